@@ -1,0 +1,1 @@
+fs.copyfile('10-pex880xx.yaml', install: true, install_dir: policydir)

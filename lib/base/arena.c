@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <stdalign.h>
+#include <stdio.h>
+
+#include "base/arena.h"
+#include "base/text.h"
+
+/* One malloc() an allocation, so that sanitizers see every boundary. */
+struct p2p_block {
+	struct p2p_block *next;
+	alignas(max_align_t) char data[];
+};
+
+void p2p_arena_done(struct p2p_arena *arena)
+{
+	while (arena->blocks) {
+		struct p2p_block *block = arena->blocks;
+
+		arena->blocks = block->next;
+		free(block);
+	}
+	arena->failed = false;
+}
+
+void *p2p_alloc(struct p2p_arena *arena, size_t count, size_t size)
+{
+	struct p2p_block *block = NULL;
+	size_t bytes;
+
+	if (!__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 2)
+		block = calloc(1, sizeof(*block) + bytes);
+	if (!block) {
+		arena->failed = true;
+		return NULL;
+	}
+	block->next = arena->blocks;
+	arena->blocks = block;
+	return block->data;
+}
+
+/* A list's capacity is its count rounded up to a power of two, so it needs no field. */
+void *p2p_grow(struct p2p_arena *arena, void *items, size_t count, size_t size)
+{
+	if (count & (count - 1))
+		return items;
+
+	void *grown = p2p_alloc(arena, count ? 2 * count : 1, size);
+	if (grown && count)
+		memcpy(grown, items, count * size);
+	return grown;
+}
+
+const char *p2p_vformat(struct p2p_arena *arena, const char *format, va_list args)
+{
+	va_list copy;
+
+	va_copy(copy, args);
+	int length = vsnprintf(NULL, 0, format, copy);
+	va_end(copy);
+
+	char *text = p2p_alloc(arena, length < 0 ? SIZE_MAX : (size_t)length + 1, 1);
+	if (!text)
+		return "";
+	vsnprintf(text, (size_t)length + 1, format, args);
+	return text;
+}
+
+const char *p2p_format(struct p2p_arena *arena, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	const char *text = p2p_vformat(arena, format, args);
+	va_end(args);
+	return text;
+}
+
+const char *p2p_join(struct p2p_arena *arena, struct p2p_strings strings, const char *separator)
+{
+	size_t size = 1;
+
+	EACH(item, strings)
+		size += strlen(*item) + strlen(separator);
+
+	char *text = p2p_alloc(arena, size, 1), *end = text;
+	if (!text)
+		return "";
+	EACH(item, strings)
+		end = stpcpy(item == strings.items ? end : stpcpy(end, separator), *item);
+	return text;
+}
+
+struct p2p_strings p2p_split(struct p2p_arena *arena, const char *text, char separator)
+{
+	struct p2p_strings parts = {};
+
+	for (;;) {
+		const char *end = strchrnul(text, separator);
+
+		P2P_APPEND(arena, parts, p2p_format(arena, "%.*s", (int)(end - text), text));
+		if (!*end)
+			return parts;
+		text = end + 1;
+	}
+}
+
+bool p2p_strings_have(struct p2p_strings strings, const char *text)
+{
+	EACH(item, strings)
+		if (streq(*item, text))
+			return true;
+	return false;
+}
+
+const char *p2p_import(struct p2p_arena *arena, const char *text)
+{
+	if (!text)
+		return NULL;
+
+	size_t size = p2p_text_escape(NULL, 0, text) + 1;
+	char *copy = p2p_alloc(arena, size, 1);
+	if (!copy)
+		return "";
+	p2p_text_escape(copy, size, text);
+	return copy;
+}

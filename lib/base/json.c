@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <inttypes.h>
+
+#include "base/json.h"
+
+/* Takes `value` over, and returns it if it is now in place. */
+static json_object *add(struct p2p_json to, const char *key, json_object *value)
+{
+	const unsigned flags = JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT;
+
+	if (to.node && (key ? json_object_object_add_ex(to.node, key, value, flags)
+			    : json_object_array_add(to.node, value)) == 0)
+		return value;
+	json_object_put(value);
+	*to.failed = true;
+	return NULL;
+}
+
+static json_object *add_new(struct p2p_json to, const char *key, json_object *value)
+{
+	*to.failed |= !value;
+	return add(to, key, value);
+}
+
+struct p2p_json p2p_json_root(bool *failed)
+{
+	return (struct p2p_json){ json_object_new_object(), failed };
+}
+
+struct p2p_json p2p_json_object(struct p2p_json to, const char *key)
+{
+	return (struct p2p_json){ add_new(to, key, json_object_new_object()), to.failed };
+}
+
+struct p2p_json p2p_json_array(struct p2p_json to, const char *key)
+{
+	return (struct p2p_json){ add_new(to, key, json_object_new_array_ext(2)), to.failed };
+}
+
+void p2p_json_share(struct p2p_json to, const char *key, json_object *value)
+{
+	add(to, key, json_object_get(value));
+}
+
+void p2p_json_null(struct p2p_json to, const char *key)
+{
+	add(to, key, NULL);
+}
+
+void p2p_json_string(struct p2p_json to, const char *key, const char *value)
+{
+	if (value)
+		add_new(to, key, json_object_new_string(value));
+	else
+		p2p_json_null(to, key);
+}
+
+void p2p_json_bool(struct p2p_json to, const char *key, bool value)
+{
+	add_new(to, key, json_object_new_boolean(value));
+}
+
+void p2p_json_number(struct p2p_json to, const char *key, uint64_t value)
+{
+	add_new(to, key, json_object_new_uint64(value));
+}
+
+void p2p_json_known(struct p2p_json to, const char *key, bool known, uint64_t value)
+{
+	if (known)
+		p2p_json_number(to, key, value);
+	else
+		p2p_json_null(to, key);
+}
+
+const char *p2p_json_text(json_object *object, bool pretty)
+{
+	int layout = pretty ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
+
+	return json_object_to_json_string_ext(object, layout | JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+int p2p_json_parse(const char *text, json_object **ret, struct p2p_error *err)
+{
+	enum json_tokener_error problem;
+	AUTO(json_object_putp) json_object *object = json_tokener_parse_verbose(text, &problem);
+
+	if (problem != json_tokener_success)
+		return p2p_fail(err, -EINVAL, "broken JSON: %s", json_tokener_error_desc(problem));
+	if (!json_object_is_type(object, json_type_object))
+		return p2p_fail(err, -EINVAL, "not a JSON object");
+	*ret = STEAL(object);
+	return 0;
+}
+
+json_object *p2p_get(json_object *object, const char *key)
+{
+	return json_object_object_get(object, key);
+}
+
+const char *p2p_get_string(json_object *object, const char *key)
+{
+	json_object *value = p2p_get(object, key);
+
+	return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
+}
+
+uint64_t p2p_get_number(json_object *object, const char *key)
+{
+	json_object *value = p2p_get(object, key);
+
+	return json_object_is_type(value, json_type_int) ? json_object_get_uint64(value) : 0;
+}
+
+bool p2p_get_bool(json_object *object, const char *key)
+{
+	return json_object_get_boolean(p2p_get(object, key));
+}
+
+size_t p2p_get_length(json_object *array)
+{
+	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+json_object *p2p_get_where(json_object *array, const char *key, const char *value)
+{
+	EACH_JSON(item, array)
+		if (streq(p2p_get_string(item, key), value))
+			return item;
+	return NULL;
+}
+
+static uint64_t number_load(const void *member, size_t size)
+{
+	switch (size) {
+	case 1:
+		return *(const uint8_t *)member;
+	case 2:
+		return *(const uint16_t *)member;
+	case 4:
+		return *(const uint32_t *)member;
+	default:
+		return *(const uint64_t *)member;
+	}
+}
+
+static bool number_store(void *member, size_t size, uint64_t value)
+{
+	if (size == 1)
+		*(uint8_t *)member = (uint8_t)value;
+	else if (size == 2)
+		*(uint16_t *)member = (uint16_t)value;
+	else if (size == 4)
+		*(uint32_t *)member = (uint32_t)value;
+	else
+		*(uint64_t *)member = value;
+	return number_load(member, size) == value;
+}
+
+void p2p_fields_write(struct p2p_json to, const struct p2p_field *fields, const void *from)
+{
+	for (const struct p2p_field *field = fields; field->key; field++) {
+		const void *member = (const char *)from + field->offset;
+
+		if (field->type == P2P_FIELD_STRING) {
+			if (*(const char *const *)member)
+				p2p_json_string(to, field->key, *(const char *const *)member);
+			continue;
+		}
+
+		uint64_t value = number_load(member, field->size);
+		if (!value)
+			continue;
+		if (field->type == P2P_FIELD_BOOL)
+			p2p_json_bool(to, field->key, true);
+		else if (field->words)
+			p2p_json_string(to, field->key, field->words[value]);
+		else
+			p2p_json_number(to, field->key, value);
+	}
+}
+
+static bool field_read(json_object *value, const struct p2p_field *field, void *member,
+		       struct p2p_arena *arena)
+{
+	if (field->type == P2P_FIELD_BOOL)
+		return json_object_is_type(value, json_type_boolean) &&
+		       number_store(member, field->size, json_object_get_boolean(value) != 0);
+	if (field->type == P2P_FIELD_NUMBER && !field->words)
+		return json_object_is_type(value, json_type_int) &&
+		       json_object_get_int64(value) >= 0 &&
+		       number_store(member, field->size, json_object_get_uint64(value));
+	if (!json_object_is_type(value, json_type_string))
+		return false;
+	if (field->words) {
+		int index = p2p_word_index(field->words, json_object_get_string(value));
+
+		return index >= 0 && number_store(member, field->size, (uint64_t)index);
+	}
+	*(const char **)member = p2p_import(arena, json_object_get_string(value));
+	return true;
+}
+
+int p2p_fields_read(json_object *from, const struct p2p_field *fields, void *to,
+		    struct p2p_arena *arena, struct p2p_error *err)
+{
+	if (!json_object_is_type(from, json_type_object))
+		return p2p_fail(err, -EINVAL, "the object that holds '%s' is missing", fields->key);
+	for (const struct p2p_field *field = fields; field->key; field++) {
+		json_object *value = p2p_get(from, field->key);
+
+		if (value && !field_read(value, field, (char *)to + field->offset, arena))
+			return p2p_fail(err, -EINVAL, "bad value for '%s'", field->key);
+	}
+	return 0;
+}
+
+int p2p_json_check_format(json_object *document, const char *format, uint64_t version,
+			  struct p2p_error *err)
+{
+	uint64_t found = p2p_get_number(document, "version");
+
+	if (!streq(p2p_get_string(document, "format"), format) || found == 0)
+		return p2p_fail(err, -EINVAL, "JSON, but not a %s document", format);
+	if (found > version)
+		return p2p_fail(err, -EPROTONOSUPPORT,
+				"%s version %" PRIu64
+				" is newer than this program, which reads up to %" PRIu64,
+				format, found, version);
+	return 0;
+}

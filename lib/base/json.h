@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#pragma once
+
+#include <json.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/text.h"
+
+DEFINE_AUTO(json_object *, json_object_put)
+
+/*
+ * A place to add members: an object, or an array, for which keys are NULL. As with an arena,
+ * running out of memory is remembered, to be tested once at the end.
+ */
+struct p2p_json {
+	json_object *node;
+	bool *failed;
+};
+
+struct p2p_json p2p_json_root(bool *failed);
+struct p2p_json p2p_json_object(struct p2p_json to, const char *key);
+struct p2p_json p2p_json_array(struct p2p_json to, const char *key);
+void p2p_json_share(struct p2p_json to, const char *key,
+		    json_object *value); /* takes a reference */
+void p2p_json_null(struct p2p_json to, const char *key);
+void p2p_json_string(struct p2p_json to, const char *key, const char *value); /* NULL is null */
+void p2p_json_bool(struct p2p_json to, const char *key, bool value);
+void p2p_json_number(struct p2p_json to, const char *key, uint64_t value);
+void p2p_json_known(struct p2p_json to, const char *key, bool known, uint64_t value); /* or null */
+
+/* Owned by the object. NULL if out of memory. */
+const char *p2p_json_text(json_object *object, bool pretty);
+int p2p_json_parse(const char *text, json_object **ret, struct p2p_error *err);
+
+/* Reading is forgiving: what is missing, null or of another type gives NULL, "" or 0. */
+json_object *p2p_get(json_object *object, const char *key);
+const char *p2p_get_string(json_object *object, const char *key);
+uint64_t p2p_get_number(json_object *object, const char *key);
+bool p2p_get_bool(json_object *object, const char *key);
+size_t p2p_get_length(json_object *array);
+
+/* The element of an array whose member `key` is `value`, or NULL. */
+json_object *p2p_get_where(json_object *array, const char *key, const char *value);
+
+/* Stops at an element that is null. */
+#define EACH_JSON(item, array)                                                                     \
+	for (struct {                                                                              \
+		     json_object *of;                                                              \
+		     size_t index;                                                                 \
+		     bool done;                                                                    \
+	     } item##_ = { (array), 0, false };                                                    \
+	     !item##_.done; item##_.done = true)                                                   \
+		for (json_object * item;                                                           \
+		     item##_.index < p2p_get_length(item##_.of) &&                                 \
+		     ((item) = json_object_array_get_idx(item##_.of, item##_.index));              \
+		     item##_.index++)
+
+/* One member of a struct that is stored as a JSON object. A table of them ends with {}. */
+struct p2p_field {
+	const char *key;
+	enum {
+		P2P_FIELD_BOOL,
+		P2P_FIELD_NUMBER,
+		P2P_FIELD_STRING,
+	} type;
+	size_t offset, size;
+	const char *const *words; /* makes a number a word from this NULL-terminated list */
+};
+
+#define P2P_WORD_FIELD(name, owner, member, list)                                                  \
+	{                                                                                          \
+		.key = (name), .offset = offsetof(owner, member), \
+		.size = sizeof(__typeof__(((owner *)0)->member)), .words = (list), \
+		.type = _Generic(((owner *)0)->member, bool: P2P_FIELD_BOOL, \
+				 const char *: P2P_FIELD_STRING, default: P2P_FIELD_NUMBER),                                \
+	}
+#define P2P_FIELD(name, owner, member) P2P_WORD_FIELD(name, owner, member, NULL)
+
+/* Members that are zero are left out, and missing ones are read as zero. */
+void p2p_fields_write(struct p2p_json to, const struct p2p_field *fields, const void *from);
+int p2p_fields_read(json_object *from, const struct p2p_field *fields, void *to,
+		    struct p2p_arena *arena, struct p2p_error *err);
+
+/* Checks that a stored document names this format, in a version up to `version`. */
+int p2p_json_check_format(json_object *document, const char *format, uint64_t version,
+			  struct p2p_error *err);

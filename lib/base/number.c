@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/number.h"
+
+struct unit {
+	const char *name;
+	uint64_t factor;
+};
+
+struct p2p_label p2p_label(const char *format, ...)
+{
+	struct p2p_label label;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(label.text, sizeof(label.text), format, args);
+	va_end(args);
+	return label;
+}
+
+const char *p2p_scan_hex(const char *text, uint64_t max, uint64_t *ret)
+{
+	uint64_t value = 0;
+
+	if (text[0] == '0' && (text[1] == 'x' || text[1] == 'X'))
+		text += 2;
+	if (p2p_hex_digit(*text) < 0)
+		return NULL;
+	for (int digit; (digit = p2p_hex_digit(*text)) >= 0; text++) {
+		if (value >> 60)
+			return NULL;
+		value = value << 4 | (uint64_t)digit;
+	}
+	if (value > max)
+		return NULL;
+	*ret = value;
+	return text;
+}
+
+static const char *scan_decimal(const char *text, uint64_t *ret)
+{
+	uint64_t value = 0;
+
+	if (!isdigit((uint8_t)*text))
+		return NULL;
+	for (; isdigit((uint8_t)*text); text++)
+		if (__builtin_mul_overflow(value, 10, &value) ||
+		    __builtin_add_overflow(value, *text - '0', &value))
+			return NULL;
+	*ret = value;
+	return text;
+}
+
+bool p2p_parse_count(const char *text, uint64_t max, uint64_t *ret)
+{
+	uint64_t value = 0;
+	const char *end = scan_decimal(text, &value);
+
+	if (!end || *end || value > max)
+		return false;
+	*ret = value;
+	return true;
+}
+
+/* A number with an optional fraction, optional spaces, and one of the units. */
+static bool parse_quantity(const char *text, const struct unit *unit, uint64_t *ret)
+{
+	uint64_t value = 0, fraction = 0, scale = 1;
+
+	text = scan_decimal(text, &value);
+	if (!text)
+		return false;
+	if (*text == '.')
+		for (text++; isdigit((uint8_t)*text) && scale < 1000000; text++, scale *= 10)
+			fraction = fraction * 10 + (uint64_t)(*text - '0');
+	text += strspn(text, " ");
+	while (unit->name && strcasecmp(unit->name, text) != 0)
+		unit++;
+	if (!unit->name || __builtin_mul_overflow(value, unit->factor, &value) ||
+	    __builtin_add_overflow(value, fraction * unit->factor / scale, &value))
+		return false;
+	*ret = value;
+	return true;
+}
+
+bool p2p_parse_size(const char *text, uint64_t *ret_bytes)
+{
+	static const struct unit units[] = {
+		{ "", 1 },
+		{ "B", 1 },
+		{ "K", 1024 },
+		{ "KB", 1024 },
+		{ "KiB", 1024 },
+		{ "M", MIB },
+		{ "MB", MIB },
+		{ "MiB", MIB },
+		{ "Mi", MIB },
+		{ "G", GIB },
+		{ "GB", GIB },
+		{ "GiB", GIB },
+		{ "Gi", GIB },
+		{ "T", 1024 * GIB },
+		{ "TB", 1024 * GIB },
+		{ "TiB", 1024 * GIB },
+		{},
+	};
+
+	return parse_quantity(text, units, ret_bytes);
+}
+
+bool p2p_parse_duration(const char *text, uint64_t *ret_usec)
+{
+	static const struct unit units[] = {
+		{ "ms", MSEC },          { "msec", MSEC },         { "", SECOND },
+		{ "s", SECOND },         { "sec", SECOND },        { "second", SECOND },
+		{ "seconds", SECOND },   { "m", MINUTE },          { "min", MINUTE },
+		{ "minute", MINUTE },    { "minutes", MINUTE },    { "h", 60 * MINUTE },
+		{ "hour", 60 * MINUTE }, { "hours", 60 * MINUTE }, {},
+	};
+
+	return parse_quantity(text, units, ret_usec);
+}
+
+struct p2p_label p2p_size_label(uint64_t bytes)
+{
+	static const char *const suffixes[] = { "B", "K", "M", "G", "T" };
+	size_t i = 0;
+
+	for (; i + 1 < ELEMENTS(suffixes) && bytes >= 1024 && bytes % 1024 == 0; i++)
+		bytes /= 1024;
+	return p2p_label("%" PRIu64 "%s", bytes, suffixes[i]);
+}
+
+static uint64_t version_next(const char **text)
+{
+	uint64_t number = 0;
+	const char *end = scan_decimal(*text, &number);
+
+	*text = end && *end == '.' ? end + 1 : "";
+	return number;
+}
+
+int p2p_version_compare(const char *a, const char *b)
+{
+	while (*a || *b) {
+		uint64_t x = version_next(&a), y = version_next(&b);
+
+		if (x != y)
+			return COMPARE(x, y);
+	}
+	return 0;
+}
+
+uint64_t p2p_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec / 1000;
+}

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "base/root.h"
+
+int p2p_root_init(struct p2p_root *root, const char *path, struct p2p_error *err)
+{
+	*root = (struct p2p_root){ .fd = -1 };
+	if (!path)
+		return 0;
+
+	AUTO(freep) char *real = realpath(path, NULL);
+	if (!real)
+		return p2p_fail(err, -errno, "--root %s: %m", path);
+	if (streq(real, "/"))
+		return 0;
+	if (strlen(real) >= sizeof(root->path))
+		return p2p_fail(err, -ENAMETOOLONG, "--root: the path is too long");
+	root->fd = open(real, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (root->fd < 0)
+		return p2p_fail(err, -errno, "--root %s: %m", path);
+	snprintf(root->path, sizeof(root->path), "%s", real);
+	return 0;
+}
+
+void p2p_root_done(struct p2p_root *root)
+{
+	if (root->path[0])
+		close(root->fd);
+	root->path[0] = '\0';
+}
+
+/* For kernels before 5.6, and for absolute links that do stay inside. */
+static int open_resolved(const struct p2p_root *root, const char *path, int flags)
+{
+	char full[PATH_MAX], real[PATH_MAX];
+
+	if (snprintf(full, sizeof(full), "%s%s", root->path, path) >= (int)sizeof(full))
+		return -ENAMETOOLONG;
+	if (!realpath(full, real))
+		return -errno;
+
+	const char *inside = startswith(real, root->path);
+	if (!inside || *inside != '/')
+		return -EXDEV;
+
+	int fd = open(real, flags);
+	return fd < 0 ? -errno : fd;
+}
+
+int p2p_root_open(const struct p2p_root *root, const char *path, int flags)
+{
+	int fd;
+
+	/* A FIFO in a file's place must not block us. */
+	flags |= O_CLOEXEC | (flags & O_PATH ? 0 : O_NONBLOCK);
+	if (root->path[0]) {
+		struct open_how how = { .flags = (unsigned)flags, .resolve = RESOLVE_BENEATH };
+
+		fd = (int)syscall(SYS_openat2, root->fd, path + 1, &how, sizeof(how));
+		if (fd < 0 && errno != ENOENT)
+			return open_resolved(root, path, flags);
+	} else {
+		fd = open(path, flags);
+	}
+	return fd < 0 ? -errno : fd;
+}
+
+bool p2p_root_has(const struct p2p_root *root, const char *path)
+{
+	AUTO(closep) int fd = p2p_root_open(root, path, O_PATH);
+
+	return fd >= 0;
+}
+
+static int name_compare(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+int p2p_root_list(const struct p2p_root *root, const char *path, struct p2p_arena *arena,
+		  struct p2p_strings *ret_names)
+{
+	struct p2p_strings names = {};
+	const struct dirent *entry;
+
+	int fd = p2p_root_open(root, path, O_RDONLY | O_DIRECTORY);
+	if (fd < 0)
+		return fd;
+
+	AUTO(closedirp) DIR *folder = fdopendir(fd);
+	if (!folder) {
+		close(fd);
+		return -ENOMEM;
+	}
+	for (errno = 0; (entry = readdir(folder)); errno = 0)
+		if (entry->d_name[0] != '.')
+			P2P_APPEND(arena, names, p2p_format(arena, "%s", entry->d_name));
+	if (errno || arena->failed)
+		return errno ? -errno : -ENOMEM;
+	if (names.count)
+		qsort(names.items, names.count, sizeof(*names.items), name_compare);
+	*ret_names = names;
+	return 0;
+}
+
+static char *read_trimmed(int fd, char *text, size_t size)
+{
+	ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+
+	if (length < 0)
+		return NULL;
+	text[length] = '\0';
+	return p2p_text_trim(text);
+}
+
+char *p2p_root_read(const struct p2p_root *root, const char *path, char *text, size_t size)
+{
+	AUTO(closep) int fd = p2p_root_open(root, path, O_RDONLY);
+
+	return read_trimmed(fd, text, size);
+}
+
+char *p2p_read_at(int folder, const char *name, char *text, size_t size)
+{
+	AUTO(closep) int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+
+	return read_trimmed(fd, text, size);
+}
+
+int p2p_read_all(int fd, size_t limit, struct p2p_buffer *ret)
+{
+	AUTO(freep) char *data = NULL;
+	size_t size = 0, capacity = 0;
+
+	for (;;) {
+		if (size == capacity) {
+			capacity = MIN(MAX(4 * capacity, 4096), limit + 1);
+
+			char *grown = realloc(data, capacity + 1);
+			if (!grown)
+				return -ENOMEM;
+			data = grown;
+		}
+
+		ssize_t length = read(fd, data + size, capacity - size);
+		if (length < 0)
+			return -errno;
+		if (length == 0)
+			break;
+		size += (size_t)length;
+		if (size > limit)
+			return -EFBIG;
+	}
+	data[size] = '\0';
+	*ret = (struct p2p_buffer){ STEAL(data), size };
+	return 0;
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#pragma once
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/text.h"
+
+/*
+ * Where sys, proc, etc and run are: the real root, or the folder given to --root. A link that
+ * leaves that folder is refused with EXDEV, so a fake machine never reaches the real one.
+ */
+struct p2p_root {
+	char path[512]; /* "" for the real root */
+	int fd;
+};
+
+DEFINE_AUTO(DIR *, closedir)
+
+/* `path` is NULL for the real root. */
+int p2p_root_init(struct p2p_root *root, const char *path, struct p2p_error *err);
+void p2p_root_done(struct p2p_root *root);
+
+/* Paths are absolute, as seen from inside the root. */
+int p2p_root_open(const struct p2p_root *root, const char *path, int flags);
+bool p2p_root_has(const struct p2p_root *root, const char *path);
+
+/* The sorted names in a folder, without hidden ones. */
+int p2p_root_list(const struct p2p_root *root, const char *path, struct p2p_arena *arena,
+		  struct p2p_strings *ret_names);
+
+/* These read the start of a small file into `text`, trim it, and return it; or NULL. */
+char *p2p_root_read(const struct p2p_root *root, const char *path, char *text, size_t size);
+char *p2p_read_at(int folder, const char *name, char *text, size_t size);
+
+/* Reads to the end, or fails with EFBIG past `limit`. */
+int p2p_read_all(int fd, size_t limit, struct p2p_buffer *ret);

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "config/policy.h"
+
+static bool family_matches(const struct p2p_match *match, const struct p2p_device *dev)
+{
+	/* A card's own bridges, and the chipset's, are not what people mean by a switch. */
+	if (p2p_strings_have(match->families, "any") && dev->type == P2P_TYPE_DOWNSTREAM &&
+	    !dev->in_card && !dev->chipset)
+		return true;
+	return dev->family && p2p_strings_have(match->families, dev->family->name);
+}
+
+static bool address_matches(const struct p2p_match *match, const struct p2p_device *dev)
+{
+	EACH(address, match->addresses)
+		if (*address == dev->address)
+			return true;
+	return false;
+}
+
+bool p2p_match_holds(const struct p2p_match *match, const struct p2p_device *dev,
+		     unsigned classes_seen_below)
+{
+	return (!match->families.count || family_matches(match, dev)) &&
+	       (!match->ids.count || p2p_device_in(dev, match->ids)) &&
+	       (!match->addresses.count || address_matches(match, dev)) &&
+	       (!match->ports || match->ports & 1U << dev->type) &&
+	       (!match->classes || match->classes & 1U << dev->class) &&
+	       (!match->leads_to || match->leads_to & classes_seen_below);
+}
+
+const struct p2p_acs_rule *p2p_policy_acs_rule(const struct p2p_policy *policy,
+					       const struct p2p_device *port,
+					       unsigned classes_seen_below)
+{
+	for (size_t i = policy->acs.count; i-- > 0;)
+		if (p2p_match_holds(&policy->acs.items[i].rule.match, port, classes_seen_below))
+			return &policy->acs.items[i];
+	return NULL;
+}
+
+const struct p2p_peer_rule *p2p_policy_peer_rule(const struct p2p_policy *policy,
+						 const struct p2p_device *dev)
+{
+	for (size_t i = policy->peers.count; i-- > 0 && dev->class_code >> 16 != 0x06;)
+		if (p2p_match_holds(&policy->peers.items[i].rule.match, dev, 0))
+			return &policy->peers.items[i];
+	return NULL;
+}

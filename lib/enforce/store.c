@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "enforce/store.h"
+
+#define STATE_FILE "state.json"
+#define STATUS_FILE "status.json"
+#define METRICS_FILE "metrics.prom"
+#define PAUSE_FILE "paused"
+#define MAX_BYTES (256 * MIB)
+#define CREATE (O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
+
+#define store_fail(store, err, code, name)                                                         \
+	p2p_fail(err, code, "%s" P2P_RUN "/%s: %s", (store)->root->path, name, strerror(-code_))
+
+static void fd_replace(int *fd, int new)
+{
+	closep(fd);
+	*fd = new;
+}
+
+void p2p_store_init(struct p2p_store *store, const struct p2p_root *root)
+{
+	*store = (struct p2p_store){ .root = root, .folder = -1, .lock = -1, .status = -1 };
+}
+
+void p2p_store_done(struct p2p_store *store)
+{
+	fd_replace(&store->status, -1);
+	fd_replace(&store->lock, -1);
+	fd_replace(&store->folder, -1);
+	free(STEAL(store->saved));
+}
+
+static int open_folder(const struct p2p_root *root)
+{
+	int folder = p2p_root_open(root, P2P_RUN, O_PATH | O_DIRECTORY);
+
+	if (folder != -ENOENT)
+		return folder;
+	if (root->path[0])
+		mkdirat(root->fd, "run", 0755);
+
+	AUTO(closep) int run = p2p_root_open(root, "/run", O_PATH | O_DIRECTORY);
+	if (run < 0)
+		return run;
+	if (mkdirat(run, "p2pd", 0755) < 0 || fchmodat(run, "p2pd", 0755, 0) < 0)
+		return -errno;
+	return p2p_root_open(root, P2P_RUN, O_PATH | O_DIRECTORY);
+}
+
+static bool has(const struct p2p_store *store, const char *name)
+{
+	struct stat st;
+
+	return fstatat(store->folder, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static bool lock_is_in_place(const struct p2p_store *store)
+{
+	struct stat held, named;
+
+	return fstat(store->lock, &held) == 0 && fstatat(store->folder, "lock", &named, 0) == 0 &&
+	       held.st_ino == named.st_ino && held.st_dev == named.st_dev;
+}
+
+int p2p_store_lock(struct p2p_store *store, struct p2p_error *err)
+{
+	fd_replace(&store->folder, open_folder(store->root));
+	if (store->folder < 0)
+		return store_fail(store, err, store->folder, "");
+	if (!has(store, STATE_FILE))
+		free(STEAL(store->saved));
+	if (store->lock >= 0 && lock_is_in_place(store))
+		return 0;
+
+	/* Whoever can open the file can hold the lock, so only root may. */
+	fd_replace(&store->lock, openat(store->folder, "lock", O_RDONLY | CREATE, 0600));
+	if (store->lock < 0)
+		return store_fail(store, err, -errno, "lock");
+	if (flock(store->lock, LOCK_EX | LOCK_NB) < 0) {
+		fd_replace(&store->lock, -1);
+		return p2p_fail(err, -EBUSY, "%s" P2P_RUN "/lock is held by another p2pd or p2pctl",
+				store->root->path);
+	}
+	return store->paused ? p2p_store_pause(store, true, err) : 0;
+}
+
+void p2p_store_load(struct p2p_store *store, struct p2p_state *state)
+{
+	AUTO(closep) int fd = p2p_root_open(store->root, P2P_RUN "/" STATE_FILE, O_RDONLY);
+	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
+	struct p2p_error err;
+
+	store->paused = p2p_root_has(store->root, P2P_RUN "/" PAUSE_FILE);
+	if (fd == -ENOENT || fd == -ENOTDIR || fd == -EACCES)
+		return;
+	if (fd >= 0 && p2p_read_all(fd, MAX_BYTES, &text) == 0 &&
+	    p2p_state_parse(state, text.data, &err) == 0)
+		return;
+	state->records.count = 0;
+	state->lost = true;
+}
+
+static int write_line(int fd, const char *text)
+{
+	size_t length = strlen(text);
+
+	for (size_t done = 0; done < length;) {
+		ssize_t written = write(fd, text + done, length - done);
+
+		if (written < 0)
+			return -1;
+		done += (size_t)written;
+	}
+	return length && text[length - 1] != '\n' ? (int)write(fd, "\n", 1) : 0;
+}
+
+/*
+ * Returns the new file, open and write-locked. That lock is how a reader tells a running daemon's
+ * report from a dead one's. It is taken before anyone else can open the file.
+ */
+static int replace_file(struct p2p_store *store, const char *name, const char *text,
+			struct p2p_error *err)
+{
+	const struct flock lock = { .l_type = F_WRLCK };
+	const char *temporary = ".new";
+
+	if (store->lock < 0)
+		return store_fail(store, err, -ENOLCK, name);
+	unlinkat(store->folder, temporary, 0);
+
+	int fd = openat(store->folder, temporary, O_WRONLY | O_EXCL | CREATE, 0600);
+	if (fd >= 0 && write_line(fd, text) >= 0 && fcntl(fd, F_OFD_SETLK, &lock) == 0 &&
+	    fchmod(fd, 0644) == 0 && renameat(store->folder, temporary, store->folder, name) == 0)
+		return fd;
+
+	int r = store_fail(store, err, -errno, name);
+	closep(&fd);
+	unlinkat(store->folder, temporary, 0);
+	return r;
+}
+
+int p2p_store_save(struct p2p_store *store, struct p2p_state *state, struct p2p_error *err)
+{
+	AUTO(json_object_putp) json_object *document = p2p_state_to_json(state);
+	const char *text = document ? p2p_json_text(document, false) : NULL;
+
+	if (!text)
+		return p2p_fail_memory(err);
+	if (!streq(text, store->saved)) {
+		AUTO(closep) int fd = replace_file(store, STATE_FILE, text, err);
+
+		if (fd < 0)
+			return fd;
+		free(store->saved);
+		store->saved = strdup(text);
+	}
+	EACH(record, state->records)
+		(*record)->durable = true;
+	return 0;
+}
+
+int p2p_store_pause(struct p2p_store *store, bool paused, struct p2p_error *err)
+{
+	AUTO(closep)
+	int fd = paused ? openat(store->folder, PAUSE_FILE, O_RDONLY | CREATE, 0644) : -1;
+
+	store->paused |= paused; /* if only in memory */
+	if (paused ? fd < 0 : unlinkat(store->folder, PAUSE_FILE, 0) < 0 && has(store, PAUSE_FILE))
+		return store_fail(store, err, -errno, PAUSE_FILE);
+	store->paused = paused;
+	return 0;
+}
+
+int p2p_store_publish(struct p2p_store *store, const char *report, const char *metrics,
+		      struct p2p_error *err)
+{
+	AUTO(closep) int fd = replace_file(store, METRICS_FILE, metrics, err);
+
+	fd_replace(&store->status, fd < 0 ? fd : replace_file(store, STATUS_FILE, report, err));
+	if (store->status >= 0)
+		return 0;
+	if (store->lock >= 0) {
+		unlinkat(store->folder, STATUS_FILE, 0);
+		unlinkat(store->folder, METRICS_FILE, 0);
+	}
+	return store->status;
+}
+
+int p2p_store_read_report(const struct p2p_root *root, struct p2p_buffer *ret)
+{
+	/* The file may be replaced, and so unlocked, just after we open it. */
+	for (int attempt = 0; attempt < 3; attempt++) {
+		AUTO(closep) int fd = p2p_root_open(root, P2P_RUN "/" STATUS_FILE, O_RDONLY);
+		struct flock lock = { .l_type = F_RDLCK };
+
+		if (fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_WRLCK)
+			return p2p_read_all(fd, MAX_BYTES, ret);
+	}
+	return -ESRCH;
+}

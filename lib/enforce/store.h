@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#pragma once
+
+#include "base/root.h"
+#include "enforce/state.h"
+
+#define P2P_RUN "/run/p2pd"
+
+/* /run/p2pd: the writer's lock, the saved state, the pause, and the daemon's latest report. */
+struct p2p_store {
+	const struct p2p_root *root;
+	int folder, lock, status;
+	bool paused;
+	char *saved; /* what state.json holds */
+};
+
+void p2p_store_init(struct p2p_store *store, const struct p2p_root *root);
+void p2p_store_done(struct p2p_store *store);
+
+/*
+ * Makes us the one writer, or fails with EBUSY. Call it before each pass: it also puts back what
+ * someone has deleted.
+ */
+int p2p_store_lock(struct p2p_store *store, struct p2p_error *err);
+
+/* A damaged file gives a state that is `lost`. */
+void p2p_store_load(struct p2p_store *store, struct p2p_state *state);
+int p2p_store_save(struct p2p_store *store, struct p2p_state *state, struct p2p_error *err);
+int p2p_store_pause(struct p2p_store *store, bool paused, struct p2p_error *err);
+
+/* Replaces status.json and metrics.prom. If that fails, it leaves no stale ones. */
+int p2p_store_publish(struct p2p_store *store, const char *report, const char *metrics,
+		      struct p2p_error *err);
+
+/* Reads status.json if its writer still runs, and else fails with ESRCH. It needs no root. */
+int p2p_store_read_report(const struct p2p_root *root, struct p2p_buffer *ret);

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#pragma once
+
+#include "pci/snapshot.h"
+
+/* The link between a root or downstream port and the device below it. Unknown values are 0. */
+struct p2p_link {
+	unsigned speed, width;         /* negotiated; speeds are generations */
+	unsigned max_speed, max_width; /* the best that both ends allow */
+	unsigned limit; /* the speed that the port is set to stop at, if that is less */
+};
+
+/* False where no link leads down to `dev`: on a root bus, or inside a switch or a card. */
+bool p2p_link_above(const struct p2p_device *dev, struct p2p_link *ret);
+
+/* Whether this is the link of a GPU's card, which slows down when the GPU is idle. */
+bool p2p_link_is_a_gpus(const struct p2p_device *dev);
+
+/* One way, before packet overhead. */
+unsigned p2p_link_mb_per_s(unsigned speed, unsigned width);
+struct p2p_label p2p_link_label(unsigned speed, unsigned width);

@@ -1,0 +1,292 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <linux/pci_regs.h>
+
+#include "pci/address.h"
+#include "pci/registers.h"
+
+/* Newer than some kernel headers that we build with. PCIe base specification 7.5.3.15-16. */
+#define DEVCAP2_TAG_COMPLETER (1U << 16)
+#define DEVCAP2_TAG_REQUESTER (1U << 17)
+#define DEVCTL2_TAG_ENABLE (1U << 12)
+
+#define ALL_ONES UINT32_MAX
+#define CONFIG_DWORDS (PCI_CFG_SPACE_EXP_SIZE / 4)
+
+const char *const p2p_fact_names[] = { "unknown", "no", "yes", NULL };
+
+const char *const p2p_type_names[] = {
+	"unknown",  "conventional", "endpoint", "integrated", "root",
+	"upstream", "downstream",   "bridge",   NULL,
+};
+
+const char *const p2p_acs_bit_names[] = {
+	"source-validation",   "translation-blocking", "request-redirect",  "completion-redirect",
+	"upstream-forwarding", "egress-control",       "direct-translated", NULL,
+};
+
+struct decoder {
+	struct p2p_registers *regs;
+	p2p_config_reader read;
+	void *source;
+	bool cut; /* a read failed */
+	bool visited[CONFIG_DWORDS];
+};
+
+static uint32_t dword(struct decoder *d, unsigned offset)
+{
+	uint32_t value = 0;
+
+	if (offset / 4 >= CONFIG_DWORDS || !d->read(d->source, offset & ~3U, &value)) {
+		d->cut = true;
+		return 0;
+	}
+	return value;
+}
+
+static uint16_t word(struct decoder *d, unsigned offset)
+{
+	return (uint16_t)(dword(d, offset) >> 8 * (offset & 2));
+}
+
+/* Capability lists come from the device, and may loop. */
+static bool first_visit(struct decoder *d, unsigned offset)
+{
+	bool first = !d->visited[offset / 4];
+
+	d->visited[offset / 4] = true;
+	return first;
+}
+
+static void decode_bars(struct decoder *d)
+{
+	uint32_t raw[P2P_BARS + 1] = {};
+
+	for (unsigned i = 0; i < P2P_BARS; i++)
+		raw[i] = dword(d, PCI_BASE_ADDRESS_0 + 4 * i);
+	if (d->cut)
+		return;
+	d->regs->bars_read = true;
+	for (unsigned i = 0; i < P2P_BARS; i++) {
+		struct p2p_bar_register *bar = &d->regs->bar[i];
+
+		if (raw[i] & PCI_BASE_ADDRESS_SPACE_IO)
+			continue;
+		bar->address = raw[i] & PCI_BASE_ADDRESS_MEM_MASK;
+		bar->wide =
+			(raw[i] & PCI_BASE_ADDRESS_MEM_TYPE_MASK) == PCI_BASE_ADDRESS_MEM_TYPE_64;
+		if (bar->wide)
+			bar->address |= (uint64_t)raw[++i] << 32;
+	}
+}
+
+static void decode_bridge(struct decoder *d)
+{
+	uint32_t buses = dword(d, PCI_PRIMARY_BUS), window = dword(d, PCI_PREF_MEMORY_BASE);
+	uint64_t base = (window & 0xfff0) << 16, limit = window | 0xfffff;
+
+	if ((window & PCI_PREF_RANGE_TYPE_MASK) == PCI_PREF_RANGE_TYPE_64) {
+		base |= (uint64_t)dword(d, PCI_PREF_BASE_UPPER32) << 32;
+		limit |= (uint64_t)dword(d, PCI_PREF_LIMIT_UPPER32) << 32;
+	}
+	if (d->cut)
+		return;
+	d->regs->secondary = (uint8_t)(buses >> 8);
+	d->regs->subordinate = (uint8_t)(buses >> 16);
+	d->regs->window = p2p_fact(window && base < limit);
+	d->regs->window_bytes = d->regs->window == P2P_YES ? limit - base + 1 : 0;
+}
+
+static enum p2p_type express_type(uint16_t flags)
+{
+	switch ((flags & PCI_EXP_FLAGS_TYPE) >> 4) {
+	case PCI_EXP_TYPE_ROOT_PORT:
+		return P2P_TYPE_ROOT;
+	case PCI_EXP_TYPE_UPSTREAM:
+		return P2P_TYPE_UPSTREAM;
+	case PCI_EXP_TYPE_DOWNSTREAM:
+		return P2P_TYPE_DOWNSTREAM;
+	case PCI_EXP_TYPE_PCI_BRIDGE:
+	case PCI_EXP_TYPE_PCIE_BRIDGE:
+		return P2P_TYPE_BRIDGE;
+	case PCI_EXP_TYPE_RC_END:
+	case PCI_EXP_TYPE_RC_EC:
+		return P2P_TYPE_INTEGRATED;
+	default:
+		return P2P_TYPE_ENDPOINT;
+	}
+}
+
+static void decode_express(struct decoder *d, unsigned at, uint16_t flags)
+{
+	struct p2p_registers *regs = d->regs;
+
+	regs->type = express_type(flags);
+	if (regs->type == P2P_TYPE_INTEGRATED)
+		return;
+
+	uint32_t capable = dword(d, at + PCI_EXP_LNKCAP);
+	uint16_t status = word(d, at + PCI_EXP_LNKSTA);
+	if (d->cut || capable == ALL_ONES || status == UINT16_MAX)
+		return;
+	regs->max_speed = capable & PCI_EXP_LNKCAP_SLS;
+	regs->max_width = (capable & PCI_EXP_LNKCAP_MLW) >> 4;
+	regs->speed = status & PCI_EXP_LNKSTA_CLS;
+	regs->width = (status & PCI_EXP_LNKSTA_NLW) >> 4;
+	regs->link_active = status & PCI_EXP_LNKSTA_DLLLA;
+	if ((flags & PCI_EXP_FLAGS_VERS) < 2)
+		return;
+
+	uint32_t capable2 = dword(d, at + PCI_EXP_DEVCAP2);
+	regs->tag_completer = capable2 & DEVCAP2_TAG_COMPLETER;
+	regs->tag_requester = capable2 & DEVCAP2_TAG_REQUESTER;
+	regs->tag_enabled = word(d, at + PCI_EXP_DEVCTL2) & DEVCTL2_TAG_ENABLE;
+	regs->target_speed = word(d, at + PCI_EXP_LNKCTL2) & PCI_EXP_LNKCTL2_TLS;
+}
+
+/* Says whether the function is PCI Express. */
+static enum p2p_fact decode_capabilities(struct decoder *d)
+{
+	bool has_list = word(d, PCI_STATUS) & PCI_STATUS_CAP_LIST;
+	unsigned at = has_list ? word(d, PCI_CAPABILITY_LIST) & 0xfc : 0;
+
+	while (at >= PCI_STD_HEADER_SIZEOF && first_visit(d, at)) {
+		uint32_t header = dword(d, at);
+
+		if (header == ALL_ONES)
+			return P2P_UNKNOWN;
+		if ((header & 0xff) == PCI_CAP_ID_EXP) {
+			decode_express(d, at, header >> 16);
+			return P2P_YES;
+		}
+		at = header >> 8 & 0xfc;
+	}
+	return d->cut ? P2P_UNKNOWN : P2P_NO;
+}
+
+/* These chipset root ports have 32-bit ACS registers (the kernel's "SPT PCH" quirk). */
+unsigned p2p_acs_control_offset(const struct p2p_registers *regs)
+{
+	struct p2p_id_range wide[] = {
+		{ P2P_VENDOR_INTEL, 0xa110, 0xa11f }, { P2P_VENDOR_INTEL, 0xa167, 0xa16a },
+		{ P2P_VENDOR_INTEL, 0xa290, 0xa29f }, { P2P_VENDOR_INTEL, 0xa2e7, 0xa2ee },
+		{ P2P_VENDOR_INTEL, 0x9d10, 0x9d1b },
+	};
+
+	if (regs->type == P2P_TYPE_ROOT &&
+	    p2p_ids_have((struct p2p_ids){ wide, ELEMENTS(wide) }, regs->vendor, regs->device))
+		return 8;
+	return PCI_ACS_CTRL;
+}
+
+static void decode_acs(struct decoder *d, unsigned at)
+{
+	struct p2p_registers *regs = d->regs;
+	uint16_t supported = word(d, at + PCI_ACS_CAP);
+	uint16_t control = word(d, at + p2p_acs_control_offset(regs));
+
+	d->cut |= supported == UINT16_MAX || control == UINT16_MAX;
+	if (d->cut)
+		return;
+	regs->acs = P2P_YES;
+	regs->acs_offset = (uint16_t)at;
+	regs->acs_supported = supported & P2P_ACS_BITS;
+	regs->acs_control = control;
+}
+
+/* PCIe base specification 7.8.6. An entry names its BAR: it is not the entry's number. */
+static void decode_rebar(struct decoder *d, unsigned at)
+{
+	unsigned entries = 1;
+
+	for (unsigned i = 0; i < entries; i++, at += 8) {
+		uint32_t sizes = dword(d, at + PCI_REBAR_CAP) >> 4;
+		uint32_t control = dword(d, at + PCI_REBAR_CTRL);
+		unsigned index = control & PCI_REBAR_CTRL_BAR_IDX, size = control >> 8 & 0x3f;
+
+		d->cut |= control == ALL_ONES;
+		if (d->cut)
+			return;
+		if (i == 0)
+			entries = (control & PCI_REBAR_CTRL_NBAR_MASK) >> PCI_REBAR_CTRL_NBAR_SHIFT;
+		if (index >= P2P_BARS || !sizes || size >= 44)
+			continue;
+		d->regs->bar[index].bytes = MIB << size;
+		d->regs->bar[index].max_bytes = MIB << (31 - __builtin_clz(sizes));
+	}
+	d->regs->rebar = P2P_YES;
+}
+
+static void decode_aer(struct decoder *d, unsigned at)
+{
+	uint32_t uncorrectable = dword(d, at + PCI_ERR_UNCOR_STATUS);
+	uint32_t correctable = dword(d, at + PCI_ERR_COR_STATUS);
+
+	/* Enumeration itself probes for absent devices, and so latches these two. */
+	uncorrectable &= ~(uint32_t)PCI_ERR_UNC_UNSUP;
+	correctable &= ~(uint32_t)PCI_ERR_COR_ADV_NFAT;
+	if (uncorrectable)
+		d->regs->aer_uncorrectable = uncorrectable & ~dword(d, at + PCI_ERR_UNCOR_MASK);
+	if (correctable)
+		d->regs->aer_correctable = correctable & ~dword(d, at + PCI_ERR_COR_MASK);
+}
+
+static void decode_sriov(struct decoder *d, unsigned at)
+{
+	if (!(word(d, at + PCI_SRIOV_CTRL) & PCI_SRIOV_CTRL_VFE))
+		return;
+	d->regs->vf_count = word(d, at + PCI_SRIOV_NUM_VF);
+	d->regs->vf_offset = word(d, at + PCI_SRIOV_VF_OFFSET);
+	d->regs->vf_stride = word(d, at + PCI_SRIOV_VF_STRIDE);
+}
+
+/* Only what the chain reaches counts: a PEX88096 keeps a stale ACS header outside it. */
+static bool decode_extended(struct decoder *d)
+{
+	for (unsigned at = PCI_CFG_SPACE_SIZE; at >= PCI_CFG_SPACE_SIZE && first_visit(d, at);) {
+		uint32_t header = dword(d, at);
+
+		if (header == ALL_ONES)
+			return false;
+		if (PCI_EXT_CAP_ID(header) == PCI_EXT_CAP_ID_ACS)
+			decode_acs(d, at);
+		else if (PCI_EXT_CAP_ID(header) == PCI_EXT_CAP_ID_REBAR)
+			decode_rebar(d, at);
+		else if (PCI_EXT_CAP_ID(header) == PCI_EXT_CAP_ID_ERR)
+			decode_aer(d, at);
+		else if (PCI_EXT_CAP_ID(header) == PCI_EXT_CAP_ID_SRIOV)
+			decode_sriov(d, at);
+		at = PCI_EXT_CAP_NEXT(header);
+	}
+	return !d->cut;
+}
+
+void p2p_registers_decode(struct p2p_registers *regs, p2p_config_reader read, void *source)
+{
+	struct decoder d = { .regs = regs, .read = read, .source = source };
+	uint32_t id = dword(&d, PCI_VENDOR_ID), class_revision = dword(&d, PCI_CLASS_REVISION);
+	unsigned layout = word(&d, PCI_HEADER_TYPE) & 0x7f;
+
+	if (d.cut)
+		return;
+	regs->gone = (id & 0xffff) == 0xffff;
+	if (regs->gone)
+		return;
+	regs->vendor = (uint16_t)id;
+	regs->device = (uint16_t)(id >> 16);
+	regs->class_code = class_revision >> 8;
+	if (layout == PCI_HEADER_TYPE_NORMAL)
+		decode_bars(&d);
+	else if (layout == PCI_HEADER_TYPE_BRIDGE)
+		decode_bridge(&d);
+
+	enum p2p_fact express = layout <= PCI_HEADER_TYPE_BRIDGE ? decode_capabilities(&d) : P2P_NO;
+	if (express == P2P_NO)
+		regs->type = P2P_TYPE_CONVENTIONAL;
+	if (express == P2P_UNKNOWN || (express == P2P_YES && !decode_extended(&d)))
+		return;
+	if (regs->acs != P2P_YES)
+		regs->acs = P2P_NO;
+	if (regs->rebar != P2P_YES)
+		regs->rebar = P2P_NO;
+}

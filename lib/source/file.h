@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+#include "pci/hardware.h"
+
+#define P2P_FILE_MAX_BYTES (256 * MIB)
+
+/* Reads a capture, lspci output or an NVIDIA bug report, plain or gzipped. "-" is standard input.
+ */
+int p2p_file_read(const char *path, const struct p2p_hardware *hw, struct p2p_snapshot **ret,
+		  struct p2p_error *err);
+
+/* The same from memory, already unpacked. It changes `text`. */
+int p2p_file_parse(struct p2p_buffer *text, const struct p2p_hardware *hw,
+		   struct p2p_snapshot **ret, struct p2p_error *err);

@@ -1,0 +1,66 @@
+project('p2pd', 'c',
+  version: '1.0.0',
+  license: 'GPL-2.0-or-later',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+prefix = get_option('prefix')
+bindir = prefix / get_option('bindir')
+sbindir = prefix / get_option('sbindir')
+datadir = prefix / get_option('datadir')
+pkgdatadir = datadir / 'p2pd'
+policydir = prefix / 'lib/p2pd/policy.d'
+
+# systemd looks below /usr and /usr/local only, and D-Bus below /usr and /etc.
+systemd_dir = (prefix == '/usr' ? '/usr' : '/usr/local') / 'lib/systemd'
+unitdir = get_option('unitdir') != '' ? get_option('unitdir') : systemd_dir / 'system'
+busdir = (prefix == '/usr' ? '/usr/share' : '/etc') / 'dbus-1/system.d'
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DVERSION_STRING="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wformat=2', '-Wmissing-prototypes', '-Wshadow', '-Wstrict-prototypes', '-Wundef', '-Wvla',
+    '-Wwrite-strings', '-Wno-missing-field-initializers', '-Wno-unused-parameter',
+    '-fstack-protector-strong',
+  ),
+  language: 'c',
+)
+
+# The programs find their data by these paths, from wherever they are.
+relative_paths = []
+foreach name, path : {'DATA': pkgdatadir, 'POLICY': policydir}
+  found = []
+  foreach from : [bindir, sbindir]
+    found += run_command('realpath', '-ms', '--relative-to', from, path, check: true).stdout().strip()
+  endforeach
+  assert(found[0] == found[1], 'bindir and sbindir must be in one folder')
+  relative_paths += '-DRELATIVE_@0@_DIR="@1@"'.format(name, found[0])
+endforeach
+
+subdir('lib')
+subdir('conf')
+subdir('units')
+
+executable('p2pd',
+  files(
+    'daemon/bus-objects.c', 'daemon/bus.c', 'daemon/log.c', 'daemon/main.c', 'daemon/triggers.c',
+  ),
+  dependencies: [libp2p, dependency('libudev')],
+  install: true,
+  install_dir: sbindir,
+)
+
+executable('p2pctl',
+  files(
+    'cli/apply.c', 'cli/capture.c', 'cli/check.c', 'cli/client.c', 'cli/cmdline.c', 'cli/explain.c',
+    'cli/main.c', 'cli/print.c', 'cli/reload.c', 'cli/status.c', 'cli/terminal.c', 'cli/topo.c',
+    'cli/tree.c', 'cli/validate.c', 'cli/wait.c',
+  ),
+  dependencies: libp2p,
+  install: true,
+)
+
+subdir('tests')

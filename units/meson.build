@@ -1,0 +1,8 @@
+foreach unit : ['p2pd.service', 'p2pd-ready.service']
+  configure_file(
+    input: unit + '.in',
+    output: unit,
+    configuration: {'bindir': bindir, 'sbindir': sbindir},
+    install_dir: unitdir,
+  )
+endforeach
