@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "cli.h"
+
+int verb_status(struct cli *cli)
+{
+	struct p2p_error err;
+
+	if (daemon_fetch_report(cli, &err) < 0)
+		return complain(EXIT_UNKNOWN, "%s; 'sudo p2pctl check' looks without it", err.text);
+	return print_report(cli);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#pragma once
+
+#include "base/macro.h"
+
+#define COLUMNS 80
+
+/* These give "" unless standard output is a terminal that takes colour. */
+const char *colour_of(const char *word); /* a state, a severity or a route */
+const char *bold(void);
+const char *dim(void);
+const char *plain(void);
+
+bool terminal_is_utf8(void);
+size_t text_width(const char *text);
+
+/* Prints text in exactly this many columns, cut or padded. */
+void print_cell(const char *text, size_t width);
+
+/*
+ * Prints text from `column` on, folded so that later lines start at `indent`, and ends the line.
+ * A line of the text that starts with a space is to be copied, and is never folded.
+ */
+void print_folded(const char *text, size_t column, size_t indent);

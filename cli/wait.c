@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "cli.h"
+
+#define INTERVAL (200 * MSEC)
+
+int verb_wait(struct cli *cli)
+{
+	uint64_t began = p2p_now();
+	struct p2p_error err;
+
+	for (;;) {
+		bool answered = daemon_fetch_report(cli, &err) == 0;
+		uint64_t waited = p2p_now() - began;
+
+		if (answered && status_of(cli, p2p_get_string(cli->report, "state")) == EXIT_OK)
+			break;
+		if (waited >= cli->timeout && !answered)
+			return complain(EXIT_UNKNOWN, "timed out: %s", err.text);
+		if (waited >= cli->timeout)
+			return complain(print_report(cli), "timed out: %s",
+					p2p_get_string(cli->report, "summary"));
+		usleep((useconds_t)MIN(INTERVAL, cli->timeout - waited));
+	}
+	if (cli->json)
+		return print_json(cli->report);
+	print_state(cli->report);
+	return EXIT_OK;
+}
