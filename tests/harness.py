@@ -1,0 +1,182 @@
+"""Fake machines, and the real programs run against them."""
+
+import json
+import os
+import signal
+import subprocess
+import textwrap
+import time
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("P2PD_BUILD", TOP / "build/gcc"))
+WORKSTATION = (TOP / "tests/sim/workstation.machine").read_text()
+PORTS = ["0000:02:00.0", "0000:02:04.0", "0000:02:08.0", "0000:04:10.0", "0000:09:10.0",
+         "0000:0e:10.0", "0000:0e:14.0"]
+ROOT_PORT = "0000:00:03.0"
+GPUS = ["0000:07:00.0", "0000:0c:00.0"]
+
+# A sanitizer's report must not pass for one of our exit statuses.
+ENVIRONMENT = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8",
+               "ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+
+
+class Result:
+    def __init__(self, process):
+        self.status = process.returncode
+        self.out = process.stdout.decode()
+        self.err = process.stderr.decode()
+        assert self.status in (0, 1, 2, 3), self.err
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def p2pctl(*arguments, stdin=b""):
+    return Result(subprocess.run([BUILD / "p2pctl", *map(str, arguments)], input=stdin,
+                                 capture_output=True, env=ENVIRONMENT, timeout=120))
+
+
+def until(condition, seconds=30):
+    """Waits for a true result. The limit only stops a hang; no test asserts a speed."""
+    end = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < end, "it never came to that"
+        time.sleep(0.02)
+    return result
+
+
+def findings(report, prefix=""):
+    return [finding for finding in report["findings"] if finding["code"].startswith(prefix)]
+
+
+def alarms(report):
+    """Every code above info, with its severity."""
+    return {finding["code"]: finding["severity"] for finding in report["findings"]
+            if finding["severity"] != "info"}
+
+
+class Machine:
+    """A tree for --root, from a description in the language of tests/sim/sim.h."""
+
+    def __init__(self, root, description=WORKSTATION):
+        self.root = Path(root)
+        subprocess.run([BUILD / "tests/p2p-sim", root], check=True, env=ENVIRONMENT,
+                       input=textwrap.dedent(description).encode())
+
+    def device(self, address):
+        return self.root / "sys/bus/pci/devices" / address
+
+    def write(self, path, content):
+        """Replaces a file in one step, so that a running daemon never sees half of it."""
+        path = self.root / path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        temporary = path.with_name(".new")
+        temporary.write_bytes(content if isinstance(content, bytes) else content.encode())
+        temporary.rename(path)
+        return path
+
+    def policy(self, text, name="50-test.yaml"):
+        return self.write("etc/p2pd/policy.d/" + name, text)
+
+    def settings(self, *lines):
+        self.write("etc/p2pd/p2pd.conf", "\n".join(["[Daemon]", *lines, ""]))
+
+    def _control_offset(self, address):
+        config = (self.device(address) / "config").read_bytes()
+        return next(at for at in (0x170, 0xf24) if config[at] == 0x0d) + 6
+
+    def acs(self, address):
+        at = self._control_offset(address)
+        return int.from_bytes((self.device(address) / "config").read_bytes()[at:at + 2], "little")
+
+    def all_acs(self):
+        return {self.acs(port) for port in PORTS}
+
+    def poke(self, address, offset, value, size=2):
+        with open(self.device(address) / "config", "r+b") as config:
+            config.seek(offset)
+            config.write(value.to_bytes(size, "little"))
+
+    def set_acs(self, address, value):
+        self.poke(address, self._control_offset(address), value)
+
+    def power(self, address):
+        return (self.device(address) / "power/control").read_text().split()[0]
+
+    def hardware(self):
+        """Everything below sys, to tell whether anything was written."""
+        return {path: (path.read_bytes(), path.stat().st_mtime_ns)
+                for path in (self.root / "sys/devices").rglob("*") if path.is_file()}
+
+    def p2pctl(self, *arguments):
+        return p2pctl("--root", self.root, *arguments)
+
+    def check(self, *arguments):
+        return self.p2pctl("check", "--json", *arguments).json
+
+    def lspci(self, *arguments):
+        return subprocess.run(["lspci", "-A", "linux-sysfs", "-O",
+                               f"sysfs.path={self.root}/sys/bus/pci", *arguments],
+                              capture_output=True, check=True).stdout
+
+
+class Bus:
+    """A private bus, at the place where programs run with --root look for the system's."""
+
+    def __init__(self, machine):
+        self.socket = machine.root / "run/dbus/system_bus_socket"
+        self.socket.parent.mkdir(parents=True, exist_ok=True)
+        self.address = f"unix:path={self.socket}"
+        self.process = subprocess.Popen(
+            ["dbus-daemon", "--session", "--nofork", "--nosyslog", "--print-address",
+             "--address", self.address], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self.process.stdout.readline()
+
+    def busctl(self, *arguments):
+        return subprocess.run(["busctl", "--address", self.address, "--json=short", *arguments],
+                              capture_output=True, text=True, timeout=60)
+
+    def get(self, name, path="", interface="Manager"):
+        """A property's value, or None if nobody answers."""
+        result = self.busctl("get-property", "io.p2pd1", "/io/p2pd1" + path,
+                             "io.p2pd1." + interface, name)
+        return json.loads(result.stdout)["data"] if result.returncode == 0 else None
+
+    def call(self, method):
+        return self.busctl("call", "io.p2pd1", "/io/p2pd1", "io.p2pd1.Manager", method)
+
+    def stop(self):
+        self.process.terminate()
+        self.process.communicate()
+
+
+class Daemon:
+    def __init__(self, machine, wait=True, **environment):
+        self.machine = machine
+        self.log_path = machine.root / "log"
+        with open(self.log_path, "a") as log:
+            self.process = subprocess.Popen([BUILD / "p2pd", "--root", machine.root], stderr=log,
+                                            env=ENVIRONMENT | environment)
+        if wait:
+            until(self.report)
+
+    def report(self):
+        assert self.process.poll() is None, self.log_path.read_text()
+        result = self.machine.p2pctl("status", "--json")
+        return result.json if result.out else None
+
+    def state(self):
+        return self.report()["state"]
+
+    def events(self, name):
+        """The lines logged for one P2PD_EVENT, by this daemon and those before it."""
+        return [line for line in self.log_path.read_text().splitlines()
+                if line.startswith(name + ": ")]
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process.poll() is None:
+            self.process.send_signal(how)
+            status = self.process.wait(60)
+            assert status == (0 if how == signal.SIGTERM else -how), self.log_path.read_text()
