@@ -120,7 +120,7 @@ static int run_verb(struct cli *cli, const char *name, unsigned flags)
 		return complain(EXIT_USAGE, "usage: p2pctl %s%s%s%s", verb->name,
 				verb->operands[0] ? " " : "", verb->operands,
 				verb->flags & FROM ? " [--from FILE]" : "");
-	if (p2p_engine_new(cli->root, &cli->engine, &err) < 0)
+	if (p2p_engine_new(cli->root, NULL, &cli->engine, &err) < 0)
 		return complain(EXIT_USAGE, "%s", err.text);
 	return verb->run(cli);
 }

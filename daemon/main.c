@@ -156,7 +156,7 @@ static int run(const char *root)
 
 	umask(0022);
 	log_open(&d);
-	if (p2p_engine_new(root, &d.engine, &err) < 0) {
+	if (p2p_engine_new(root, NULL, &d.engine, &err) < 0) {
 		log_line(&d, LOG_ERR, "%s", err.text);
 		return EXIT_USAGE;
 	}

@@ -3,7 +3,8 @@
 #include "engine.h"
 #include "source/host.h"
 
-int p2p_engine_new(const char *root, struct p2p_engine **ret, struct p2p_error *err)
+int p2p_engine_new(const char *root, const char *conf, struct p2p_engine **ret,
+		   struct p2p_error *err)
 {
 	AUTO(p2p_engine_freep) struct p2p_engine *engine = calloc(1, sizeof(*engine));
 
@@ -12,7 +13,7 @@ int p2p_engine_new(const char *root, struct p2p_engine **ret, struct p2p_error *
 	engine->settings = P2P_SETTINGS_DEFAULT;
 	p2p_store_init(&engine->store, &engine->root);
 
-	int r = p2p_root_init(&engine->root, root, err) ?: p2p_data_init(&engine->data, err);
+	int r = p2p_root_init(&engine->root, root, err) ?: p2p_data_init(&engine->data, conf, err);
 	if (r < 0)
 		return r;
 	p2p_host_read_identity(&engine->root, &engine->arena, &engine->identity);

@@ -26,7 +26,9 @@ struct p2p_engine {
 	struct p2p_faults faults;
 };
 
-int p2p_engine_new(const char *root, struct p2p_engine **ret, struct p2p_error *err);
+/* `root` is NULL for the real one, and `conf` for the data that ships with the program. */
+int p2p_engine_new(const char *root, const char *conf, struct p2p_engine **ret,
+		   struct p2p_error *err);
 void p2p_engine_free(struct p2p_engine *engine);
 DEFINE_AUTO(struct p2p_engine *, p2p_engine_free)
 

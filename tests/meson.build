@@ -4,3 +4,35 @@ sim = declare_dependency(
   dependencies: libp2p,
 )
 executable('p2p-sim', 'sim/main.c', dependencies: sim)
+
+# Test programs take the shipped data from the source tree.
+conf_path = '-DCONF_DIR="@0@"'.format(meson.project_source_root() / 'conf')
+
+check = dependency('check', required: get_option('tests'))
+if check.found()
+  test('unit', executable('unit-tests',
+    files(
+      'unit/fake.c', 'unit/main.c', 'unit/test-base.c', 'unit/test-cmdline.c',
+      'unit/test-enforce.c', 'unit/test-property.c', 'unit/test-registers.c',
+    ),
+    c_args: conf_path,
+    link_args: '-Wl,--wrap=pread64,--wrap=pwrite64,--wrap=write',
+    dependencies: [check, sim],
+  ), timeout: 0)
+endif
+
+if get_option('fuzzers')
+  fuzzed = static_library('fuzzed', sources, 'fuzz/common.c',
+    c_args: [relative_paths, '-fsanitize=fuzzer-no-link', conf_path],
+    include_directories: '../lib',
+    dependencies: libraries,
+  )
+  foreach name : ['cmdline', 'file', 'policy', 'registers', 'settings', 'state']
+    executable('fuzz-' + name, 'fuzz' / name + '.c',
+      link_with: fuzzed,
+      link_args: '-fsanitize=fuzzer',
+      include_directories: '../lib',
+      dependencies: libraries,
+    )
+  endforeach
+endif

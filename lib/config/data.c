@@ -213,22 +213,6 @@ static int load(struct p2p_data *data, const char *name, node_reader read, struc
 		?: read_each(&yaml, document, read, data);
 }
 
-int p2p_data_init_from(struct p2p_data *data, const char *folder, const char *policy_folder,
-		       struct p2p_error *err)
-{
-	*data = (struct p2p_data){};
-	data->folder = p2p_format(&data->arena, "%s", folder);
-	data->policy_folder = p2p_format(&data->arena, "%s", policy_folder);
-
-	int r = load(data, "hardware.yaml", read_hardware, err)
-			?: load(data, "advisories.yaml", read_advisory, err);
-	if (r == 0 && data->arena.failed)
-		return p2p_fail_memory(err);
-	if (r == 0 && !data->hardware.families.count)
-		return p2p_fail(err, -EINVAL, "%s/hardware.yaml: empty", folder);
-	return r;
-}
-
 static const char *beside(struct p2p_arena *arena, const char *folder, const char *relative)
 {
 	const char *path = p2p_format(arena, "%s/%s", folder, relative);
@@ -237,21 +221,35 @@ static const char *beside(struct p2p_arena *arena, const char *folder, const cha
 	return real ? p2p_format(arena, "%s", real) : path;
 }
 
-int p2p_data_init(struct p2p_data *data, struct p2p_error *err)
+static int locate(struct p2p_data *data, const char *conf, struct p2p_error *err)
 {
-	AUTO(p2p_arena_done) struct p2p_arena arena = {};
 	AUTO(freep) char *program = realpath("/proc/self/exe", NULL);
+	struct p2p_arena *arena = &data->arena;
 
 	if (!program)
 		return p2p_fail(err, -errno,
 				"cannot find the running program in /proc/self/exe: %m");
 
-	/* Meson works the relative paths out. In a build tree, everything is under conf/. */
+	/* A build tree has conf/ beside the programs. For the rest, Meson works the paths out. */
 	const char *here = dirname(program);
-	bool built = access(beside(&arena, here, "conf/hardware.yaml"), F_OK) == 0;
-	return p2p_data_init_from(
-		data, beside(&arena, here, built ? "conf" : RELATIVE_DATA_DIR),
-		beside(&arena, here, built ? "conf/policy.d" : RELATIVE_POLICY_DIR), err);
+	if (!conf && access(beside(arena, here, "conf/hardware.yaml"), F_OK) == 0)
+		conf = beside(arena, here, "conf");
+	data->folder = conf ?: beside(arena, here, RELATIVE_DATA_DIR);
+	data->policy_folder =
+		conf ? beside(arena, conf, "policy.d") : beside(arena, here, RELATIVE_POLICY_DIR);
+	return 0;
+}
+
+int p2p_data_init(struct p2p_data *data, const char *conf, struct p2p_error *err)
+{
+	*data = (struct p2p_data){};
+
+	int r = locate(data, conf, err) ?: load(data, "hardware.yaml", read_hardware, err) ?: load(data, "advisories.yaml", read_advisory, err);
+	if (r == 0 && data->arena.failed)
+		return p2p_fail_memory(err);
+	if (r == 0 && !data->hardware.families.count)
+		return p2p_fail(err, -EINVAL, "%s/hardware.yaml: empty", data->folder);
+	return r;
 }
 
 void p2p_data_done(struct p2p_data *data)

@@ -25,10 +25,8 @@ struct p2p_data {
 	LIST(struct p2p_advisory) advisories;
 };
 
-/* Finds the files relative to the running program. */
-int p2p_data_init(struct p2p_data *data, struct p2p_error *err);
-int p2p_data_init_from(struct p2p_data *data, const char *folder, const char *policy_folder,
-		       struct p2p_error *err);
+/* `conf` is laid out as the source tree's. For NULL, files are found relative to the program. */
+int p2p_data_init(struct p2p_data *data, const char *conf, struct p2p_error *err);
 void p2p_data_done(struct p2p_data *data);
 
 /* Reads a settings, policy or data file, within the size limit. `root` is NULL for the real one. */

@@ -121,12 +121,12 @@ static void apply_step(struct applier *a, struct p2p_step *step)
 {
 	struct p2p_record *record = step->record;
 
-	/* Reaching a new goal is no repair, and failing to is news. */
+	/* Reaching a new goal is no repair. Failing to is news, unless lockdown is why. */
 	if (record->goal_mask != step->mask || record->goal_value != step->value) {
 		record->goal_mask = step->mask;
 		record->goal_value = step->value;
 		record->corrected = false;
-		record->failure = 0;
+		record->failure = record->failure == -EPERM ? -EPERM : 0;
 	}
 
 	/* A port that is as wanted, and was not just resumed, needs no second look. */

@@ -1,0 +1,74 @@
+"""A short, seeded run of each fuzzer. With FUZZ_SECONDS set, each runs that long instead."""
+
+import os
+import subprocess
+
+import pytest
+
+from harness import BUILD, ENVIRONMENT, TOP
+
+SMALL = """
+    root 03.0
+      up 00.0
+        down 00.0
+          amd 00.0
+        down 04.0
+          nvidia 00.0
+"""
+KERNEL_LOG = b"""____
+*** /proc/cmdline
+ro iommu=pt pci=noacs
+NVRM version: NVIDIA UNIX x86_64 Kernel Module  545.29.06
+[ 0.0] Linux version 6.1.0-9 (x)
+[ 0.1] iommu: Default domain type: Translated
+[ 0.2] pci 0000:03:00.0: Adding to iommu group 4
+[ 9.0] nvidia 0000:04:00.0: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x1]
+[ 9.1] DMAR: [DMA Read] Request device [03:00.0] fault addr 0x1000
+"""
+POLICY = b"""machine: {hostname: "gpu-*"}
+acs: [{match: &m {id: [10b5:*, 1000:c010], address: 02:00.0}, want: {request-redirect: on}}]
+peers: [{match: *m, bar: 32 GiB, link: {generation: Gen4}}]
+ignore: [{code: acs.vfio, device: 41:00.0}]
+"""
+
+
+def state_of(machine):
+    machine.p2pctl("apply")
+    return [(machine.root / "run/p2pd/state.json").read_bytes()]
+
+
+# The parser, its fuzzer, and seeds.
+TARGETS = {
+    "lspci": ("file", lambda machine: [
+        machine.lspci("-nnvvv") + KERNEL_LOG, machine.lspci("-nvxxx"),
+        machine.lspci("-nxxxx", "-s", "02:00.0"), machine.lspci("-v", "-s", "03:00.0")]),
+    "capture": ("file", lambda machine: ["".join(machine.p2pctl("capture").out.split()).encode()]),
+    "policy": ("policy", lambda machine: [
+        POLICY, *(path.read_bytes() for path in sorted(TOP.glob("conf/profiles/*.yaml")))]),
+    "settings": ("settings", lambda machine: [
+        (TOP / "conf/p2pd.conf").read_bytes().replace(b"\n#M", b"\nM").replace(b"\n#P", b"\nP")]),
+    "cmdline": ("cmdline", lambda machine: [
+        b'root="a b" pci=realloc,disable_acs_redir=00:03.0/00.0/04.0;pci:1000:c010 iommu=pt -- x',
+        b"pci=config_acs=x0x00xx@pci:1000:0 amd_iommu=on iommu.passthrough=0 pcie_acs_override"]),
+    "registers": ("registers", lambda machine: [
+        path.read_bytes() for path in sorted(machine.root.glob("sys/bus/pci/devices/*/config"))]),
+    "state": ("state", state_of),
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_fuzzer_finds_nothing(target, build, scratch):
+    program, seeds = TARGETS[target]
+    program = BUILD / f"tests/fuzz-{program}"
+    if not program.exists():
+        pytest.skip("this build has no fuzzers")
+    corpus = scratch / "corpus"
+    corpus.mkdir()
+    for number, seed in enumerate(seeds(build(SMALL))):
+        (corpus / str(number)).write_bytes(seed)
+    seconds = os.environ.get("FUZZ_SECONDS")
+    length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", "-runs=1000"]
+    run = subprocess.run([program, *length, f"-artifact_prefix={BUILD}/", corpus],
+                         capture_output=True, text=True, errors="replace", env=ENVIRONMENT)
+    assert run.returncode == 0, run.stderr[-4000:]
+    print(target, run.stderr.splitlines()[-1])

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "pci/link.h"
+#include "unit.h"
+
+START_TEST(sizes_are_binary_in_every_spelling)
+{
+	const char *good[] = { "32G", "32GB", "32 GiB", "32g", "32768M", "0.03125T" };
+	const char *bad[] = { "", "G", "-1G", "32X", "32G B", "99999999999999999999", "20000000T" };
+	uint64_t bytes;
+
+	for (size_t i = 0; i < ELEMENTS(good); i++)
+		ck_assert_msg(p2p_parse_size(good[i], &bytes) && bytes == 32 * GIB, "%s", good[i]);
+	for (size_t i = 0; i < ELEMENTS(bad); i++)
+		ck_assert_msg(!p2p_parse_size(bad[i], &bytes), "%s", bad[i]);
+}
+END_TEST
+
+START_TEST(addresses)
+{
+	const char *bad[] = { "41:00", "41:20.0", "41:00.8", "100:00.0", "0:41:00.0x", ":41:00.0" };
+	p2p_address address;
+
+	ck_assert(p2p_address_parse("C1:1F.7", &address));
+	ck_assert(streq(p2p_address_label(address).text, "0000:c1:1f.7"));
+	ck_assert(p2p_address_parse("10000:e1:00.0", &address));
+	ck_assert(streq(p2p_address_label(address).text, "10000:e1:00.0"));
+	for (size_t i = 0; i < ELEMENTS(bad); i++)
+		ck_assert_msg(!p2p_address_parse(bad[i], &address), "%s", bad[i]);
+}
+END_TEST
+
+START_TEST(versions_compare_by_number)
+{
+	ck_assert_int_lt(p2p_version_compare("6.1.0-59-amd64", "6.12"), 0);
+	ck_assert_int_gt(p2p_version_compare("6.12.122+deb12", "6.12.23"), 0);
+	ck_assert_int_eq(p2p_version_compare("6.12.0-rc1", "6.12"), 0);
+}
+END_TEST
+
+START_TEST(escaping_keeps_text_and_defuses_the_rest)
+{
+	char out[64];
+
+	p2p_text_escape(out, sizeof(out), "é\x1b[2J\n\xff\xc2\x9b");
+	ck_assert_str_eq(out, "é\\x1b[2J\\x0a\\xff\\xc2\\x9b");
+	ck_assert_uint_eq(p2p_text_escape(out, 3, "aéb"), 4);
+	ck_assert_str_eq(out, "a");
+}
+END_TEST
+
+START_TEST(link_speeds_at_x16)
+{
+	const unsigned expected[] = { 0, 4000, 8000, 15754, 31508, 63015, 128000, 0 };
+
+	for (unsigned speed = 0; speed < ELEMENTS(expected); speed++)
+		ck_assert_uint_eq(p2p_link_mb_per_s(speed, 16), expected[speed]);
+}
+END_TEST
+
+ADD_TESTS(base, sizes_are_binary_in_every_spelling, addresses, versions_compare_by_number,
+	  escaping_keeps_text_and_defuses_the_rest, link_speeds_at_x16)
