@@ -43,6 +43,9 @@ endforeach
 subdir('lib')
 subdir('conf')
 subdir('units')
+subdir('man')
+subdir('completion')
+subdir('schema')
 
 executable('p2pd',
   files(

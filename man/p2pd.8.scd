@@ -1,0 +1,223 @@
+p2pd(8) "p2pd"
+
+# NAME
+
+p2pd - keep PCIe ports fit for peer-to-peer transfers
+
+# SYNOPSIS
+
+*systemctl enable --now p2pd*
+
+*p2pd* [*--root* _dir_]
+
+# DESCRIPTION
+
+A PCIe switch can carry traffic straight from one GPU to another, unless Access
+Control Services (ACS) on its ports redirect it to the CPU. Linux turns ACS on
+whenever there is an IOMMU, and again after each resume or reset.
+
+*p2pd* sets ACS on the ports that *p2pd-policy*(5) names, and keeps it so. It
+also checks the other things that peer-to-peer needs of the host: BAR sizes, the
+IOMMU, links, drivers and the kernel command line. Those it reports on and never
+changes. *p2pctl*(1) shows the result.
+
+Clearing ACS lets the devices on a switch reach each other without the IOMMU
+seeing it. Read *HOLDS* before you give any of them to a guest.
+
+# OPTIONS
+
+*--root* _dir_
+	Use _sys_, _proc_, _etc_ and _run_ below _dir_, which may be plain files,
+	and never the real ones. Shipped policy and data still come from the
+	installation.
+
+*-h*, *--help*
+	Show the usage.
+
+*--version*
+	Show the version.
+
+# WHAT IT WRITES
+
+Two things, on ports that a rule manages, and only where they differ:
+
+- _power/control_ becomes *on*, because a port that sleeps wakes with ACS on.
+- Those of ACS control bits 0 to 6 that the rule names and the port supports.
+
+A port's originals are saved first; if they cannot be, the port is left alone.
+They are filed by the port's place in the tree and its ID, so they survive a
+renumbering of buses, and the first saved in a boot stands. A port that no rule
+manages any more gets them back.
+
+Each write is read back. After three that do not stick, *p2pd* logs it once and
+tries again each *RecheckInterval*. A port that appears later is written when
+its driver has bound, or after 2 s, so that the kernel forms IOMMU groups first.
+
+Stopping, crashing or upgrading the daemon changes no register.
+
+The report's _mode_ is *enforce* or *audit*, as *p2pd.conf*(5) says, or *paused*
+from *p2pctl restore* until *p2pctl apply* or a reboot.
+
+# TRIGGERS
+
+Each pass reads the machine, corrects the ports, checks, and publishes a report.
+The journal and the bus name what caused it:
+
+*boot*
+	The daemon started. The unit runs before udev loads GPU drivers, because
+	amdgpu decides on peer-to-peer once, when it probes. Readiness is
+	signalled after this pass, with or without a bus.
+
+*udev*
+	The kernel announced a PCI device or a change of driver. A burst of
+	events makes one pass.
+
+*resume*
+	The system woke from sleep, or the process was thawed.
+
+*poll*
+	The poll saw a change in a managed port's ACS or _power/control_, in the
+	drivers below it, or in lockdown; or *RecheckInterval* or another timer
+	ran out. These passes wake no sleeping device.
+
+*reload*
+	*p2pctl reload*, or SIGHUP.
+
+*request*
+	*p2pctl apply* or *p2pctl restore*.
+
+Drivers resize BARs when they probe. So for 30 s after a peer appears without a
+driver, a failure of the *rebar*, *driver* or *inventory* check is reported as
+*unknown*, and not logged.
+
+# HOLDS
+
+A port that is _held_ is not cleared, whatever its rule wants.
+
+*vfio*
+	Some function below the switch's topmost upstream port (for a root port:
+	below that port) is bound to a VFIO driver or pci-stub, or reserved for
+	one through _driver_override_. A port that *p2pd* had cleared gets its
+	original value back, plus the bits that the kernel uses to isolate
+	(0x1d); only the original, if a kernel parameter names the port. This
+	happens in every mode, and under a broken policy. The hold ends after 5 s
+	without VFIO. *vfio: ignore* in the policy turns it off.
+
+*external*
+	The port is a Thunderbolt or USB4 port, or below one. It is always held.
+
+*lockdown*
+	Kernel lockdown forbids the write. *p2pctl cmdline* prints a kernel
+	parameter that works instead.
+
+A hold for VFIO comes after the fact, by up to *PollInterval*, and only while
+the daemon runs. To be sure of isolation, run *p2pctl restore* before you hand a
+device to a guest. Running inside a virtual machine holds nothing.
+
+# JOURNAL
+
+Changes are logged, not passes. Each event has a *MESSAGE_ID* with a catalog
+entry, which *journalctl -x* shows. Outside systemd the same messages go to
+standard error, each after its event's name.
+
+## Events
+
+*acs-set* (notice)
+	A port's first correction.
+
+*acs-boot* (warning)
+	Once a boot: the firmware or the kernel had left ports redirecting.
+
+*acs-drift* (warning)
+	A port changed again and was repaired. One port logs 12 of these in a row
+	at most, then one a minute, with a count of those left out.
+
+*acs-restored* (notice)
+	A port got its original value, or its isolation, back.
+
+*acs-failed* (error)
+	A port could not be written.
+
+*finding* (warning)
+	A finding above *info* appeared, or changed its severity.
+
+*finding-cleared* (info)
+	Such a finding went away.
+
+*policy-error* (error)
+	The policy or the settings are broken.
+
+## Fields
+
+*P2PD_EVENT*, *P2PD_TRIGGER*
+	The event and the pass's trigger. Every event has both.
+
+*P2PD_DEVICE*, *P2PD_PEER*
+	The PCI address concerned, and the other device of a pair.
+
+*P2PD_OLD*, *P2PD_NEW*
+	ACS control before and after, as 0x001d. In *acs-failed*, the second is
+	the value that was wanted.
+
+*P2PD_PORTS*
+	In *acs-boot*, the number of ports.
+
+*P2PD_CHECK*, *P2PD_CODE*, *P2PD_SEVERITY*, *P2PD_REMEDY*
+	The finding's members of those names. Events about a port or the policy
+	have the first only.
+
+```
+journalctl -b P2PD_EVENT=acs-drift P2PD_DEVICE=0000:02:00.0
+```
+
+# SIGNALS
+
+*SIGHUP*
+	Read the settings and the policy again. *systemctl reload p2pd* sends it;
+	*p2pctl reload* also tells you of errors.
+
+*SIGTERM*, *SIGINT*
+	Exit, and leave the ports as they are.
+
+# EXIT STATUS
+
+0 after a signal to stop; 1 if it cannot go on, as when another *p2pd* holds the
+lock or the shipped policy is damaged; 2 on bad usage, or if _dir_ or the
+shipped data cannot be read. An error in the host's policy does not stop it.
+
+# ENVIRONMENT
+
+*DBUS_SYSTEM_BUS_ADDRESS*
+	The bus to use, in place of _/run/dbus/system_bus_socket_.
+
+# FILES
+
+Paths in _/usr_ follow the installation's prefix. Files in _/run/p2pd_ are
+replaced atomically, and outlive the daemon but not the boot.
+
+_/etc/p2pd/p2pd.conf_
+	Settings; see *p2pd.conf*(5).
+
+_/etc/p2pd/policy.d/_, _/run/p2pd/policy.d/_, _/usr/lib/p2pd/policy.d/_
+	Policy; see *p2pd-policy*(5).
+
+_/usr/share/p2pd/_
+	_hardware.yaml_ and _advisories.yaml_, read at start; _profiles/_ to copy;
+	and in _schema/_, JSON Schemas of the policy and the report.
+
+_/run/p2pd/status.json_, _/run/p2pd/metrics.prom_
+	The latest report, as JSON and in Prometheus' text format. Anyone may read
+	them. They stay when the daemon stops, so mind the time in them.
+
+_/run/p2pd/state.json_
+	The ports' originals, and this boot's history.
+
+_/run/p2pd/paused_
+	Exists during a pause.
+
+_/run/p2pd/lock_
+	Locked by whoever may write ports: the daemon, for its whole life.
+
+# SEE ALSO
+
+*p2pctl*(1), *io.p2pd1*(5), *p2pd-policy*(5), *p2pd.conf*(5), *lspci*(8)

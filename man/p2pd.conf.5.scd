@@ -1,0 +1,58 @@
+p2pd.conf(5) "p2pd"
+
+# NAME
+
+p2pd.conf - settings of the PCIe peer-to-peer daemon
+
+# SYNOPSIS
+
+_/etc/p2pd/p2pd.conf_
+
+# DESCRIPTION
+
+This file says how *p2pd*(8) runs. What it does to which port is in
+*p2pd-policy*(5). Without the file, the defaults hold.
+
+The file has one section, *[Daemon]*, of _Key_=_value_ lines. A *#* or *;*
+starts a comment. Case does not count, and a value may be quoted. An unknown key
+or a bad value is an error, treated like a broken policy. *p2pctl validate*
+tests the file, and *p2pctl reload* puts it in force.
+
+A _time_ is a number and one of *ms*, *s*, *min* or *h*, from 10ms to 24h. A
+bare number is seconds.
+
+# SETTINGS
+
+*Mode*=*enforce*|*audit*
+	With *enforce*, the default, ports are set as the policy wants. With
+	*audit* the daemon only reports, and *p2pctl apply* is refused. Changing
+	to *audit* leaves cleared ports cleared. *p2pctl restore* and holds for
+	VFIO still write, since they only give isolation back.
+
+*PollInterval*=_time_
+	How often the managed ports are read. It bounds how long a change that
+	sends no event, such as a reset or a reservation for VFIO, goes unseen.
+	The default is 1s.
+
+*RecheckInterval*=_time_
+	The longest time between two full passes, which also read links, BARs and
+	error counts. A port that refused a write is tried again this often. The
+	default is 60s.
+
+*LogLevel*=*err*|*warning*|*notice*|*info*|*debug*
+	The least important messages to log. The default is *info*; *debug* adds a
+	line for each pass.
+
+# EXAMPLE
+
+Watch a machine without touching it:
+
+```
+[Daemon]
+Mode=audit
+RecheckInterval=5min
+```
+
+# SEE ALSO
+
+*p2pctl*(1), *p2pd-policy*(5), *p2pd*(8)

@@ -1,0 +1,1 @@
+install_data('policy.schema.json', 'report.schema.json', install_dir: pkgdatadir / 'schema')
