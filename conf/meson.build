@@ -8,6 +8,7 @@ subdir('profiles')
 
 install_data('io.p2pd1.conf', install_dir: busdir)
 install_data('p2pd.catalog', install_dir: systemd_dir / 'catalog')
+install_data('prometheus/p2pd.rules.yml', install_dir: pkgdatadir / 'prometheus')
 install_emptydir('/etc/p2pd/policy.d')
 
 # An administrator's settings outlive a reinstall.
