@@ -42,16 +42,19 @@ def start_bus(cleanup):
         bus = Bus(machine)
         cleanup.callback(lambda: bus.process.poll() is None and bus.stop())
         return bus
+
     return start_bus
 
 
 @pytest.fixture
 def start(cleanup):
     """Starts the daemon on a machine. It polls fast, unless the machine has settings."""
+
     def start(machine, **options):
         if not (machine.root / "etc/p2pd/p2pd.conf").exists():
             machine.settings("PollInterval=20ms")
         daemon = Daemon(machine, **options)
         cleanup.callback(daemon.stop)
         return daemon
+
     return start

@@ -11,14 +11,25 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("P2PD_BUILD", TOP / "build/gcc"))
 WORKSTATION = (TOP / "tests/sim/workstation.machine").read_text()
-PORTS = ["0000:02:00.0", "0000:02:04.0", "0000:02:08.0", "0000:04:10.0", "0000:09:10.0",
-         "0000:0e:10.0", "0000:0e:14.0"]
+PORTS = [
+    "0000:02:00.0",
+    "0000:02:04.0",
+    "0000:02:08.0",
+    "0000:04:10.0",
+    "0000:09:10.0",
+    "0000:0e:10.0",
+    "0000:0e:14.0",
+]
 ROOT_PORT = "0000:00:03.0"
 GPUS = ["0000:07:00.0", "0000:0c:00.0"]
 
 # A sanitizer's report must not pass for one of our exit statuses.
-ENVIRONMENT = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8",
-               "ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+ENVIRONMENT = {
+    "PATH": os.environ["PATH"],
+    "LC_ALL": "C.UTF-8",
+    "ASAN_OPTIONS": "exitcode=99",
+    "UBSAN_OPTIONS": "exitcode=99",
+}
 
 
 class Result:
@@ -34,8 +45,15 @@ class Result:
 
 
 def p2pctl(*arguments, stdin=b""):
-    return Result(subprocess.run([BUILD / "p2pctl", *map(str, arguments)], input=stdin,
-                                 capture_output=True, env=ENVIRONMENT, timeout=120))
+    return Result(
+        subprocess.run(
+            [BUILD / "p2pctl", *map(str, arguments)],
+            input=stdin,
+            capture_output=True,
+            env=ENVIRONMENT,
+            timeout=120,
+        )
+    )
 
 
 def until(condition, seconds=30):
@@ -53,8 +71,11 @@ def findings(report, prefix=""):
 
 def alarms(report):
     """Every code above info, with its severity."""
-    return {finding["code"]: finding["severity"] for finding in report["findings"]
-            if finding["severity"] != "info"}
+    return {
+        finding["code"]: finding["severity"]
+        for finding in report["findings"]
+        if finding["severity"] != "info"
+    }
 
 
 class Machine:
@@ -62,8 +83,12 @@ class Machine:
 
     def __init__(self, root, description=WORKSTATION):
         self.root = Path(root)
-        subprocess.run([BUILD / "tests/p2p-sim", root], check=True, env=ENVIRONMENT,
-                       input=textwrap.dedent(description).encode())
+        subprocess.run(
+            [BUILD / "tests/p2p-sim", root],
+            check=True,
+            env=ENVIRONMENT,
+            input=textwrap.dedent(description).encode(),
+        )
 
     def device(self, address):
         return self.root / "sys/bus/pci/devices" / address
@@ -85,11 +110,11 @@ class Machine:
 
     def _control_offset(self, address):
         config = (self.device(address) / "config").read_bytes()
-        return next(at for at in (0x170, 0xf24) if config[at] == 0x0d) + 6
+        return next(at for at in (0x170, 0xF24) if config[at] == 0x0D) + 6
 
     def acs(self, address):
         at = self._control_offset(address)
-        return int.from_bytes((self.device(address) / "config").read_bytes()[at:at + 2], "little")
+        return int.from_bytes((self.device(address) / "config").read_bytes()[at : at + 2], "little")
 
     def all_acs(self):
         return {self.acs(port) for port in PORTS}
@@ -107,8 +132,11 @@ class Machine:
 
     def hardware(self):
         """Everything below sys, to tell whether anything was written."""
-        return {path: (path.read_bytes(), path.stat().st_mtime_ns)
-                for path in (self.root / "sys/devices").rglob("*") if path.is_file()}
+        return {
+            path: (path.read_bytes(), path.stat().st_mtime_ns)
+            for path in (self.root / "sys/devices").rglob("*")
+            if path.is_file()
+        }
 
     def p2pctl(self, *arguments):
         return p2pctl("--root", self.root, *arguments)
@@ -117,9 +145,11 @@ class Machine:
         return self.p2pctl("check", "--json", *arguments).json
 
     def lspci(self, *arguments):
-        return subprocess.run(["lspci", "-A", "linux-sysfs", "-O",
-                               f"sysfs.path={self.root}/sys/bus/pci", *arguments],
-                              capture_output=True, check=True).stdout
+        return subprocess.run(
+            ["lspci", "-A", "linux-sysfs", "-O", f"sysfs.path={self.root}/sys/bus/pci", *arguments],
+            capture_output=True,
+            check=True,
+        ).stdout
 
 
 class Bus:
@@ -130,18 +160,33 @@ class Bus:
         self.socket.parent.mkdir(parents=True, exist_ok=True)
         self.address = f"unix:path={self.socket}"
         self.process = subprocess.Popen(
-            ["dbus-daemon", "--session", "--nofork", "--nosyslog", "--print-address",
-             "--address", self.address], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            [
+                "dbus-daemon",
+                "--session",
+                "--nofork",
+                "--nosyslog",
+                "--print-address",
+                "--address",
+                self.address,
+            ],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
         self.process.stdout.readline()
 
     def busctl(self, *arguments):
-        return subprocess.run(["busctl", "--address", self.address, "--json=short", *arguments],
-                              capture_output=True, text=True, timeout=60)
+        return subprocess.run(
+            ["busctl", "--address", self.address, "--json=short", *arguments],
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
 
     def get(self, name, path="", interface="Manager"):
         """A property's value, or None if nobody answers."""
-        result = self.busctl("get-property", "io.p2pd1", "/io/p2pd1" + path,
-                             "io.p2pd1." + interface, name)
+        result = self.busctl(
+            "get-property", "io.p2pd1", "/io/p2pd1" + path, "io.p2pd1." + interface, name
+        )
         return json.loads(result.stdout)["data"] if result.returncode == 0 else None
 
     def call(self, method):
@@ -157,8 +202,9 @@ class Daemon:
         self.machine = machine
         self.log_path = machine.root / "log"
         with open(self.log_path, "a") as log:
-            self.process = subprocess.Popen([BUILD / "p2pd", "--root", machine.root], stderr=log,
-                                            env=ENVIRONMENT | environment)
+            self.process = subprocess.Popen(
+                [BUILD / "p2pd", "--root", machine.root], stderr=log, env=ENVIRONMENT | environment
+            )
         if wait:
             until(self.report)
 
@@ -172,8 +218,9 @@ class Daemon:
 
     def events(self, name):
         """The lines logged for one P2PD_EVENT, by this daemon and those before it."""
-        return [line for line in self.log_path.read_text().splitlines()
-                if line.startswith(name + ": ")]
+        return [
+            line for line in self.log_path.read_text().splitlines() if line.startswith(name + ": ")
+        ]
 
     def stop(self, how=signal.SIGTERM):
         if self.process.poll() is None:

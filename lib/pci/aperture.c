@@ -29,7 +29,7 @@ static unsigned aperture_index(const struct p2p_device *dev)
 	case P2P_VENDOR_INTEL:
 		return 2;
 	case P2P_VENDOR_NVIDIA: /* the second memory BAR */
-		return dev->regs.bar[0].wide || (dev->bar[2].bytes && !dev->bar[1].bytes) ? 2 : 1;
+		return !dev->bar[1].bytes && (dev->regs.bar[0].wide || dev->bar[2].bytes) ? 2 : 1;
 	default:
 		return largest_bar(dev);
 	}

@@ -22,6 +22,8 @@ bool p2p_link_above(const struct p2p_device *dev, struct p2p_link *ret)
 	}
 	ret->max_speed = MIN(dev->regs.max_speed, port->regs.max_speed);
 	ret->max_width = MIN(dev->regs.max_width, port->regs.max_width);
+	ret->speed = MIN(ret->speed, ret->max_speed ?: ret->speed);
+	ret->width = MIN(ret->width, ret->max_width ?: ret->width);
 	if (port->regs.target_speed < ret->max_speed && ret->speed <= port->regs.target_speed)
 		ret->limit = port->regs.target_speed;
 	return true;

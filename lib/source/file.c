@@ -44,6 +44,37 @@ static int unpack(gzFile file, struct p2p_buffer *text, struct p2p_error *err)
 	return code == Z_BUF_ERROR;
 }
 
+/* Removes what terminals, forums and mail add: colours, quoting, odd spaces and line ends. */
+static void clean(struct p2p_buffer *text)
+{
+	char *out = text->data;
+	bool line_start = true;
+
+	for (const char *in = text->data, *end = in + text->size; in < end;) {
+		char byte = *in++;
+
+		if (byte == '\x1b' && (*in == '[' || *in == '(')) {
+			in += 1 + strspn(in + 1, "0123456789;?");
+			in += in < end;
+			continue;
+		}
+		if (byte == '\xc2' && *in == '\xa0') {
+			byte = ' ';
+			in++;
+		} else if (byte == '\r' || byte == '\0') {
+			in += strspn(in, "\r");
+			in += *in == '\n';
+			byte = '\n';
+		}
+		if (line_start && (byte == ' ' || byte == '\t' || byte == '>' || byte == '`'))
+			continue;
+		line_start = byte == '\n';
+		*out++ = byte;
+	}
+	*out = '\0';
+	text->size = (size_t)(out - text->data);
+}
+
 int p2p_file_parse(struct p2p_buffer *text, const struct p2p_hardware *hw,
 		   struct p2p_snapshot **ret, struct p2p_error *err)
 {
@@ -52,6 +83,7 @@ int p2p_file_parse(struct p2p_buffer *text, const struct p2p_hardware *hw,
 	if (!snap || p2p_text_decode(text) < 0)
 		return p2p_fail_memory(err);
 	snap->from_file = true;
+	clean(text);
 
 	const char *capture = p2p_capture_find(text->data);
 	int r = capture ? p2p_capture_parse(capture, hw, snap, err)

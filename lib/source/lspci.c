@@ -27,29 +27,6 @@ struct parser {
 	bool cut; /* the last function's rows end early */
 };
 
-/* Removes what terminals, forums and mail add: colours, quoting, odd spaces and indentation. */
-static char *clean(char *line)
-{
-	char *out = line + strcspn(line, "\x1b\xc2\r");
-
-	for (const char *in = out; *in;) {
-		if (in[0] == '\x1b' && in[1] == '[') {
-			in += 2 + strspn(in + 2, "0123456789;?");
-			in += *in != '\0';
-		} else if (startswith(in, "\x1b(B")) {
-			in += 3;
-		} else if (startswith(in, "\xc2\xa0")) {
-			*out++ = ' ';
-			in += 2;
-		} else {
-			*out++ = *in++;
-		}
-	}
-	*out = '\0';
-	line = p2p_text_trim(line);
-	return line + strspn(line, ">` \t");
-}
-
 static bool config_read(void *source, unsigned offset, uint32_t *ret)
 {
 	const struct parser *p = source;
@@ -274,14 +251,13 @@ int p2p_lspci_parse(struct p2p_buffer *text, const struct p2p_hardware *hw,
 		    struct p2p_snapshot *snap, struct p2p_error *err)
 {
 	AUTO(parser_done) struct parser p = { .snap = snap };
-	const char *separators = memchr(text->data, '\n', text->size) ? "\n" : "\r";
 
 	snap->source = P2P_SOURCE_LSPCI;
 	for (char *line = text->data, *end; line < text->data + text->size; line = end + 1) {
-		end = line + strcspn(line, separators);
+		end = strchrnul(line, '\n');
 		*end = '\0';
 
-		int r = end - line > MAX_LINE ? 0 : parse_line(&p, clean(line), err);
+		int r = end - line > MAX_LINE ? 0 : parse_line(&p, p2p_text_trim(line), err);
 		if (r < 0)
 			return r;
 	}

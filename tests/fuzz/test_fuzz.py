@@ -39,19 +39,42 @@ def state_of(machine):
 
 # The parser, its fuzzer, and seeds.
 TARGETS = {
-    "lspci": ("file", lambda machine: [
-        machine.lspci("-nnvvv") + KERNEL_LOG, machine.lspci("-nvxxx"),
-        machine.lspci("-nxxxx", "-s", "02:00.0"), machine.lspci("-v", "-s", "03:00.0")]),
+    "lspci": (
+        "file",
+        lambda machine: [
+            machine.lspci("-nnvvv") + KERNEL_LOG,
+            machine.lspci("-nvxxx"),
+            machine.lspci("-nxxxx", "-s", "02:00.0"),
+            machine.lspci("-v", "-s", "03:00.0"),
+        ],
+    ),
     "capture": ("file", lambda machine: ["".join(machine.p2pctl("capture").out.split()).encode()]),
-    "policy": ("policy", lambda machine: [
-        POLICY, *(path.read_bytes() for path in sorted(TOP.glob("conf/profiles/*.yaml")))]),
-    "settings": ("settings", lambda machine: [
-        (TOP / "conf/p2pd.conf").read_bytes().replace(b"\n#M", b"\nM").replace(b"\n#P", b"\nP")]),
-    "cmdline": ("cmdline", lambda machine: [
-        b'root="a b" pci=realloc,disable_acs_redir=00:03.0/00.0/04.0;pci:1000:c010 iommu=pt -- x',
-        b"pci=config_acs=x0x00xx@pci:1000:0 amd_iommu=on iommu.passthrough=0 pcie_acs_override"]),
-    "registers": ("registers", lambda machine: [
-        path.read_bytes() for path in sorted(machine.root.glob("sys/bus/pci/devices/*/config"))]),
+    "policy": (
+        "policy",
+        lambda machine: [
+            POLICY,
+            *(path.read_bytes() for path in sorted(TOP.glob("conf/profiles/*.yaml"))),
+        ],
+    ),
+    "settings": (
+        "settings",
+        lambda machine: [
+            (TOP / "conf/p2pd.conf").read_bytes().replace(b"\n#M", b"\nM").replace(b"\n#P", b"\nP")
+        ],
+    ),
+    "cmdline": (
+        "cmdline",
+        lambda machine: [
+            b'root="a b" pci=realloc,disable_acs_redir=00:03.0/00.0/04.0;pci:1000:c010 iommu=pt -- x',
+            b"pci=config_acs=x0x00xx@pci:1000:0 amd_iommu=on iommu.passthrough=0 pcie_acs_override",
+        ],
+    ),
+    "registers": (
+        "registers",
+        lambda machine: [
+            path.read_bytes() for path in sorted(machine.root.glob("sys/bus/pci/devices/*/config"))
+        ],
+    ),
     "state": ("state", state_of),
 }
 
@@ -68,7 +91,12 @@ def test_fuzzer_finds_nothing(target, build, scratch):
         (corpus / str(number)).write_bytes(seed)
     seconds = os.environ.get("FUZZ_SECONDS")
     length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", "-runs=1000"]
-    run = subprocess.run([program, *length, f"-artifact_prefix={BUILD}/", corpus],
-                         capture_output=True, text=True, errors="replace", env=ENVIRONMENT)
+    run = subprocess.run(
+        [program, *length, f"-artifact_prefix={BUILD}/", corpus],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env=ENVIRONMENT,
+    )
     assert run.returncode == 0, run.stderr[-4000:]
     print(target, run.stderr.splitlines()[-1])

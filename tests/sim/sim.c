@@ -215,9 +215,10 @@ static void build_bars(struct builder *b, struct device *dev)
 				 : i == 0   ? 0xe0000000
 					    : 0,
 			 length = i == index ? bytes : 16 * MIB;
+		unsigned flags = i == index ? 0x14220c : index == 2 ? 0x140204 : 0x40200;
 
 		lines = TEXT("%s%s0x%016" PRIx64 " 0x%016" PRIx64 " 0x%016x", lines, i ? "\n" : "",
-			     first, first ? first + length - 1 : 0, first ? 0x14220c : 0);
+			     first, first ? first + length - 1 : 0, first ? flags : 0);
 	}
 	put_attribute(b, dev, "resource", lines);
 }

@@ -1,0 +1,156 @@
+"""What p2pd costs, on fake machines. It prints figures, and judges none."""
+
+import re
+import resource
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from harness import BUILD, Bus, Daemon, Machine, until
+
+IDLE_SECONDS = 60
+PASSES = 10000
+
+
+def server(hundreds: int) -> str:
+    """A hundred functions a domain: 22 bridges, 17 ports to clear, and 8 GPUs in all."""
+    lines = []
+    for domain in range(hundreds):
+        lines += [f"bus {domain:04x}:00", "host 00.0", "root 01.0", " up 00.0"]
+        for branch in range(3):
+            lines += [f"  down {branch:02x}.0", "   up 00.0"]
+            for leaf in range(5 if branch else 4):
+                card = "nvidia" if domain < 4 and not branch and leaf < 2 else "nvme"
+                lines += [f"    down {leaf:02x}.0", f"     {card} 00.0"]
+        lines += [f"other {0x10 + n // 8:02x}.{n % 8}" for n in range(63)]
+    return "\n".join(lines)
+
+
+def milliseconds(command: list[Any], runs: int = 21) -> float:
+    """The median processor time, user and system, of the command and its children."""
+    times = []
+    for _ in range(runs):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        status = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        assert status.returncode in (0, 1), command
+        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    return 1000 * statistics.median(times)
+
+
+def show(name: str, value: str) -> None:
+    print(f"| {name} | {value} |", flush=True)
+
+
+def proc(daemon: Daemon, name: str) -> str:
+    return Path(f"/proc/{daemon.process.pid}/{name}").read_text()
+
+
+def footprint(daemon: Daemon) -> str:
+    anonymous = re.findall(r"RssAnon:\s+(\d+)", proc(daemon, "status"))[0]
+    descriptors = len(list(Path(f"/proc/{daemon.process.pid}/fd").iterdir()))
+    return f"{anonymous} KiB, {descriptors} descriptors"
+
+
+def config_bytes(command: list[Any], log: Path) -> int:
+    subprocess.run(
+        ["strace", "-y", "-o", log, "-e", "trace=pread64,read", *command],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    return sum(map(int, re.findall(r"/config>.* = (\d+)$", log.read_text(), re.M)))
+
+
+def full_pass(scratch: Path) -> Machine:
+    small, large = Machine(scratch / "500", server(5)), Machine(scratch / "5000", server(50))
+    times = []
+    for machine in (small, large):
+        machine.p2pctl("apply")
+        times.append(milliseconds([BUILD / "p2pctl", "--root", machine.root, "apply"]))
+    access = ["-A", "linux-sysfs", "-O", f"sysfs.path={small.root}/sys/bus/pci"]
+    loop = milliseconds(
+        [
+            "sh",
+            "-c",
+            'cd "$0"; for at in *; do setpci "$@" -s "$at" ECAP_ACS+6.w; ' "done; true",
+            small.device(""),
+            *access,
+        ],
+        runs=3,
+    )
+    lspci = milliseconds(["lspci", *access, "-vvv"])
+    show("Full pass, 500 functions (`p2pctl apply`)", f"{times[0]:.1f} ms")
+    show("setpci once for each function", f"{loop:.0f} ms, {loop / times[0]:.0f} times as long")
+    show("One `lspci -vvv`", f"{lspci:.1f} ms, {lspci / times[0]:.1f} times as long")
+    show(
+        "Full pass, 5,000 functions", f"{times[1]:.0f} ms, {times[1] / times[0]:.1f} times as long"
+    )
+    ours = config_bytes([BUILD / "p2pctl", "--root", small.root, "apply"], scratch / "trace")
+    theirs = config_bytes(["lspci", *access, "-vvv"], scratch / "trace")
+    show("Config space read, 500 functions", f"{ours:,} bytes; `lspci -vvv` reads {theirs:,}")
+    return small
+
+
+def bug_report(machine: Machine, scratch: Path) -> None:
+    devices = machine.lspci("-nnDvvvxxxx", "-s", "0000::") + machine.lspci(
+        "-nnDvvvxxxx", "-s", "0001::"
+    )
+    line = b"[   12.345678] nvidia 0000:05:00.0: a kernel message of a usual length, number %d\n"
+    log = b"".join(line % n for n in range((6_000_000 - len(devices)) // (len(line) + 3)))
+    path = scratch / "nvidia-bug-report.log"
+    path.write_bytes(log + b"____\n" + devices)
+    size = path.stat().st_size
+    subprocess.run(["gzip", path], check=True)
+    took = milliseconds([BUILD / "p2pctl", "check", "--from", f"{path}.gz"])
+    show(f"A {size / 1e6:.1f} MB bug report, gzipped", f"{took:.0f} ms")
+
+
+def idle(name: str, machine: Machine) -> None:
+    bus, daemon = Bus(machine), Daemon(machine)
+    try:
+        until(lambda: bus.get("State"))
+        before = int(proc(daemon, "schedstat").split()[0])
+        time.sleep(IDLE_SECONDS + 1)
+        used = (int(proc(daemon, "schedstat").split()[0]) - before) / 1e9 / (IDLE_SECONDS + 1)
+        show(f"Idle, {name}", f"{used:.3%} of a core, {footprint(daemon)}")
+    finally:
+        daemon.stop()
+        bus.stop()
+
+
+def many_passes(machine: Machine) -> None:
+    machine.settings("RecheckInterval=10ms", "LogLevel=debug")
+    daemon = Daemon(machine)
+    try:
+        for passes in (100, 100 + PASSES):
+            while len(daemon.events("p2pd")) < passes:
+                time.sleep(1)
+            # Between two passes, not in the middle of one.
+            samples = []
+            for _ in range(200):
+                samples.append(footprint(daemon))
+                time.sleep(0.003)
+            show(f"After {passes:,} passes", statistics.mode(samples))
+    finally:
+        daemon.stop()
+
+
+def main() -> None:
+    scratch = Path(tempfile.mkdtemp(prefix="p2pd-", dir="/dev/shm"))
+    try:
+        print("| What | Measured |\n|---|---|")
+        large = full_pass(scratch)
+        bug_report(large, scratch)
+        idle("the workstation (7 ports)", Machine(scratch / "idle"))
+        idle("500 functions (85 ports)", large)
+        many_passes(Machine(scratch / "passes"))
+    finally:
+        shutil.rmtree(scratch)
+
+
+if __name__ == "__main__":
+    main()
