@@ -1,0 +1,269 @@
+"""Whatever the programs offer is in the manual and the completions.
+
+Each list comes from a program or its source, so a new name fails here until it is documented.
+"""
+
+import json
+import re
+import shlex
+import subprocess
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+import yaml
+
+from harness import BUILD, ENVIRONMENT, GPUS, PORTS, TOP, p2pctl, until
+
+
+def read(path):
+    return (TOP / path).read_text()
+
+
+def found(pattern, text):
+    """Never empty, so that no test passes because the source changed its shape."""
+    result = set(re.findall(pattern, text))
+    assert result, pattern
+    return result
+
+
+def c_strings(path, name):
+    """The strings in every array whose name matches."""
+    return found(r'"([^"]+)"', "".join(found(rf"\b{name}\[\] = \{{([^;]*)\}};", read(path))))
+
+
+def section(page, heading):
+    mark = heading.split()[0]
+    text = read(f"man/{page}.scd").split(f"\n{heading}\n")[1]
+    return re.split(rf"(?m)^#{{1,{len(mark)}}} ", text)[0]
+
+
+def bold(text):
+    return found(r"\*([\w.-]+)\*", text)
+
+
+def entries(text):
+    """The lines that head an indented paragraph."""
+    return found(r"(?m)^(\*.*)\n\t", text)
+
+
+def terms(text):
+    return {term for entry in entries(text) for term in bold(entry)}
+
+
+def members(document):
+    """Every key, at any depth."""
+    if isinstance(document, dict):
+        return set(document) | members(list(document.values()))
+    return set().union(*map(members, document)) if isinstance(document, list) else set()
+
+
+def declared(schema):
+    """Every property that a schema declares."""
+    if not isinstance(schema, dict):
+        return set()
+    return set(schema.get("properties", ())).union(*map(declared, schema.values()))
+
+
+def options_in(path):
+    return {"--" + name for name in found(r'\{ "([\w-]+)", \w+_argument', read(path))}
+
+
+OPTIONS = options_in("cli/main.c")
+VERBS = found(r'\{\s*"([\w-]+)",[^{}]*\bverb_\w+,', read("cli/main.c"))
+CHECKS = c_strings("lib/check/codes.c", "p2p_check_names")
+CODES = c_strings("lib/check/codes.c", "p2p_codes")
+POLICY_SCHEMA = json.loads(read("schema/policy.schema.json"))
+UNIVERSAL = {"--root", "--help", "--version"}
+
+
+@pytest.mark.parametrize("page", sorted(path.name for path in TOP.glob("man/*.scd")))
+def test_page_builds_and_is_installed(page):
+    subprocess.run(["scdoc"], input=read("man/" + page).encode(), capture_output=True, check=True)
+    assert f"'{page.removesuffix('.scd')}'" in read("man/meson.build")
+
+
+def test_links_lead_somewhere():
+    for page in [*TOP.glob("docs/*.md"), *TOP.glob("README.md")]:
+        for target in re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", page.read_text()):
+            assert (page.parent / target).exists(), page
+
+
+def test_verbs_and_options():
+    usage = p2pctl("--help").out
+    assert found(r"(?m)^  ([a-z][\w-]*) ", usage) == VERBS
+    assert found(r"--[a-z-]+", usage) == OPTIONS
+    assert found(r"(?m)^\*([\w-]+)\*.*\n\t", section("p2pctl.1", "# VERBS")) == VERBS
+    assert terms(section("p2pctl.1", "# OPTIONS")) - {"-h"} == OPTIONS
+    assert terms(section("p2pd.8", "# OPTIONS")) - {"-h"} == options_in("daemon/main.c")
+
+
+def complete(*words, folder=TOP):
+    """What bash offers for the last word."""
+    script = f"""
+        . {shlex.quote(str(TOP / "completion/p2pctl.bash"))}
+        COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        read -r _ _ function _ < <(complete -p p2pctl)
+        "$function" "$1"
+        printf '%s\\n' "${{COMPREPLY[@]}}"
+    """
+    result = subprocess.run(["bash", "-c", script, "bash", BUILD / "p2pctl", *words], cwd=folder,
+                            env=ENVIRONMENT, capture_output=True, text=True, check=True)
+    assert not result.stderr
+    return set(result.stdout.splitlines()) - {""}
+
+
+@pytest.mark.parametrize("verb", sorted(VERBS))
+def test_options_of_verb(machine, verb):
+    # Options are judged before operands, and these operands stop every verb from running.
+    takes = {option for option in OPTIONS - UNIVERSAL if "does not take " + option
+             not in machine.p2pctl(verb, option, "1", "a", "b", "c").err}
+    entry, = (line for line in entries(section("p2pctl.1", "# VERBS"))
+              if line.startswith(f"*{verb}*"))
+    zsh, = found(rf"(?m)^\t{verb} '(.*)'$", read("completion/p2pctl.zsh"))
+
+    assert bold(entry) - {verb} | {"--json"} == takes
+    assert complete(verb, "--") == takes | UNIVERSAL
+    assert {"--" + name for name in zsh.split()} == takes
+
+
+def test_zsh_describes_everything():
+    text = read("completion/p2pctl.zsh")
+    assert found(r"(?m)^\t'([\w-]+):", text) == VERBS
+    assert found(r"(--[\w-]+)=?\[", text) == OPTIONS
+
+
+def test_bash_completes_verbs():
+    assert complete("") == VERBS
+    assert complete("re") == {"reload", "restore"}
+    assert complete("--root", "check", "--json", "to") == {"topo"}
+    assert complete("--from", "=", "apply", "topo", "--d") == {"--dot"}
+    assert complete("status", "") == set()
+
+
+def test_bash_completes_values(scratch):
+    (scratch / "a b.yaml").touch()
+    (scratch / "above").mkdir()
+    for words in (["check", "--from", "a"], ["--policy", "="], ["--from", "=", "a"],
+                  ["validate", "x", ""]):
+        assert complete(*words, folder=scratch) == {"a b.yaml", "above"}
+    assert complete("--root", "a", folder=scratch) == {"above"}
+    assert complete("wait", "--timeout", "i") == {"infinity"}
+
+
+def test_bash_completes_the_daemons_peers(build, start):
+    machine = build("host 00.0\nroot 01.0\n  amd 00.0\nroot 02.0\n  nic 00.0\n")
+    machine.policy("peers: [{ match: { class: nic } }]")
+    start(machine)
+    assert complete("--root", machine.root, "explain", "") == {"gpu0", "nic0"}
+
+
+def test_report_members():
+    assert declared(json.loads(read("schema/report.schema.json"))) == bold(
+        section("p2pctl.1", "## The report"))
+
+
+@pytest.mark.parametrize("command", [["explain", *GPUS], ["cmdline"], ["validate"], ["capture"]],
+                         ids=lambda command: command[0])
+def test_json_of_verb(machine, command):
+    document = machine.p2pctl(*command, "--json").json
+    assert set(document) | members(document.get("settings")) <= bold(
+        section("p2pctl.1", "## " + command[0]))
+
+
+def test_settings_keys():
+    source = "lib/config/settings.c"
+    keys = c_strings(source, "keys")
+    assert keys | c_strings(source, "(?:modes|levels)") == terms(
+        section("p2pd.conf.5", "# SETTINGS"))
+    assert keys == found(r"(?m)^#(\w+)=", read("conf/p2pd.conf"))
+
+
+def test_policy_keys_and_words():
+    page, source = read("man/p2pd-policy.5.scd"), "lib/config/policy.c"
+    keys = c_strings(source, "keys")
+    bits = c_strings("lib/pci/registers.c", "p2p_acs_bit_names")
+    families = {row["family"] for row in yaml.safe_load(read("conf/hardware.yaml"))["switches"]}
+    words = c_strings(source, r"(?:\w*words|\w+_names|ports)")
+
+    assert keys | words | families <= bold(page)
+    assert bits == found(r"(?m)^([a-z-]+) +0x", page)
+    assert keys | bits == declared(POLICY_SCHEMA)
+    assert words <= found(r'"([\w-]+)"', json.dumps(POLICY_SCHEMA))
+    definitions = POLICY_SCHEMA["definitions"]
+    assert set(definitions["family"]["enum"]) == families | {"any"}
+    assert set(definitions["ignore-entry"]["properties"]["check"]["enum"]) == CHECKS
+
+
+def test_profiles():
+    assert found(r"(?m)^_(.*)_$", section("p2pd-policy.5", "# PROFILES")) == {
+        path.name for path in TOP.glob("conf/profiles/*.yaml")}
+
+
+def test_codes_are_documented():
+    advisories = {row["code"] for row in yaml.safe_load(read("conf/advisories.yaml"))}
+    assert terms(section("p2pctl.1", "# FINDINGS")) == CODES | advisories
+
+
+def test_codes_in_use_are_the_codes_listed():
+    source = "".join(path.read_text() for folder in ("lib", "cli", "daemon")
+                     for path in (TOP / folder).rglob("*.c") if path.name != "codes.c")
+    used = found(rf'"((?:{"|".join(CHECKS)})\.[a-z0-9-]+)"', source)
+    # Two look like codes: a folder's name, and a kernel parameter.
+    assert used - {"policy.d", "iommu.passthrough"} == CODES
+
+
+def test_troubleshooting_names_real_codes():
+    assert found(rf'`((?:{"|".join(CHECKS)})\.[a-z0-9-]+)`', read("docs/troubleshooting.md")) <= (
+        terms(section("p2pctl.1", "# FINDINGS")))
+
+
+def test_journal():
+    source, catalog = read("daemon/log.c"), read("conf/p2pd.catalog")
+    events = dict(found(r'\{ "([\w-]+)",\s+"([0-9a-f]{32})"', source))
+    fields = found(r'"(P2PD_\w+)=', source)
+
+    assert terms(section("p2pd.8", "## Events")) == set(events)
+    assert terms(section("p2pd.8", "## Fields")) == fields
+    assert sorted(re.findall(r"(?m)^-- (\w+)$", catalog)) == sorted(events.values())
+    assert found(r"@(P2PD_\w+)@", catalog) <= fields
+
+
+def test_triggers_and_holds():
+    assert terms(section("p2pd.8", "# TRIGGERS")) == c_strings("daemon/main.c", "trigger_names")
+    assert terms(section("p2pd.8", "# HOLDS")) | {"none"} == c_strings(
+        "lib/enforce/plan.c", "p2p_hold_names")
+
+
+def spelled(member):
+    """A member of an interface, as the page has it."""
+    name, arguments = f"*{member.get('name')}*", member.findall("arg")
+    if member.tag == "property":
+        return f"{name} {member.get('type')}"
+    given = [f"{a.get('type')} {a.get('name')}" for a in arguments if a.get("direction") != "out"
+             or member.tag == "signal"]
+    returned = [a.get("type") for a in arguments if a.get("direction") == "out"
+                and member.tag == "method"]
+    return " -> ".join([f"{name}({', '.join(given)})", *returned])
+
+
+def test_bus_members(machine, start, start_bus):
+    bus = start_bus(machine)
+    start(machine)
+    until(lambda: bus.get("State"))
+    interfaces = {}
+    for path in "", "/port/" + PORTS[0], "/peer/" + GPUS[0]:
+        reply = bus.busctl("call", "io.p2pd1", "/io/p2pd1" + re.sub("[:.]", "_", path),
+                           "org.freedesktop.DBus.Introspectable", "Introspect")
+        for interface in ElementTree.fromstring(json.loads(reply.stdout)["data"][0]):
+            if interface.tag == "interface" and interface.get("name").startswith("io.p2pd1."):
+                interfaces[interface.get("name")] = set(map(spelled, interface))
+
+    assert interfaces == {
+        name: {member for entry in entries(section("io.p2pd1.5", "# " + name))
+               for member in re.split(r", (?=\*)", entry)}
+        for name in found(r"(?m)^# (io\..*)$", read("man/io.p2pd1.5.scd"))}
+
+
+def test_bus_errors():
+    assert found(r'"(io\.p2pd1\.Error\.\w+)"', read("lib/report/bus.h")) <= terms(
+        section("io.p2pd1.5", "# ERRORS"))
