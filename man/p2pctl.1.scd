@@ -179,7 +179,7 @@ _/usr/share/p2pd/schema/report.schema.json_.
 
 	*route*: direct if traffic turns in a switch; redirected if it would, but
 	the ports in *blockers* send it to the CPU; host if no switch joins the
-	two; or unknown. *turn* is the bridge at which their paths meet.
+	two; or unknown. *turn* is the bridge where it turns or would, if any.
 
 	*ceiling_mb_per_s*: the slowest link on the route, one way, before packet
 	overhead. A GPU's own link counts at the best speed that both ends allow,
