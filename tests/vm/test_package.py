@@ -1,0 +1,176 @@
+"""The Debian package's life on one machine. Each test goes on from where the last one left."""
+
+import re
+
+import pytest
+
+from package.tools import copy_source, run
+from vm.lab import Lab, apt_install
+
+pytestmark = pytest.mark.vm
+
+PORTS = 7
+JOB = """[Unit]
+Requires=p2pd-ready.service
+After=p2pd-ready.service
+[Service]
+ExecStart=/bin/sleep infinity
+[Install]
+WantedBy=multi-user.target
+"""
+FOUR_GPUS = "peers: [{name: gpus, match: {class: gpu}, count: 4}]"
+DROP_IN = "/etc/p2pd/policy.d/50-test.yaml"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    apt_install("build-essential", "debhelper", "lintian")
+    home = tmp_path_factory.mktemp("deb")
+    # The unit tests have their own run.
+    run("dpkg-buildpackage", "--no-sign", cwd=copy_source(home / "p2pd"),
+        env={"DEB_BUILD_OPTIONS": "nocheck"})
+    return home
+
+
+class PackageLab(Lab):
+    def sh(self, script):
+        status, output = self.run("set -e\n" + script)
+        assert status == 0, output
+        return output
+
+    def writes(self):
+        """The ACS writes since the last call: each port's last value."""
+        return dict(re.findall(r"pexsim: (\S+) acs \w+ -> (\w+)", self.sh("dmesg -c")))
+
+    def assert_wrote(self, value):
+        assert list(self.writes().values()) == [value] * PORTS
+
+    def unit(self, name, member):
+        return self.sh(f"systemctl show --value -p {member} {name}")
+
+    def power(self):
+        return self.sh("cat /sys/bus/pci/devices/0000:04:10.0/power/control")
+
+
+@pytest.fixture(scope="module")
+def lab(built):
+    payload, newer = built / "payload", built / "newer"
+    (payload / "etc/systemd/system").mkdir(parents=True)
+    (payload / "etc/systemd/system/job@.service").write_text(JOB)
+    run("cp", *built.glob("p2pd_*.deb"), payload / "p2pd.deb")
+    run("dpkg-deb", "--raw-extract", payload / "p2pd.deb", newer)
+    run("sed", "-i", "/^Version:/s/$/+1/", newer / "DEBIAN/control")
+    run("dpkg-deb", "--build", newer, payload / "newer.deb")
+    with PackageLab(install=payload) as lab:
+        lab.writes()
+        yield lab
+
+
+def test_lintian_has_no_complaint(built):
+    output = run("lintian", "--allow-root", "--fail-on", "error,warning", *built.glob("*.changes"))
+    assert output == ""
+
+
+def test_installing_changes_nothing(lab):
+    lab.sh("dpkg -i /p2pd.deb")
+    assert lab.unit("p2pd", "UnitFileState") == "disabled"
+    assert lab.unit("p2pd", "ActiveState") == "inactive"
+    assert lab.writes() == {}
+
+
+def test_removing_what_never_ran_does_not_look_at_the_hardware(lab):
+    accesses = "cat /sys/module/pexsim/parameters/accesses"
+    before = lab.sh(accesses)
+    lab.sh("dpkg -r p2pd; test ! -e /run/p2pd; dpkg -i /p2pd.deb")
+    assert lab.sh(accesses) == before
+
+
+def test_the_gate_stays_shut_without_the_daemon(lab):
+    lab.sh("mkdir /run/systemd/system/p2pd-ready.service.d; cd $_\n"
+           "printf '[Service]\\nEnvironment=TIMEOUT=1s\\n' >short.conf; systemctl daemon-reload")
+    assert lab.run("systemctl start job@1")[0] != 0
+    assert "p2pd is not running" in lab.sh("journalctl --sync; journalctl -u p2pd-ready")
+    assert lab.writes() == {}
+
+
+def test_enabling_clears_the_ports(lab):
+    lab.sh("systemctl enable --now p2pd")
+    lab.assert_wrote("0000")
+    assert lab.power() == "on"
+
+
+def test_the_bus_policy_and_the_catalog_are_live(lab):
+    assert lab.sh("until busctl status io.p2pd1 &>/dev/null; do sleep .1; done\n"
+                  "setpriv --reuid nobody busctl get-property io.p2pd1 /io/p2pd1 "
+                  "io.p2pd1.Manager Mode") == 's "enforce"'
+    assert "Defined-By: p2pd" in lab.sh("journalctl --sync; journalctl -x P2PD_EVENT=acs-set")
+
+
+def test_the_gate_says_what_is_in_the_way(lab):
+    lab.sh(f"echo '{FOUR_GPUS}' >{DROP_IN}; p2pctl reload\n"
+           "until p2pctl --json | jq -e '.state == \"fail\"' >/dev/null; do sleep 1; done")
+    assert lab.run("systemctl start job@1")[0] != 0
+    assert lab.unit("job@1", "ActiveState") == "inactive"
+    log = lab.sh("journalctl --sync; journalctl -u p2pd-ready")
+    assert "[inventory." in log and re.search("timed out: .*fail: inventory", log)
+
+
+def test_the_gate_opens_on_a_sound_host_as_often_as_asked(lab):
+    lab.sh(f"rm {DROP_IN}; p2pctl reload; for n in $(seq 8); do systemctl start job@$n; done")
+    assert lab.unit("job@8", "ActiveState") == "active"
+
+
+def test_a_reboot_clears_the_ports_and_passes_the_gate(lab):
+    lab.sh("systemctl enable job@1")
+    lab.reboot()
+    lab.assert_wrote("0000")
+    assert lab.unit("job@1", "ActiveState") == "active"
+
+
+def test_an_upgrade_restarts_the_daemon_and_nothing_else(lab):
+    daemon, job = lab.unit("p2pd", "MainPID"), lab.unit("job@1", "MainPID")
+    lab.sh("dpkg -i /newer.deb; p2pctl wait --timeout 2min")
+    assert lab.unit("p2pd", "MainPID") not in (daemon, "0")
+    assert lab.unit("p2pd", "UnitFileState") == "enabled"
+    assert lab.unit("job@1", "MainPID") == job
+    assert lab.writes() == {}
+
+
+def test_removal_in_a_chroot_leaves_the_host_alone(lab):
+    """The chroot has the host's /run, /sys and /proc, as one made for a repair would."""
+    daemon = lab.unit("p2pd", "MainPID")
+    lab.sh("unshare -m sh -ec 'mount -t tmpfs none /tmp; mkdir /tmp/root\n"
+           "for name in bin lib lib64 sbin; do ln -s usr/$name /tmp/root; done\n"
+           "for name in dev etc proc run sys usr var; do\n"
+           "  mkdir /tmp/root/$name; mount --rbind /$name /tmp/root/$name\n"
+           "done; chroot /tmp/root /var/lib/dpkg/info/p2pd.prerm remove'")
+    assert lab.unit("p2pd", "MainPID") == daemon
+    assert lab.writes() == {}
+
+
+def test_removal_restores_the_originals_under_a_broken_policy_too(lab):
+    lab.sh(f"echo 'asc: []' >{DROP_IN}; dpkg -r p2pd; rm {DROP_IN}; test ! -e /run/p2pd")
+    lab.assert_wrote("001d")
+    assert lab.power() == "auto"
+    assert lab.unit("p2pd", "ActiveState") == "inactive"
+
+
+def test_a_reinstall_is_not_paused(lab):
+    lab.sh("dpkg -i /p2pd.deb")
+    assert lab.writes() == {}
+    lab.sh("systemctl start p2pd")
+    lab.assert_wrote("0000")
+
+
+def test_a_restore_that_fails_is_said_and_keeps_the_originals(lab):
+    stuck = "/sys/module/pexsim/parameters/stuck"
+    assert "a reboot" in lab.sh(f"echo 1 >{stuck}; dpkg -r p2pd; echo 0 >{stuck}")
+    assert lab.sh("ls /run/p2pd").split() == ["lock", "state.json"]
+    lab.sh("dpkg -i /p2pd.deb")
+    lab.writes()
+
+
+def test_purging_restores_and_leaves_nothing(lab):
+    lab.sh("dpkg -P p2pd")
+    lab.assert_wrote("001d")
+    assert lab.sh("rm /p2pd.deb; find / /run -xdev -name '*p2pd*' -o -name '*p2pctl*'") == ""
