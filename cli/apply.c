@@ -38,19 +38,22 @@ static json_object *remaining_findings(struct cli *cli, bool restoring)
 				(streq(code, "acs.redirects") || streq(code, "acs.differs") ||
 				 (cli->dry_run && streq(code, "acs.not-isolated")));
 
-		if (startswith(code, "acs.") && !expected &&
-		    !streq(p2p_get_string(finding, "severity"), "info"))
+		if ((startswith(code, "acs.") || streq(code, "inventory.incomplete")) &&
+		    !expected &&
+		    (!streq(p2p_get_string(finding, "severity"), "info") ||
+		     p2p_get_bool(finding, "ignored")))
 			json_object_array_add(remaining, json_object_get(finding));
 	}
 	return remaining;
 }
 
-/* The exit status is the action's: a small BAR does not make `apply` fail. */
+/* The exit status is the action's: a small BAR does not fail it, and `ignore` does not pass it. */
 static int conclude(struct cli *cli, bool restoring)
 {
 	AUTO(json_object_putp) json_object *remaining = remaining_findings(cli, restoring);
 	json_object *obstacle = p2p_report_obstacle(remaining, restoring);
-	int status = obstacle ? status_of(cli, p2p_get_string(obstacle, "severity")) : EXIT_OK;
+	bool unsure = streq(p2p_get_string(obstacle, "severity"), "unknown");
+	int status = !obstacle ? EXIT_OK : unsure ? EXIT_UNKNOWN : EXIT_FAIL;
 
 	if (cli->strict && p2p_get_length(remaining))
 		status = status ?: EXIT_FAIL;
@@ -58,7 +61,7 @@ static int conclude(struct cli *cli, bool restoring)
 		return print_json(cli->report) ?: status;
 	print_changes(cli);
 	print_findings(cli, remaining, false);
-	if (!cli->dry_run && restoring)
+	if (!cli->dry_run && restoring && !status)
 		puts("Paused until 'p2pctl apply' or a reboot.");
 	else if (!cli->dry_run && cli->pass && !status &&
 		 p2p_get_length(p2p_get(cli->report, "changes")))

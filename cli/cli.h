@@ -59,17 +59,3 @@ void print_state(json_object *report);
 void print_findings(struct cli *cli, json_object *findings, bool numbered);
 struct p2p_label link_label(json_object *link);
 struct p2p_label ceiling_label(json_object *pair);
-
-/* The peers and the bridges above them. */
-void print_tree(struct cli *cli);
-void print_dot(struct cli *cli);
-
-/* What the tree shows of one device. */
-struct hop {
-	const char *address, *name;
-	json_object *node, *peer;
-	struct p2p_label link, detail; /* detail: a port's ACS, or a peer's BAR */
-	const char *fault;             /* the severity of its worst finding above info, or NULL */
-};
-struct hop hop_describe(struct cli *cli, json_object *node);
-void hop_print(const struct hop *hop, const char *prefix);

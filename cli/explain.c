@@ -4,6 +4,7 @@
 
 #include "cli.h"
 #include "terminal.h"
+#include "tree.h"
 
 struct explanation {
 	json_object *peers[2], *pair;
@@ -99,6 +100,10 @@ static void judge(struct cli *cli, struct explanation *e)
 		     !is_on_route(e, p2p_get_string(finding, "device"))) ||
 		    (p2p_get(finding, "peer") && !is_on_route(e, p2p_get_string(finding, "peer"))))
 			continue;
+		/* The link above the switch in which traffic turns is not crossed. */
+		if (streq(route, "direct") && streq(p2p_get_string(finding, "check"), "link") &&
+		    streq(p2p_get_string(finding, "device"), p2p_get_string(e->pair, "turn")))
+			continue;
 		if (!p2p_get_length(e->findings) &&
 		    !streq(p2p_get_string(finding, "severity"), "info"))
 			e->state = p2p_get_string(finding, "severity");
@@ -119,43 +124,61 @@ static void judge(struct cli *cli, struct explanation *e)
 			       : "Nothing on the host is in the way.";
 }
 
-/* Device numbers follow PCI order only when the runtime is told so. */
+/* A runtime numbers the GPUs of its own maker that no guest has, in PCI order if it is told to. */
+static size_t runtime_number(json_object *report, json_object *gpu)
+{
+	size_t number = 0;
+
+	EACH_JSON(peer, p2p_get(report, "peers")) {
+		if (peer == gpu)
+			break;
+		number += streq(p2p_get_string(peer, "class"), "gpu") &&
+			  !p2p_get_bool(peer, "vfio") &&
+			  strncmp(p2p_get_string(peer, "id"), p2p_get_string(gpu, "id"),
+				  strlen("1002")) == 0;
+	}
+	return number;
+}
+
 static const char *test_command(struct cli *cli, const struct explanation *e)
 {
-	const char *a = startswith(p2p_get_string(e->peers[0], "label"), "gpu"),
-		   *b = startswith(p2p_get_string(e->peers[1], "label"), "gpu");
 	const char *id = p2p_get_string(e->peers[0], "id"),
 		   *run = "all_reduce_perf -b 8 -e 1G -f 2 -g 2";
+	size_t a = runtime_number(cli->report, e->peers[0]),
+	       b = runtime_number(cli->report, e->peers[1]);
 
-	if (!a || !b)
+	if (!streq(p2p_get_string(e->peers[0], "class"), "gpu") ||
+	    !streq(p2p_get_string(e->peers[1], "class"), "gpu") ||
+	    strncmp(id, p2p_get_string(e->peers[1], "id"), strlen("1002")) != 0)
 		return NULL;
 	if (startswith(id, "1002:"))
-		return p2p_format(&cli->arena, "HIP_VISIBLE_DEVICES=%s,%s rccl-tests/build/%s", a,
+		return p2p_format(&cli->arena, "HIP_VISIBLE_DEVICES=%zu,%zu rccl-tests/build/%s", a,
 				  b, run);
 	if (startswith(id, "8086:"))
 		return "ze_peer  # from level-zero-tests";
 	return p2p_format(
 		&cli->arena,
-		"CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=%s,%s \\\n    nccl-tests/build/%s",
+		"CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=%zu,%zu \\\n    nccl-tests/build/%s",
 		a, b, run);
 }
 
 static void print_text(struct cli *cli, const struct explanation *e, size_t summit)
 {
 	const char *route = p2p_get_string(e->pair, "route");
+	struct tree tree = tree_index(cli);
 
 	printf("%s to %s: %s, route %s%s%s, ceiling %s\n\n", p2p_get_string(e->peers[0], "label"),
 	       p2p_get_string(e->peers[1], "label"),
 	       p2p_get(e->pair, "relation") ? p2p_get_string(e->pair, "relation")
 					    : "relation unknown",
 	       colour_of(route), route, plain(), ceiling_label(e->pair).text);
-	for (size_t i = 0; i < e->hops.count; i++) {
+	for (size_t i = 0; i < e->hops.count && !cli->arena.failed; i++) {
 		if (!e->hops.items[i]) {
 			puts(streq(route, "unknown") ? "  turn (unknown)" : "  turn the CPU");
 			continue;
 		}
 
-		struct hop hop = hop_describe(cli, e->hops.items[i]);
+		struct hop hop = *hop_find(tree, p2p_get_string(e->hops.items[i], "address"));
 		if (i == summit)
 			hop.link.text[0] = '\0'; /* the link above the turn is not crossed */
 		hop_print(&hop, i < summit ? "  up   " : i == summit ? "  turn " : "  down ");

@@ -4,6 +4,7 @@
 
 #include "cli.h"
 #include "terminal.h"
+#include "tree.h"
 
 #define MAX_COLUMNS 12
 

@@ -5,62 +5,109 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cli.h"
 #include "terminal.h"
+#include "tree.h"
 
 #define NAME_END 54
 #define MAX_DRAWN_DEPTH 12
 
-/* The worst finding that is about this device alone, or that it blocks a route. */
-static const char *fault_of(json_object *report, const char *address)
+static int hop_compare(const void *key, const void *hop)
 {
-	const char *worst = NULL;
+	return COMPARE(*(const p2p_address *)key, ((const struct hop *)hop)->number);
+}
+
+struct hop *hop_find(struct tree tree, const char *address)
+{
+	p2p_address number;
+
+	if (!tree.count || !p2p_address_parse(address, &number))
+		return NULL;
+	return bsearch(&number, tree.items, tree.count, sizeof(*tree.items), hop_compare);
+}
+
+static struct hop describe(struct cli *cli, json_object *node)
+{
+	const char *type = p2p_get_string(node, "type");
+	struct hop hop = {
+		.address = p2p_get_string(node, "address"),
+		.name = p2p_get_string(node, p2p_get(node, "name") ? "name" : "id"),
+		.node = node,
+	};
+
+	p2p_address_parse(hop.address, &hop.number);
+	if (p2p_get_bool(node, "in_card"))
+		hop.name = "(inside the card)";
+	else if (streq(type, "downstream") || streq(type, "root"))
+		hop.name = p2p_format(&cli->arena, "%s port", type);
+	if (p2p_get(node, "link"))
+		hop.link = link_label(p2p_get(node, "link"));
+	return hop;
+}
+
+static void add_details(struct cli *cli, struct tree tree)
+{
+	struct hop *hop;
+
+	EACH_JSON(port, p2p_get(cli->report, "ports"))
+		if ((hop = hop_find(tree, p2p_get_string(port, "address"))))
+			hop->detail = p2p_get(port, "acs_control")
+					      ? p2p_label("ACS %04" PRIx64,
+							  p2p_get_number(port, "acs_control"))
+					      : p2p_label("ACS ?");
+	EACH_JSON(peer, p2p_get(cli->report, "peers")) {
+		uint64_t bytes = p2p_get_number(p2p_get(peer, "bar"), "bytes");
+
+		hop = hop_find(tree, p2p_get_string(peer, "address"));
+		if (!hop)
+			continue;
+		hop->peer = peer;
+		hop->name =
+			p2p_format(&cli->arena, "%s %s", p2p_get_string(peer, "label"), hop->name);
+		hop->detail = p2p_label("BAR %s", bytes ? p2p_size_label(bytes).text : "?");
+	}
+}
+
+/* A hop's fault is the worst finding about it alone or, failing that, that it blocks a route. */
+static void add_faults(json_object *report, struct tree tree)
+{
+	const char *redirected = NULL;
+	struct hop *hop;
 
 	EACH_JSON(finding, p2p_get(report, "findings")) {
 		const char *severity = p2p_get_string(finding, "severity");
 
 		if (streq(severity, "info"))
 			break;
-		if (!p2p_get(finding, "peer") && streq(p2p_get_string(finding, "device"), address))
-			return severity;
-		if (!worst && streq(p2p_get_string(finding, "code"), "route.redirected"))
-			worst = severity;
+		if (!p2p_get(finding, "peer") &&
+		    (hop = hop_find(tree, p2p_get_string(finding, "device"))))
+			hop->fault = hop->fault ?: severity;
+		if (streq(p2p_get_string(finding, "code"), "route.redirected"))
+			redirected = redirected ?: severity;
 	}
-	EACH_JSON(pair, worst ? p2p_get(report, "pairs") : NULL)
+	EACH_JSON(pair, p2p_get(report, "pairs"))
 		EACH_JSON(blocker, p2p_get(pair, "blockers"))
-			if (streq(json_object_get_string(blocker), address))
-				return worst;
-	return NULL;
+			if ((hop = hop_find(tree, json_object_get_string(blocker))))
+				hop->fault = hop->fault ?: redirected;
 }
 
-struct hop hop_describe(struct cli *cli, json_object *node)
+struct tree tree_index(struct cli *cli)
 {
-	const char *address = p2p_get_string(node, "address"), *type = p2p_get_string(node, "type");
-	json_object *port = p2p_get_where(p2p_get(cli->report, "ports"), "address", address);
-	struct hop hop = {
-		.address = address,
-		.name = p2p_get_string(node, p2p_get(node, "name") ? "name" : "id"),
-		.node = node,
-		.peer = p2p_get_where(p2p_get(cli->report, "peers"), "address", address),
-		.fault = fault_of(cli->report, address),
-	};
-	uint64_t bytes = p2p_get_number(p2p_get(hop.peer, "bar"), "bytes");
+	struct tree tree = {};
 
-	if (hop.peer)
-		hop.name = p2p_format(&cli->arena, "%s %s", p2p_get_string(hop.peer, "label"),
-				      hop.name);
-	else if (p2p_get_bool(node, "in_card"))
-		hop.name = "(inside the card)";
-	else if (streq(type, "downstream") || streq(type, "root"))
-		hop.name = p2p_format(&cli->arena, "%s port", type);
-	if (p2p_get(node, "link"))
-		hop.link = link_label(p2p_get(node, "link"));
-	if (port && p2p_get(port, "acs_control"))
-		hop.detail = p2p_label("ACS %04" PRIx64, p2p_get_number(port, "acs_control"));
-	else if (port || hop.peer)
-		hop.detail = p2p_label("%s %s", port ? "ACS" : "BAR",
-				       bytes ? p2p_size_label(bytes).text : "?");
-	return hop;
+	EACH_JSON(node, p2p_get(cli->report, "tree"))
+		P2P_APPEND(&cli->arena, tree, describe(cli, node));
+	for (size_t i = tree.count; i-- > 0;) {
+		struct hop *hop = &tree.items[i];
+
+		hop->parent = hop_find(tree, p2p_get_string(hop->node, "parent"));
+		if (hop->parent) {
+			hop->next_sibling = hop->parent->first_child;
+			hop->parent->first_child = hop;
+		}
+	}
+	add_details(cli, tree);
+	add_faults(cli->report, tree);
+	return tree;
 }
 
 void hop_print(const struct hop *hop, const char *prefix)
@@ -87,46 +134,38 @@ void hop_print(const struct hop *hop, const char *prefix)
 	putchar('\n');
 }
 
-static json_object *next_child(json_object *tree, const char *parent, size_t *index)
-{
-	while (*index < p2p_get_length(tree)) {
-		json_object *node = json_object_array_get_idx(tree, (*index)++);
-
-		if (streq(p2p_get_string(node, "parent"), parent))
-			return node;
-	}
-	return NULL;
-}
-
-/* A PCI domain has 256 buses, which bounds the depth. */
-static void print_children(struct cli *cli, const char *parent, const char *indent,
-			   unsigned depth) // NOLINT(misc-no-recursion)
+/* Far down, the indentation stops growing. */
+static const char *branch_to(struct cli *cli, const struct hop *hop)
 {
 	static const char *const ascii[] = { "|-", "`-", "| " }, *const lines[] = { "├─", "└─",
 										    "│ " };
 	const char *const *glyphs = terminal_is_utf8() ? lines : ascii;
-	json_object *tree = p2p_get(cli->report, "tree");
-	size_t index = 0;
+	const char *branch = hop->parent ? glyphs[!hop->next_sibling] : "";
 
-	for (json_object *node = next_child(tree, parent, &index), *next; node; node = next) {
-		struct hop hop = hop_describe(cli, node);
+	for (unsigned depth = 1; depth < MAX_DRAWN_DEPTH && (hop = hop->parent) && hop->parent;
+	     depth++)
+		branch = p2p_format(&cli->arena, "%s%s", hop->next_sibling ? glyphs[2] : "  ",
+				    branch);
+	return branch;
+}
 
-		next = next_child(tree, parent, &index);
-		hop_print(&hop,
-			  depth ? p2p_format(&cli->arena, "%s%s", indent, glyphs[!next]) : "");
-		if (depth < 256)
-			print_children(cli, hop.address,
-				       depth && depth < MAX_DRAWN_DEPTH
-					       ? p2p_format(&cli->arena, "%s%s", indent,
-							    next ? glyphs[2] : "  ")
-					       : indent,
-				       depth + 1);
-	}
+static const struct hop *next_depth_first(const struct hop *hop)
+{
+	if (hop->first_child)
+		return hop->first_child;
+	while (hop && !hop->next_sibling)
+		hop = hop->parent;
+	return hop ? hop->next_sibling : NULL;
 }
 
 void print_tree(struct cli *cli)
 {
-	print_children(cli, "", "", 0);
+	struct tree tree = tree_index(cli);
+
+	EACH(top, tree)
+		for (const struct hop *hop = top->parent ? NULL : top; hop;
+		     hop = next_depth_first(hop))
+			hop_print(hop, branch_to(cli, hop));
 }
 
 static void print_dot_text(const char *text)
@@ -161,14 +200,12 @@ static void print_dot_node(const struct hop *hop)
 void print_dot(struct cli *cli)
 {
 	json_object *pairs = p2p_get(cli->report, "pairs");
+	struct tree tree = tree_index(cli);
 
 	puts("digraph p2p {\n  node [shape=box, style=\"filled,rounded\", fontname=sans, fontsize=10];\n"
 	     "  edge [dir=none, fontname=sans, fontsize=9];");
-	EACH_JSON(node, p2p_get(cli->report, "tree")) {
-		struct hop hop = hop_describe(cli, node);
-
-		print_dot_node(&hop);
-	}
+	EACH(hop, tree)
+		print_dot_node(hop);
 	/* A line for every pair of many GPUs would hide the tree. */
 	EACH_JSON(pair, pairs) {
 		const char *route = p2p_get_string(pair, "route");

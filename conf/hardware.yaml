@@ -36,12 +36,13 @@ models:
   - { id: 1002:7551, name: Radeon AI PRO R9700, names: "*R9700*", vram: 32G, dma-bits: 44 }
   - { id: [1002:7408-7410, 1002:74a0-74bf, 1002:75a0-75bf], dma-bits: 48 }  # Instinct MI200 on
   - { id: [1002:7310-7360, 1002:73a0-73ff, 1002:7420-749f, 1002:7550-759f], dma-bits: 44 }  # RDNA
+  - { id: [1002:66a0-66af, 1002:6860-687f, 1002:7388-7390], dma-bits: 44 }  # Vega to MI100
   - { id: 10de:2bb1, name: RTX PRO 6000 Blackwell, names: "*RTX PRO 6000*Blackwell Workstation*" }
   - { id: 10de:2bb4, name: RTX PRO 6000 Blackwell Max-Q, names: "*RTX PRO 6000*Max-Q*" }
   - { id: 10de:2bb5, name: RTX PRO 6000 Blackwell Server, names: "*RTX PRO 6000*Server*" }
 
 # Upstream ports of the switches inside AMD and Intel cards.
-card-bridges: [1002:*, 1022:1470, 8086:4910, 8086:4fa0-4fa1, 8086:e2ff]
+card-bridges: [1002:*, 1022:1470, 1022:14c7, 1022:1500, 8086:4910, 8086:4fa0-4fa1, 8086:e2ff]
 
 # AMD chipsets, which appear as switches. Intel's are recognised by their root ports' places.
 chipsets: [1022:43b0-43b4, 1022:43c6-43c7, 1022:43e9-43ea, 1022:43f4-43f5, 1022:57a3-57a4, 1022:57ad]
@@ -50,23 +51,24 @@ chipsets: [1022:43b0-43b4, 1022:43c6-43c7, 1022:43e9-43ea, 1022:43f4-43f5, 1022:
 external: [1b21:2421, 1b21:2423, 8086:1136, 8086:1576, 8086:1578, 8086:15c0, 8086:15d3, 8086:15da,
            8086:15e7, 8086:15ea, 8086:15ef, 8086:0b26, 8086:5780]
 
-# Devices that only a hypervisor provides.
-emulated: [1234:*, 1414:*, 15ad:*, 1ab8:*, 1af4:*, 1b36:*, 1d0f:1111, 5853:*, 80ee:*]
+# Devices that hypervisors provide. A bridge or display among them marks a virtual machine.
+emulated: [1234:*, 1414:*, 15ad:*, 1ab8:*, 1af4:*, 1b36:*, 1d0f:1111, 5853:*, 80ee:*,
+           8086:1237, 8086:29c0, 8086:7190]
 
 # Whether traffic between two root ports gets through. The first entry that matches counts.
 #   carries   the kernel's P2PDMA test accepts it
+#   within    the same, but only between one host bridge's ports
 #   unlisted  that test refuses it, and so do the drivers that ask; the hardware may work
 #   refuses   peer reads fail whatever the driver
 host-bridges:
-  - p2p: carries
-    id: [8086:3c00-3c01, 8086:2f00-2f01, 8086:2020, 8086:2030-2033, 8086:09a2]
+  - { p2p: carries, id: [8086:2020, 8086:2030-2033, 8086:09a2] }
+  - { p2p: within, id: [8086:3c00-3c01, 8086:2f00-2f01] }
   - p2p: refuses  # Intel desktop and laptop processors, Sandy Bridge to Arrow Lake
     id: [8086:0100-0158, 8086:0c00-0c08, 8086:1610-1618, 8086:1900-191f, 8086:5900-591f,
          8086:3e0f-3ecc, 8086:9b33-9b73, 8086:9a02-9a36, 8086:4c43-4c63, 8086:4601-4668,
          8086:a700-a740, 8086:7d00-7d35]
-  - p2p: unlisted  # the rest of Intel's, and AMD's before Zen
-    id: [8086:*, 1002:*, 1022:1410, 1022:1422, 1022:1510, 1022:1536, 1022:1566, 1022:1576,
-         1022:9600-9601]
+  - p2p: unlisted  # AMD's before Zen. So is any bridge that no entry matches
+    id: [1022:1410, 1022:1422, 1022:1510, 1022:1536, 1022:1566, 1022:1576, 1022:9600-9601]
   - { p2p: carries, id: 1022:* }
 
 # How lspci has spelled these makers. The first glob that matches the start of a name counts.
@@ -82,4 +84,6 @@ vendors:
   - { id: 11f8:*, names: ["PMC-Sierra Inc.", "Microchip Technology"] }
   - { id: 1b21:*, names: "ASMedia Technology Inc." }
   - { id: 1b36:*, names: "Red Hat, Inc." }
+  - { id: 1a03:*, names: "ASPEED Technology, Inc." }
+  - { id: 102b:*, names: ["Matrox Electronics Systems Ltd.", "Matrox Graphics, Inc."] }
   - { id: 15ad:*, names: "VMware" }

@@ -179,7 +179,7 @@ int p2p_pass_run(struct p2p_engine *engine, const struct p2p_request *request,
 	engine->state.observed = true;
 	pass->first_in_boot = request->watching && !engine->frozen && !engine->state.boot_reported;
 	engine->state.boot_reported |= pass->first_in_boot;
-	if (writes && request->intent == P2P_INTENT_RESTORE)
+	if (writes && request->intent == P2P_INTENT_RESTORE && !engine->frozen)
 		engine->state.lost = false;
 	if (writes)
 		note_store_error(

@@ -114,7 +114,7 @@ class Machine:
 
     def acs(self, address):
         at = self._control_offset(address)
-        return int.from_bytes((self.device(address) / "config").read_bytes()[at : at + 2], "little")
+        return int.from_bytes((self.device(address) / "config").read_bytes()[at:][:2], "little")
 
     def all_acs(self):
         return {self.acs(port) for port in PORTS}

@@ -160,3 +160,18 @@ int p2p_read_all(int fd, size_t limit, struct p2p_buffer *ret)
 	*ret = (struct p2p_buffer){ STEAL(data), size };
 	return 0;
 }
+
+bool p2p_root_dangles(const struct p2p_root *root, const char *path)
+{
+	char prefix[PATH_MAX];
+
+	snprintf(prefix, sizeof(prefix), "%s", path);
+	for (char *slash; !p2p_root_has(root, prefix) && (slash = strrchr(prefix, '/')) != prefix;
+	     *slash = '\0') {
+		AUTO(closep) int link = p2p_root_open(root, prefix, O_PATH | O_NOFOLLOW);
+
+		if (link >= 0)
+			return true;
+	}
+	return false;
+}

@@ -38,3 +38,6 @@ char *p2p_read_at(int folder, const char *name, char *text, size_t size);
 
 /* Reads to the end, or fails with EFBIG past `limit`. */
 int p2p_read_all(int fd, size_t limit, struct p2p_buffer *ret);
+
+/* Whether the path is missing because a link on it leads nowhere, as to a disk not yet mounted. */
+bool p2p_root_dangles(const struct p2p_root *root, const char *path);

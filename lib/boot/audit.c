@@ -212,6 +212,9 @@ static void audit_word(struct auditor *a, const struct p2p_word *word)
 		   (streq(word->name, "amd_iommu") && cpu == P2P_VENDOR_INTEL)) {
 		REMARK(a, "cmdline.no-effect", REMOVE, "%s does nothing on an %s processor",
 		       word->text, cpu == P2P_VENDOR_INTEL ? "Intel" : "AMD");
+	} else if (a->snap->host.arm && streq(word->name, "iommu")) {
+		REMARK(a, "cmdline.no-effect", "For passthrough, write iommu.passthrough=1.",
+		       "%s does nothing on Arm", word->text);
 	} else if (word->value && p2p_cmdline_is_list(word->name)) {
 		audit_list(a, word);
 	} else {

@@ -152,6 +152,9 @@ enum p2p_fact p2p_cmdline_has(struct p2p_arena *arena, struct p2p_cmdline line, 
 	EACH(word, line)
 		if (!word->for_init && streq(word->name, name))
 			found = value_is(word->value, wanted.items[0].value);
+		else if (found == P2P_NO && !wanted.items[0].value &&
+			 streq(word->text, P2P_WITHHELD))
+			found = P2P_UNKNOWN;
 	return found;
 }
 
@@ -163,8 +166,19 @@ static bool matches_any(const char *const *globs, const char *text)
 	return false;
 }
 
+/* Whether any label of the host's name stands in the text as a word of its own. */
+static bool names_host(struct p2p_strings labels, const char *text)
+{
+	EACH(label, labels)
+		for (const char *at = text; **label && (at = strcasestr(at, *label)); at++)
+			if ((at == text || !isalnum((uint8_t)at[-1])) &&
+			    !isalnum((uint8_t)at[strlen(*label)]))
+				return true;
+	return false;
+}
+
 /* Settings are short words or small numbers. IDs, addresses and paths are neither. */
-static bool is_plain(const char *text, size_t most, const char *hostname)
+static bool is_plain(const char *text, size_t most)
 {
 	size_t digits = 0;
 
@@ -173,8 +187,7 @@ static bool is_plain(const char *text, size_t most, const char *hostname)
 			return false;
 		digits += isdigit((uint8_t)*at) != 0;
 	}
-	return strlen(text) <= most && digits <= 4 &&
-	       !(hostname && hostname[0] && strcasestr(text, hostname));
+	return strlen(text) <= most && digits <= 4;
 }
 
 const char *p2p_cmdline_scrub(struct p2p_arena *arena, const char *text, const char *hostname)
@@ -188,17 +201,20 @@ const char *p2p_cmdline_scrub(struct p2p_arena *arena, const char *text, const c
 		"ip",      "*resume",  "rd.*",     "bootif", NULL,
 	};
 	struct p2p_cmdline line = p2p_cmdline_parse(arena, text);
-	struct p2p_strings kept = {};
+	struct p2p_strings kept = {}, labels = p2p_split(arena, hostname ?: "", '.');
 
 	EACH(word, line) {
-		bool harmless = !word->value || (!matches_any(personal, word->name) &&
-						 is_plain(word->value, 12, hostname));
+		const char *value = word->value ?: word->text;
+		bool harmless = is_plain(value, word->value ? 12 : 48) &&
+				!names_host(labels, value) &&
+				!(word->value && matches_any(personal, word->name));
 
-		if (matches_any(audited, word->name) ||
-		    (harmless && is_plain(word->name, 48, hostname)))
+		if (matches_any(audited, word->name) || (harmless && is_plain(word->name, 48)))
 			P2P_APPEND(arena, kept, word->text);
-		else if (is_plain(word->name, 48, hostname))
+		else if (word->value && is_plain(word->name, 48))
 			P2P_APPEND(arena, kept, p2p_format(arena, "%s=" P2P_WITHHELD, word->name));
+		else
+			P2P_APPEND(arena, kept, P2P_WITHHELD);
 	}
 	return text ? p2p_join(arena, kept, " ") : NULL;
 }

@@ -22,7 +22,7 @@ struct p2p_cmdline {
 /* Stands for a value that a capture left out. */
 #define P2P_WITHHELD "(withheld)"
 
-struct p2p_cmdline p2p_cmdline_parse(struct p2p_arena *arena, const char *line);
+struct p2p_cmdline p2p_cmdline_parse(struct p2p_arena *arena, const char *text);
 
 /* The items of every word of this name, in order: pci=a,b pci=c gives a, b and c. */
 struct p2p_strings p2p_cmdline_items(struct p2p_arena *arena, struct p2p_cmdline line,
@@ -33,10 +33,10 @@ enum p2p_fact p2p_cmdline_passthrough(struct p2p_arena *arena, struct p2p_cmdlin
 				      const struct p2p_word **ret_word);
 
 /* Whether the word is in force: not overridden later, and in any of the spellings that work. */
-enum p2p_fact p2p_cmdline_has(struct p2p_arena *arena, struct p2p_cmdline line, const char *word);
+enum p2p_fact p2p_cmdline_has(struct p2p_arena *arena, struct p2p_cmdline line, const char *text);
 
 /* Whether the kernel reads this parameter's value as a comma-separated list. */
 bool p2p_cmdline_is_list(const char *name);
 
 /* The line without the values that could identify a machine or its owner. */
-const char *p2p_cmdline_scrub(struct p2p_arena *arena, const char *line, const char *hostname);
+const char *p2p_cmdline_scrub(struct p2p_arena *arena, const char *text, const char *hostname);

@@ -109,14 +109,15 @@ const char *p2p_suggest_acs_word(struct p2p_arena *arena, const struct p2p_snaps
 			  configured ?: "");
 }
 
-/* Adds a word that is not yet in force, and drops the ones that it would override. */
+/* Adds a word, and drops those that it would override or that would undo it. */
 static void require(struct p2p_arena *arena, struct p2p_strings *words, const char *text)
 {
 	struct p2p_cmdline wanted = p2p_cmdline_parse(arena, text),
 			   line = p2p_cmdline_parse(arena, p2p_join(arena, *words, " "));
 	struct p2p_strings kept = {};
 
-	if (!wanted.count || p2p_cmdline_has(arena, line, text) == P2P_YES)
+	if (!wanted.count ||
+	    (p2p_cmdline_has(arena, line, text) == P2P_YES && !strstr(text, "iommu")))
 		return;
 	EACH(word, line) {
 		bool same_name =
@@ -125,10 +126,14 @@ static void require(struct p2p_arena *arena, struct p2p_strings *words, const ch
 			p2p_cmdline_passthrough(arena, wanted, NULL) && !strchr(word->text, ',') &&
 			p2p_cmdline_passthrough(arena, (struct p2p_cmdline){ word, 1 }, NULL);
 
-		if (!same_name && !same_choice)
+		bool turns_it_off = strstr(text, "iommu") && strstr(word->name, "iommu") &&
+				    streq(word->value, "off");
+
+		if (!same_name && !same_choice && !turns_it_off)
 			P2P_APPEND(arena, kept, word->text);
 	}
-	P2P_APPEND(arena, kept, text);
+	if (!p2p_strings_have(kept, text))
+		P2P_APPEND(arena, kept, text);
 	*words = kept;
 }
 

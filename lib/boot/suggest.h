@@ -17,9 +17,9 @@ struct p2p_suggestion {
 	const char *acs_word; /* or NULL */
 };
 
-/* The running line, less what the audit found against it, plus `words` and the ACS word. */
+/* The running line, less what the audit found against it, plus `required` and the ACS word. */
 struct p2p_suggestion p2p_suggest_line(struct p2p_arena *arena, const struct p2p_snapshot *snap,
-				       struct p2p_plan plan, struct p2p_strings words);
+				       struct p2p_plan plan, struct p2p_strings required);
 
 /* From 6.11 until the fix of April 2025 reached each series. */
 bool p2p_kernel_mishandles_acs_options(const char *kernel);

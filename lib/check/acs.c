@@ -88,7 +88,7 @@ static void check_held(struct p2p_inspection *in, const struct p2p_step *step)
 				"Start no guest on this switch: it could reach its neighbours' memory. Run 'sudo p2pctl restore', and reboot if that fails.");
 	else if (p2p_step_is_managed(step))
 		FINDING(in, .code = vfio ? "acs.vfio" : "acs.external", .dev = step->port,
-			.severity = p2p_step_deviation(step, step->result) ? P2P_WARN : P2P_INFO,
+			.severity = P2P_WARN,
 			.summary = TEXT(in, "Held at %04x, whatever rule '%s' wants, because %s",
 					step->result, step->rule->rule.name, why),
 			.remedy = p2p_remedy_port(in, step));
@@ -191,7 +191,7 @@ void p2p_check_acs(struct p2p_inspection *in)
 	if (in->state->lost)
 		FINDING(in, .code = "acs.originals-lost", .severity = P2P_WARN,
 			.summary =
-				"/run/p2pd/state.json was damaged, and the ports' original values with it",
+				"/run/p2pd/state.json was damaged or deleted, and the ports' original values with it",
 			.remedy =
 				"'p2pctl restore' will set the kernel's usual isolation instead. It, or a reboot, ends this warning.");
 }

@@ -8,22 +8,15 @@
 #define IOMMU_OFF_ADVICE                                                                           \
 	"turn the IOMMU off in the BIOS (on AMD: AMD CBS, NBIO Common Options; on Intel: VT-d)"
 
-/* Another GPU's aperture that `dev` cannot address, or NULL. Only amdgpu tests for this. */
-static const struct p2p_peer *beyond_reach(const struct p2p_inspection *in,
-					   const struct p2p_device *dev)
+/* Whether `dev` cannot address all of the other's aperture. Only amdgpu tests for this. */
+static bool is_beyond_reach(const struct p2p_device *dev, const struct p2p_peer *other)
 {
-	if (dev->vendor != P2P_VENDOR_AMD || !dev->model || !dev->model->dma_bits ||
-	    in->active.count > P2P_MAX_PAIRED)
-		return NULL;
-	EACH(other, in->active) {
-		const struct p2p_aperture *bar = &other->aperture;
+	const struct p2p_aperture *bar = &other->aperture;
 
-		if (other->dev != dev && other->dev->vendor == P2P_VENDOR_AMD &&
-		    bar->assigned == P2P_YES &&
-		    (bar->start + MAX(bar->bytes, 1) - 1) >> dev->model->dma_bits)
-			return other;
-	}
-	return NULL;
+	return dev != other->dev && dev->vendor == P2P_VENDOR_AMD &&
+	       other->dev->vendor == P2P_VENDOR_AMD && dev->model && dev->model->dma_bits &&
+	       bar->assigned == P2P_YES &&
+	       (bar->start + MAX(bar->bytes, 1) - 1) >> dev->model->dma_bits;
 }
 
 static void check_reach(struct p2p_inspection *in, const struct p2p_device *dev,
@@ -52,15 +45,19 @@ static void advise_passthrough(struct p2p_inspection *in, struct p2p_finding *fi
 {
 	AUTO(p2p_arena_done) struct p2p_arena arena = {};
 	const struct p2p_host *host = &in->given.snap->host;
+	const struct p2p_word *asked = NULL;
 	const char *word = host->arm ? "iommu.passthrough=1" : "iommu=pt";
 
 	if (finding->dev->iommu == P2P_IOMMU_OFF) {
 		finding->word =
 			host->cpu_vendor == P2P_VENDOR_INTEL ? "intel_iommu=on iommu=pt" : word;
-		finding->remedy = TEXT(in, "Turn the IOMMU on in the BIOS. %s",
-				       p2p_remedy_boot(in, finding->word));
-	} else if (p2p_cmdline_has(&arena, p2p_cmdline_parse(&arena, host->cmdline), word) ==
-		   P2P_YES) {
+		finding->remedy = TEXT(
+			in,
+			"Turn the IOMMU on in the BIOS, and take out any word that turns it off. %s",
+			p2p_remedy_boot(in, finding->word));
+	} else if (p2p_cmdline_passthrough(&arena, p2p_cmdline_parse(&arena, host->cmdline),
+					   &asked) == P2P_YES &&
+		   !(host->arm && streq(asked->name, "iommu"))) {
 		finding->remedy =
 			"Passthrough was asked for, but the kernel translates for external devices and under memory encryption. Use an internal slot, turn memory encryption off, or " IOMMU_OFF_ADVICE
 			".";
@@ -97,7 +94,8 @@ static void check_mode(struct p2p_inspection *in, const struct p2p_device *dev)
 	P2P_APPEND(in->arena, in->findings, finding);
 }
 
-static void check_faults(struct p2p_inspection *in, const struct p2p_device *dev)
+static void check_faults(struct p2p_inspection *in, const struct p2p_device *dev,
+			 bool needs_translation)
 {
 	struct p2p_finding finding = {
 		.code = "iommu.faults",
@@ -112,40 +110,55 @@ static void check_faults(struct p2p_inspection *in, const struct p2p_device *dev
 			".",
 	};
 
-	if (dev->iommu == P2P_IOMMU_TRANSLATED && !beyond_reach(in, dev))
+	if (dev->iommu == P2P_IOMMU_TRANSLATED && !needs_translation)
 		advise_passthrough(in, &finding);
 	finding.word = NULL;
 	P2P_APPEND(in->arena, in->findings, finding);
 }
 
+/* Returns whether some aperture is beyond a peer's reach. Passthrough is then no cure for any. */
+static bool check_dma_masks(struct p2p_inspection *in)
+{
+	bool found = false;
+
+	if (!in->pairs.count)
+		return false;
+	EACH(peer, in->active)
+		EACH(other, in->active)
+			if (is_beyond_reach(peer->dev, other)) {
+				check_reach(in, peer->dev, other);
+				found = true;
+			}
+	return found;
+}
+
 void p2p_check_iommu(struct p2p_inspection *in)
 {
+	const struct p2p_snapshot *snap = in->given.snap;
 	enum p2p_iommu_want wanted = in->given.policy->iommu;
-	bool noted = false;
+	bool beyond_reach = wanted != P2P_IOMMU_WANT_ANY && check_dma_masks(in), noted = false;
 
 	EACH(peer, in->active) {
 		const struct p2p_device *dev = peer->dev;
-		const struct p2p_peer *unreachable = beyond_reach(in, dev);
 
 		if (dev->iommu_faults)
-			check_faults(in, dev);
-		if (wanted == P2P_IOMMU_WANT_ANY)
+			check_faults(in, dev, beyond_reach);
+		if (wanted == P2P_IOMMU_WANT_ANY || (beyond_reach && wanted == P2P_IOMMU_WANT_AUTO))
 			continue;
-		if (unreachable)
-			check_reach(in, dev, unreachable);
 		if (dev->iommu != P2P_IOMMU_UNKNOWN) {
-			if (!unreachable || wanted != P2P_IOMMU_WANT_AUTO)
-				check_mode(in, dev);
+			check_mode(in, dev);
 			continue;
 		}
-		noted = noted || p2p_note_not_in_file(in, "iommu.not-in-file",
-						      "whether the IOMMU translates");
+		/* A bug report does carry the mode, unless its kernel log has wrapped. */
+		noted = noted || (!snap->host.iommu_present &&
+				  p2p_note_not_in_file(in, "iommu.not-in-file",
+						       "whether the IOMMU translates"));
 		if (!noted)
 			FINDING(in, .code = "iommu.unreadable", .severity = P2P_UNSURE, .dev = dev,
 				.demanded = wanted,
 				.summary =
-					"The machine has an IOMMU, but this device has no group, or one whose type is neither identity nor DMA",
+					"The machine has an IOMMU, but whether it translates for this device is unknown",
 				.remedy =
-					"See the device's iommu_group/type in sysfs, and the kernel log for IOMMU errors.");
+					"On the machine, read the device's iommu_group/type in sysfs: identity is passthrough, and DMA is translation.");
 	}
 }

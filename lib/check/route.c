@@ -47,6 +47,7 @@ static void check_host(struct p2p_inspection *in, const struct p2p_pair *pair)
 	const struct p2p_snapshot *snap = in->given.snap;
 	enum p2p_carriage carriage = MAX(p2p_hardware_carriage(&in->data->hardware, snap, pair->a),
 					 p2p_hardware_carriage(&in->data->hardware, snap, pair->b));
+	bool asks = asks_the_kernel(pair->a) || asks_the_kernel(pair->b);
 	struct p2p_finding finding = {
 		.code = "route.host",
 		.dev = pair->a,
@@ -59,12 +60,13 @@ static void check_host(struct p2p_inspection *in, const struct p2p_pair *pair)
 			"That is normal. Keep the devices that talk most on one switch, or at least on one NUMA node.",
 	};
 
+	if (carriage == P2P_CARRIAGE_WITHIN && pair->relation != P2P_PHB)
+		carriage = P2P_CARRIAGE_UNLISTED;
 	if (snap->host.virtual_machine) {
 		finding.summary = "This is a virtual machine, which does not show the real route";
 		finding.remedy = "Run p2pctl on the host.";
 	} else if (carriage == P2P_CARRIAGE_REFUSES ||
-		   (carriage == P2P_CARRIAGE_UNLISTED &&
-		    (asks_the_kernel(pair->a) || asks_the_kernel(pair->b)))) {
+		   (carriage == P2P_CARRIAGE_UNLISTED && asks)) {
 		finding.code = "route.refused";
 		finding.severity = P2P_FAIL;
 		finding.summary =
@@ -73,6 +75,12 @@ static void check_host(struct p2p_inspection *in, const struct p2p_pair *pair)
 				: "Traffic must cross a host bridge that is not known to carry P2P, so the kernel refuses it to this driver";
 		finding.remedy =
 			"Put the cards behind one PCIe switch, or on an AMD Zen or Xeon Scalable platform. Until then, set NCCL_P2P_DISABLE=1.";
+	} else if (carriage == P2P_CARRIAGE_UNKNOWN) {
+		finding.code = "route.unreadable";
+		finding.severity = P2P_UNSURE;
+		finding.summary =
+			"Traffic must cross a host bridge that cannot be identified, and not all carry P2P";
+		finding.remedy = p2p_remedy_unread(in, NULL);
 	} else if (carriage == P2P_CARRIAGE_UNLISTED) {
 		finding.summary = "Traffic must cross a host bridge that is not known to carry P2P";
 		finding.remedy =

@@ -76,7 +76,8 @@ static int read_host_bridge(const struct p2p_yaml *yaml, const struct p2p_node *
 			    struct p2p_data *data)
 {
 	static const char *const keys[] = { "id", "p2p", NULL };
-	static const char *const words[] = { "unknown", "carries", "unlisted", "refuses", NULL };
+	static const char *const words[] = { "unknown",  "carries", "within",
+					     "unlisted", "refuses", NULL };
 	const struct p2p_node *values[ELEMENTS(keys)] = {};
 	struct p2p_host_bridge bridge = {};
 	int r = p2p_yaml_map(yaml, node, keys, values)

@@ -24,7 +24,7 @@ static int find_drop_ins(struct p2p_arena *arena, const struct p2p_root *root, c
 	struct p2p_strings names = {};
 	int r = p2p_root_list(root, folder, arena, &names);
 
-	if (r < 0 && r != -ENOENT && r != -ENOTDIR)
+	if (r < 0 && r != -ENOTDIR && (r != -ENOENT || p2p_root_dangles(root, folder)))
 		return p2p_fail(err, r, "%s%s: %s", root->path, folder, strerror(-r));
 	EACH(name, names) {
 		struct drop_in file = { root, folder, *name, found->count };

@@ -33,7 +33,7 @@ static int read_families(struct reader *r, const struct p2p_node *node, struct p
 		P2P_APPEND(r->scratch, words, family->name);
 	P2P_APPEND(r->scratch, words, "any");
 	P2P_APPEND(r->scratch, words, NULL);
-	if (r->scratch->failed)
+	if (r->scratch->failed || !words.items)
 		return p2p_fail_memory(r->yaml.err);
 	EACH_YAML(item, node) {
 		int result = p2p_yaml_word(&r->yaml, item, words.items, &index);
@@ -249,7 +249,7 @@ static int read_code(struct reader *r, const struct p2p_node *node, const char *
 	EACH(advisory, r->source->data->advisories)
 		P2P_APPEND(r->scratch, codes, advisory->code);
 	P2P_APPEND(r->scratch, codes, NULL);
-	if (r->scratch->failed)
+	if (r->scratch->failed || !codes.items)
 		return p2p_fail_memory(r->yaml.err);
 
 	int result = p2p_yaml_word(&r->yaml, node, codes.items, &index);

@@ -147,7 +147,7 @@ int p2p_settings_load(const struct p2p_root *root, struct p2p_settings *ret, str
 	char path[sizeof(root->path) + sizeof(P2P_SETTINGS_PATH)];
 	int r = p2p_config_file_read(root, P2P_SETTINGS_PATH, &text, err);
 
-	if (r == -ENOENT) {
+	if (r == -ENOENT && !p2p_root_dangles(root, P2P_SETTINGS_PATH)) {
 		*ret = P2P_SETTINGS_DEFAULT;
 		return 0;
 	}

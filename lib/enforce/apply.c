@@ -130,9 +130,9 @@ static void apply_step(struct applier *a, struct p2p_step *step)
 	}
 
 	/* A port that is as wanted, and was not just resumed, needs no second look. */
-	bool settled = p2p_step_target(step, step->found) == step->found && !step->power &&
-		       !step->port->asleep;
-	int r = settled ? 0 : bring_about(a, step);
+	bool settled = p2p_step_target(step, step->found) == step->found && !step->power;
+	bool hopeless = step->hold == P2P_HOLD_LOCKDOWN && !step->power;
+	int r = settled ? 0 : hopeless ? -EPERM : bring_about(a, step);
 	step->port->regs.acs_control = step->result;
 	if (r == 0) {
 		note_success(a, step);

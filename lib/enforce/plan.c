@@ -50,8 +50,7 @@ static void assume_originals(const struct planner *p, const struct p2p_step *ste
 	const struct p2p_registers *regs = &step->port->regs;
 	struct p2p_record *record = step->record;
 
-	if (!p->state->lost || p->state->observed || record->saved || !p2p_step_is_managed(step) ||
-	    regs->acs != P2P_YES)
+	if (!p->state->lost || record->saved || !p2p_step_is_managed(step) || regs->acs != P2P_YES)
 		return;
 	record->saved = record->pinned = true;
 	record->original_acs = regs->acs_control | (P2P_ACS_ISOLATE & regs->acs_supported);
@@ -87,13 +86,13 @@ static void plan_hold(const struct planner *p, struct p2p_step *step)
 {
 	const struct p2p_record *record = step->record;
 
-	if (record->owned && !record->isolated) {
-		step->action = P2P_ACTION_ISOLATE;
-		step->mask = P2P_ACS_BITS;
-		/* A port that the kernel itself opens was never isolated in its eyes. */
-		step->value =
-			record->original_acs | (kernel_sets(p, step->port) ? 0 : P2P_ACS_ISOLATE);
-	}
+	if (!record->owned)
+		return;
+	step->action = P2P_ACTION_ISOLATE;
+	/* A port that the kernel itself opens was never isolated in its eyes. */
+	step->value = record->original_acs | (kernel_sets(p, step->port) ? 0 : P2P_ACS_ISOLATE);
+	/* Once it is isolated, others may add bits, but not take ours away. */
+	step->mask = record->isolated ? step->value : P2P_ACS_BITS;
 }
 
 static void plan_enforce(struct p2p_step *step)

@@ -6,7 +6,8 @@
 
 #include "enforce/store.h"
 
-#define STATE_FILE "state.json"
+#define STATE_FILE basename(P2P_STATE_PATH)
+
 #define STATUS_FILE "status.json"
 #define METRICS_FILE "metrics.prom"
 #define PAUSE_FILE "paused"
@@ -67,12 +68,26 @@ static bool lock_is_in_place(const struct p2p_store *store)
 	       held.st_ino == named.st_ino && held.st_dev == named.st_dev;
 }
 
+static int read_state(const struct p2p_store *store, struct p2p_buffer *ret)
+{
+	AUTO(closep) int fd = p2p_root_open(store->root, P2P_STATE_PATH, O_RDONLY);
+
+	return fd < 0 ? fd : p2p_read_all(fd, MAX_BYTES, ret);
+}
+
+static bool state_is_in_place(const struct p2p_store *store)
+{
+	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
+
+	return read_state(store, &text) == 0 && streq(p2p_text_trim(text.data), store->saved);
+}
+
 int p2p_store_lock(struct p2p_store *store, struct p2p_error *err)
 {
 	fd_replace(&store->folder, open_folder(store->root));
 	if (store->folder < 0)
 		return store_fail(store, err, store->folder, "");
-	if (!has(store, STATE_FILE))
+	if (store->saved && !state_is_in_place(store))
 		free(STEAL(store->saved));
 	if (store->lock >= 0 && lock_is_in_place(store))
 		return 0;
@@ -91,15 +106,16 @@ int p2p_store_lock(struct p2p_store *store, struct p2p_error *err)
 
 void p2p_store_load(struct p2p_store *store, struct p2p_state *state)
 {
-	AUTO(closep) int fd = p2p_root_open(store->root, P2P_RUN "/" STATE_FILE, O_RDONLY);
 	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
 	struct p2p_error err;
+	int r = read_state(store, &text);
 
 	store->paused = p2p_root_has(store->root, P2P_RUN "/" PAUSE_FILE);
-	if (fd == -ENOENT || fd == -ENOTDIR || fd == -EACCES)
+	/* No state is a fresh boot, unless a daemon has left its report: it saves before that. */
+	if (r == -ENOTDIR || r == -EACCES ||
+	    (r == -ENOENT && !p2p_root_has(store->root, P2P_RUN "/" STATUS_FILE)))
 		return;
-	if (fd >= 0 && p2p_read_all(fd, MAX_BYTES, &text) == 0 &&
-	    p2p_state_parse(state, text.data, &err) == 0)
+	if (r == 0 && p2p_state_parse(state, text.data, &err) == 0)
 		return;
 	state->records.count = 0;
 	state->lost = true;

@@ -6,6 +6,7 @@
 #include "enforce/state.h"
 
 #define P2P_RUN "/run/p2pd"
+#define P2P_STATE_PATH P2P_RUN "/state.json"
 
 /* /run/p2pd: the writer's lock, the saved state, the pause, and the daemon's latest report. */
 struct p2p_store {

@@ -32,12 +32,13 @@ const struct p2p_model *p2p_hardware_model(const struct p2p_hardware *hw,
 static enum p2p_carriage bridge_carriage(const struct p2p_hardware *hw,
 					 const struct p2p_device *dev)
 {
-	if (!dev || !dev->device)
+	/* Of a bridge known only by its maker, only AMD's can be told. */
+	if (!dev || (!dev->device && dev->vendor != P2P_VENDOR_AMD_CPU))
 		return P2P_CARRIAGE_UNKNOWN;
 	EACH(bridge, hw->host_bridges)
 		if (p2p_device_in(dev, bridge->ids))
 			return bridge->carriage;
-	return P2P_CARRIAGE_UNKNOWN;
+	return P2P_CARRIAGE_UNLISTED;
 }
 
 enum p2p_carriage p2p_hardware_carriage(const struct p2p_hardware *hw,
@@ -49,7 +50,10 @@ enum p2p_carriage p2p_hardware_carriage(const struct p2p_hardware *hw,
 		return snap->host.cpu_family >= 0x17 ? P2P_CARRIAGE_CARRIES : P2P_CARRIAGE_UNLISTED;
 
 	p2p_address root_bus = p2p_device_top(dev)->address & ~(p2p_address)0xff;
-	if (bridge_carriage(hw, p2p_snapshot_find_from(snap, root_bus)) == P2P_CARRIAGE_CARRIES)
-		return P2P_CARRIAGE_CARRIES;
-	return bridge_carriage(hw, p2p_snapshot_find(snap, 0));
+	enum p2p_carriage own = bridge_carriage(hw, p2p_snapshot_find_from(snap, root_bus));
+	const struct p2p_device *first = p2p_snapshot_find(snap, 0);
+
+	if (own == P2P_CARRIAGE_CARRIES || own == P2P_CARRIAGE_WITHIN)
+		return own;
+	return first || snap->source == P2P_SOURCE_LSPCI ? bridge_carriage(hw, first) : own;
 }

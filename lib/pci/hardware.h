@@ -22,6 +22,7 @@ struct p2p_model {
 enum p2p_carriage {
 	P2P_CARRIAGE_UNKNOWN,
 	P2P_CARRIAGE_CARRIES,
+	P2P_CARRIAGE_WITHIN,   /* between its own root ports; to another bridge it is unlisted */
 	P2P_CARRIAGE_UNLISTED, /* the kernel's P2PDMA test refuses it; the hardware may work */
 	P2P_CARRIAGE_REFUSES,
 };

@@ -44,6 +44,14 @@ static uint32_t dword(struct decoder *d, unsigned offset)
 	return value;
 }
 
+/* No capability register reads all ones, so the device has stopped answering. */
+static bool falters(struct decoder *d, bool all_ones)
+{
+	d->regs->faltered |= all_ones;
+	d->cut |= all_ones;
+	return d->cut;
+}
+
 static uint16_t word(struct decoder *d, unsigned offset)
 {
 	return (uint16_t)(dword(d, offset) >> 8 * (offset & 2));
@@ -127,7 +135,7 @@ static void decode_express(struct decoder *d, unsigned at, uint16_t flags)
 
 	uint32_t capable = dword(d, at + PCI_EXP_LNKCAP);
 	uint16_t status = word(d, at + PCI_EXP_LNKSTA);
-	if (d->cut || capable == ALL_ONES || status == UINT16_MAX)
+	if (falters(d, capable == ALL_ONES || status == UINT16_MAX))
 		return;
 	regs->max_speed = capable & PCI_EXP_LNKCAP_SLS;
 	regs->max_width = (capable & PCI_EXP_LNKCAP_MLW) >> 4;
@@ -153,7 +161,7 @@ static enum p2p_fact decode_capabilities(struct decoder *d)
 	while (at >= PCI_STD_HEADER_SIZEOF && first_visit(d, at)) {
 		uint32_t header = dword(d, at);
 
-		if (header == ALL_ONES)
+		if (falters(d, header == ALL_ONES))
 			return P2P_UNKNOWN;
 		if ((header & 0xff) == PCI_CAP_ID_EXP) {
 			decode_express(d, at, header >> 16);
@@ -185,8 +193,7 @@ static void decode_acs(struct decoder *d, unsigned at)
 	uint16_t supported = word(d, at + PCI_ACS_CAP);
 	uint16_t control = word(d, at + p2p_acs_control_offset(regs));
 
-	d->cut |= supported == UINT16_MAX || control == UINT16_MAX;
-	if (d->cut)
+	if (falters(d, supported == UINT16_MAX || control == UINT16_MAX))
 		return;
 	regs->acs = P2P_YES;
 	regs->acs_offset = (uint16_t)at;
@@ -204,8 +211,7 @@ static void decode_rebar(struct decoder *d, unsigned at)
 		uint32_t control = dword(d, at + PCI_REBAR_CTRL);
 		unsigned index = control & PCI_REBAR_CTRL_BAR_IDX, size = control >> 8 & 0x3f;
 
-		d->cut |= control == ALL_ONES;
-		if (d->cut)
+		if (falters(d, control == ALL_ONES))
 			return;
 		if (i == 0)
 			entries = (control & PCI_REBAR_CTRL_NBAR_MASK) >> PCI_REBAR_CTRL_NBAR_SHIFT;
@@ -246,7 +252,7 @@ static bool decode_extended(struct decoder *d)
 	for (unsigned at = PCI_CFG_SPACE_SIZE; at >= PCI_CFG_SPACE_SIZE && first_visit(d, at);) {
 		uint32_t header = dword(d, at);
 
-		if (header == ALL_ONES)
+		if (falters(d, header == ALL_ONES))
 			return false;
 		if (PCI_EXT_CAP_ID(header) == PCI_EXT_CAP_ID_ACS)
 			decode_acs(d, at);
@@ -269,7 +275,10 @@ void p2p_registers_decode(struct p2p_registers *regs, p2p_config_reader read, vo
 
 	if (d.cut)
 		return;
-	regs->gone = (id & 0xffff) == 0xffff;
+	/* Vendor 0001 is the answer of a device that is still in reset. */
+	regs->gone = (id & 0xffff) == 0xffff || (id & 0xffff) == 1 || class_revision == ALL_ONES ||
+		     layout == 0x7f;
+	regs->faltered = false;
 	if (regs->gone)
 		return;
 	regs->vendor = (uint16_t)id;

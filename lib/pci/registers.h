@@ -43,7 +43,8 @@ static inline enum p2p_fact p2p_fact(bool value)
 
 /* What the checks need from one function's config space, whichever source it came from. */
 struct p2p_registers {
-	bool gone; /* it read as all ones */
+	bool gone;     /* it read as all ones */
+	bool faltered; /* it began to, on the way */
 	uint16_t vendor, device;
 	uint32_t class_code;
 	enum p2p_type type;

@@ -162,7 +162,9 @@ void p2p_snapshot_resolve(struct p2p_snapshot *snap, const struct p2p_hardware *
 	EACH(item, snap->devices) {
 		struct p2p_device *dev = *item;
 
-		if (snap->source == P2P_SOURCE_LSPCI && p2p_device_in(dev, hw->emulated))
+		/* A DPU shows virtio devices on bare metal, but no emulated bridge or display. */
+		if (snap->source == P2P_SOURCE_LSPCI && p2p_device_in(dev, hw->emulated) &&
+		    (dev->class_code >> 16 == 0x03 || dev->class_code >> 16 == 0x06))
 			snap->host.virtual_machine = true;
 		EACH(family, hw->families)
 			if (p2p_device_is_bridge(dev) && p2p_device_in(dev, family->ids))

@@ -167,15 +167,18 @@ json_object *p2p_report_make(struct p2p_inspection *in, enum p2p_severity state,
 
 json_object *p2p_report_obstacle(json_object *findings, bool restoring)
 {
-	EACH_JSON(finding, findings) {
-		const char *code = p2p_get_string(finding, "code"),
-			   *severity = p2p_get_string(finding, "severity");
-		bool serious = streq(severity, "fail") || streq(severity, "unknown");
+	static const char *const always[] = { "acs.not-restored", "acs.not-isolated",
+					      "acs.unreadable", "inventory.incomplete", NULL };
 
-		if (streq(code, "acs.not-restored") || streq(code, "acs.not-isolated") ||
-		    streq(code, "acs.unreadable") ||
-		    (serious && !restoring && startswith(code, "acs.") &&
-		     !streq(code, "acs.pending")))
+	EACH_JSON(finding, findings) {
+		const char *code = p2p_get_string(finding, "code");
+
+		if (p2p_word_index(always, code) >= 0)
+			return finding;
+		/* A pause that is not saved ends with the daemon. */
+		if (restoring ? streq(code, "acs.unsaved")
+			      : startswith(code, "acs.") &&
+					streq(p2p_get_string(finding, "severity"), "fail"))
 			return finding;
 	}
 	return NULL;

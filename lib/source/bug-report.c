@@ -60,8 +60,11 @@ static enum p2p_iommu iommu_mode(const struct p2p_bug_report *report, struct p2p
 				       p2p_cmdline_has(&arena, line, "iommu=off") == P2P_YES
 			       ? P2P_IOMMU_OFF
 			       : P2P_IOMMU_UNKNOWN;
-	if (report->default_domain || !passthrough)
+	if (report->default_domain)
 		return report->default_domain;
+	/* Faults are what wraps a log, and passthrough has none. */
+	if (!passthrough)
+		return report->faults.count ? P2P_IOMMU_TRANSLATED : P2P_IOMMU_UNKNOWN;
 	return passthrough == P2P_YES ? P2P_IOMMU_PASSTHROUGH : P2P_IOMMU_TRANSLATED;
 }
 
@@ -69,6 +72,7 @@ void p2p_bug_report_finish(const struct p2p_bug_report *report, struct p2p_snaps
 			   bool groups)
 {
 	snap->host.cmdline = snap->host.cmdline ?: report->logged_cmdline;
+	snap->host.iommu_present = snap->host.cmdline && (groups || report->groups);
 	p2p_faults_assign(&report->faults, snap);
 
 	enum p2p_iommu mode = iommu_mode(report, snap, groups);

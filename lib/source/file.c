@@ -12,7 +12,7 @@
 
 DEFINE_AUTO(gzFile, gzclose)
 
-/* zlib passes a file that is not gzipped through as it is. Returns 1 if the stream is cut off. */
+/* zlib passes a file that is not gzipped through as it is. */
 static int unpack(gzFile file, struct p2p_buffer *text, struct p2p_error *err)
 {
 	size_t capacity = 0;
@@ -21,7 +21,7 @@ static int unpack(gzFile file, struct p2p_buffer *text, struct p2p_error *err)
 	gzbuffer(file, 1 << 17);
 	do {
 		if (text->size == capacity) {
-			capacity = MIN(MAX(4 * capacity, MIB), P2P_FILE_MAX_BYTES + 1);
+			capacity = MIN(MAX(4 * capacity, 2 * MIB), P2P_FILE_MAX_BYTES + 1);
 
 			char *grown = realloc(text->data, capacity + 1);
 			if (!grown)
@@ -95,8 +95,7 @@ int p2p_file_parse(struct p2p_buffer *text, const struct p2p_hardware *hw,
 	return r;
 }
 
-static int read_path(const char *path, const struct p2p_hardware *hw, struct p2p_snapshot **ret,
-		     struct p2p_error *err)
+int p2p_file_unpack(const char *path, struct p2p_buffer *ret, struct p2p_error *err)
 {
 	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
 	int fd = streq(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
@@ -113,20 +112,24 @@ static int read_path(const char *path, const struct p2p_hardware *hw, struct p2p
 	if (fstat(fd, &st) == 0 && st.st_size > (off_t)P2P_FILE_MAX_BYTES)
 		return too_large(err);
 
-	int cut = unpack(file, &text, err);
-	int r = cut < 0 ? cut : p2p_file_parse(&text, hw, ret, err);
-	if (r == 0 && cut)
-		(*ret)->incomplete = "the gzip data is cut off";
+	int r = unpack(file, &text, err);
+	if (r >= 0)
+		*ret = (struct p2p_buffer){ STEAL(text.data), text.size };
 	return r;
 }
 
 int p2p_file_read(const char *path, const struct p2p_hardware *hw, struct p2p_snapshot **ret,
 		  struct p2p_error *err)
 {
+	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
 	struct p2p_error cause;
-	int r = read_path(path, hw, ret, &cause);
+	int cut = p2p_file_unpack(path, &text, &cause);
+	int r = cut < 0 ? cut : p2p_file_parse(&text, hw, ret, &cause);
 
-	return r < 0 ? p2p_fail(err, r, "%s: %.800s", streq(path, "-") ? "standard input" : path,
-				cause.text)
-		     : 0;
+	if (r < 0)
+		return p2p_fail(err, r, "%s: %.800s", streq(path, "-") ? "standard input" : path,
+				cause.text);
+	if (cut)
+		(*ret)->incomplete = "the gzip data is cut off";
+	return 0;
 }

@@ -87,6 +87,7 @@ static void parse_header(struct p2p_lspci_function *function, const char *line)
 		parse_window(&dev->regs, value);
 	} else if (startswith(line, "Status: Cap") || startswith(line, "Flags: ")) {
 		function->verbose = true;
+		function->promised = startswith(line, "Status: Cap+");
 		function->listed |= startswith(line, "Status: Cap-") != NULL;
 	} else if (startswith(line, "!!! Unknown header type 7f")) {
 		dev->regs.gone = true;
@@ -245,7 +246,7 @@ void p2p_lspci_parse_detail(struct p2p_arena *arena, struct p2p_lspci_function *
 	const char *value;
 
 	if ((value = startswith(line, "Capabilities:"))) {
-		function->closed = false;
+		function->closed = function->promised = false;
 		parse_capability(function, value + strspn(value, " \t"));
 	} else if ((value = startswith(line, "Kernel driver in use:"))) {
 		dev->driver = dev->driver ?: p2p_import(arena, value + strspn(value, " \t"));

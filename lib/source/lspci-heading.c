@@ -33,6 +33,11 @@ static const struct {
 bool p2p_lspci_is_heading(const char *line, p2p_address *ret_address, const char **ret_rest)
 {
 	const char *rest = p2p_address_scan(line, ret_address);
+	p2p_address step;
+
+	/* lspci -PP gives the bridges above first, and the domain only once. */
+	while (rest && *rest == '/' && (rest = p2p_address_scan(rest + 1, &step)))
+		*ret_address = (*ret_address & ~(p2p_address)0xffff) | step;
 
 	if (!rest || (*rest != ' ' && *rest != '\t') || rest - line < (ptrdiff_t)strlen("00:00.0"))
 		return false;

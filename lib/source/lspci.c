@@ -24,7 +24,11 @@ struct parser {
 	uint8_t config[CONFIG_BYTES];
 	bool has_row[CONFIG_BYTES / ROW_BYTES];
 	unsigned rows;
-	bool cut; /* the last function's rows end early */
+	unsigned rows_before; /* of the function before */
+	bool verbose_before;
+	const char *last_line; /* the current function's, unless something has closed it */
+	const char *flaw;      /* what is wrong with the file as far as it has been read */
+	bool cut;              /* the last function ends early */
 };
 
 static bool config_read(void *source, unsigned offset, uint32_t *ret)
@@ -105,11 +109,62 @@ static void decode_rows(struct parser *p, struct p2p_lspci_function *function)
 	place_bars(dev);
 }
 
+/* Whether the current function lacks what it, or the one before it, promised. */
+static bool ends_early(const struct parser *p)
+{
+	const struct p2p_lspci_function *function = p->current;
+	const struct p2p_registers *regs = &function->dev->regs;
+
+	if (p->rows)
+		return p->rows != 4 && p->rows != 8 && p->rows != 16 && p->rows != 256;
+	if (p->rows_before || (p->verbose_before && !function->verbose && !regs->gone))
+		return true;
+	if (function->closed)
+		return false;
+	return function->promised || (function->section == P2P_IN_ACS && regs->acs != P2P_YES) ||
+	       (function->section == P2P_IN_EXPRESS && regs->type != P2P_TYPE_INTEGRATED &&
+		!regs->max_speed);
+}
+
+/* How far two lines agree, taking any two numbers for equal, and + for -. Returns the rest of `b`.
+ */
+static const char *rest_after_like(const char *a, const char *b)
+{
+	static const char digits[] = "0123456789abcdef";
+
+	while (*a && *b) {
+		size_t in_a = strspn(a, digits), in_b = strspn(b, digits);
+
+		if (!(in_a && in_b) && *a != *b && !(strchr("+-", *a) && strchr("+-", *b)))
+			return NULL;
+		a += in_a && in_b ? in_a : 1;
+		b += in_a && in_b ? in_b : 1;
+	}
+	return *a ? NULL : b;
+}
+
+/* A last line that elsewhere in the file always goes on has been cut. */
+static bool is_partial(const struct p2p_buffer *text, const char *last)
+{
+	bool partial = false;
+
+	for (const char *line = text->data; line < last; line += strlen(line) + 1) {
+		const char *rest = rest_after_like(last, line);
+
+		if (rest && (!*rest || *rest == ','))
+			return false;
+		partial |= rest != NULL;
+	}
+	return partial;
+}
+
 static void close_function(struct parser *p)
 {
 	if (!p->current)
 		return;
-	p->cut = p->rows != 0 && p->rows != 4 && p->rows != 8 && p->rows != 16 && p->rows != 256;
+	p->cut = ends_early(p);
+	p->rows_before = p->rows;
+	p->verbose_before = p->current->verbose;
 	if (p->rows)
 		decode_rows(p, p->current);
 	memset(p->has_row, 0, sizeof(p->has_row));
@@ -156,17 +211,26 @@ static int parse_line(struct parser *p, const char *line, struct p2p_error *err)
 	p2p_address address;
 	const char *rest;
 
+	p->last_line = NULL;
 	if (p->current && parse_row(p, line))
 		return 0;
 	if (p2p_lspci_is_heading(line, &address, &rest))
 		return open_function(p, address, rest, err);
+	if ((rest = p2p_address_scan(line, &address)) && *rest == '/') {
+		p->flaw = "lspci -P leaves out the bus numbers";
+		close_function(p);
+	}
 	/* Some forums put an empty line after every line, so only a report's rule ends a block. */
 	if (p->current && (!line[0] || startswith(line, "____")))
 		p->current->closed = true;
-	if (startswith(line, "____"))
+	if (startswith(line, "____")) {
 		close_function(p);
-	if (p->current && line[0])
+		p->rows_before = p->verbose_before = false;
+	}
+	if (p->current && line[0]) {
 		p2p_lspci_parse_detail(&p->snap->arena, p->current, line);
+		p->last_line = p->current->closed ? NULL : line;
+	}
 	p2p_bug_report_line(&p->report, p->snap, line);
 	return 0;
 }
@@ -200,11 +264,34 @@ static void conclude(const struct p2p_hardware *hw, struct p2p_lspci_function *f
 			     p2p_acs_control_offset(regs) != 6;
 }
 
+/*
+ * With no word from the kernel, an empty BAR may be unassigned or wiped by a reset. If all of them
+ * are empty though the bridge above has room, it is the reset.
+ */
+static void recognise_reset(struct p2p_device *dev)
+{
+	for (unsigned i = 0; i < P2P_BARS; i++)
+		if (dev->regs.bar[i].address || dev->bar[i].bytes)
+			return;
+	for (unsigned i = 0; dev->parent && i < P2P_BARS; i++)
+		if (dev->regs.bar[i].bytes &&
+		    dev->regs.bar[i].bytes <= dev->parent->regs.window_bytes) {
+			dev->bar[i].assigned = P2P_YES;
+			dev->regs.bars_read = true;
+		}
+}
+
 static const char *find_missing(struct p2p_snapshot *snap)
 {
 	EACH(item, snap->devices) {
 		const struct p2p_device *dev = *item;
 
+		if (!dev->vendor &&
+		    (dev->class_code >> 16 == 0x03 || dev->class_code >> 16 == 0x12))
+			return p2p_format(
+				&snap->arena,
+				"the maker of %s cannot be told, as when long lines are wrapped",
+				dev->label);
 		if (dev->gap)
 			return p2p_format(&snap->arena,
 					  "the file does not show the bridge above %s", dev->label);
@@ -233,7 +320,9 @@ static void finish(struct parser *p, const struct p2p_hardware *hw)
 		conclude(hw, *function, extended);
 	p2p_bug_report_finish(&p->report, snap, groups);
 	p2p_snapshot_resolve(snap, hw);
-	snap->incomplete = p->cut ? "the file is cut off" : find_missing(snap);
+	EACH(dev, snap->devices)
+		recognise_reset(*dev);
+	snap->incomplete = p->cut ? "the file is cut off" : p->flaw ?: find_missing(snap);
 }
 
 static void keep(void *node)
@@ -262,6 +351,7 @@ int p2p_lspci_parse(struct p2p_buffer *text, const struct p2p_hardware *hw,
 			return r;
 	}
 	close_function(&p);
+	p.cut = p.cut || (p.last_line && is_partial(text, p.last_line));
 	if (!snap->devices.count)
 		return p2p_fail(
 			err, -EINVAL,

@@ -24,9 +24,10 @@ struct p2p_lspci_function {
 		P2P_IN_AER,
 		P2P_IN_OTHER,
 	} section;
-	bool verbose;                /* the text would have listed a BAR that has an address */
-	bool listed;                 /* capabilities were listed, or there are none */
-	bool extended;               /* extended capabilities were listed or dumped */
+	bool verbose;  /* the text would have listed a BAR that has an address */
+	bool promised; /* its status says that capabilities follow, and none has yet */
+	bool listed;   /* capabilities were listed, or there are none */
+	bool extended; /* extended capabilities were listed or dumped */
 	bool acs_named, rebar_named; /* the capability is there, whether or not its values are */
 	bool closed;                 /* something followed its text, so that is not cut off */
 	bool acs_from_hex, iommu_group, vfs_enabled;

@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
+/*
+ * libpci knows where pci.ids is, but is not asked to read it: it parses all of the file for one
+ * name, which took half of a pass, and it exits on a malformed line.
+ */
+
 #include <fnmatch.h>
 #include <pci/pci.h>
-#include <setjmp.h>
 
+#include "source/file.h"
 #include "source/names.h"
 
 #define NAME_MAX_BYTES 256
@@ -15,52 +20,61 @@ struct p2p_name {
 	bool ambiguous;
 };
 
-/*
- * libpci reports a malformed pci.ids through a callback that must not return and that takes no
- * context. Hence the one variable in this library that is not passed along.
- */
-static __thread jmp_buf escape;
+/* The file's text, read at its first use. Without the file there are no names. */
+static const char *database_text(struct p2p_buffer *db)
+{
+	if (!db->data) {
+		struct pci_access *pci = pci_alloc();
+		char *suffix = strstr(pci->id_file_name, ".gz"), path[256] = "";
+		struct p2p_error err;
 
-struct database {
-	struct pci_access *pci;
-	bool broken;
+		memcpy(path, pci->id_file_name,
+		       MIN(suffix ? (size_t)(suffix - pci->id_file_name)
+				  : strlen(pci->id_file_name),
+			   sizeof(path) - 1));
+		if (p2p_file_unpack(path, db, &err) < 0 &&
+		    p2p_file_unpack(pci->id_file_name, db, &err) < 0)
+			*db = (struct p2p_buffer){ strdup("") };
+		pci_cleanup(pci);
+	}
+	return db->data ?: "";
+}
+
+/* A vendor's line is "1002  Name". Those of its devices follow, after one tab. */
+struct cursor {
+	const char *line;
+	bool devices;
+	uint16_t id;
+	char name[NAME_MAX_BYTES];
 };
 
-static __attribute__((noreturn)) void PRINTF(1, 2) database_error(char *format, ...)
+/* Over one vendor's devices or, for 0, over the vendors. */
+static struct cursor cursor_open(struct p2p_buffer *db, uint16_t vendor)
 {
-	longjmp(escape, 1);
+	const char *text = database_text(db),
+		   *start = vendor ? strstr(text, p2p_label("\n%04x  ", vendor).text) : text;
+
+	return (struct cursor){ .line = start && *start ? start + 1 : "", .devices = vendor };
 }
 
-static void PRINTF(1, 2) database_warning(char *format, ...)
+static bool cursor_next(struct cursor *c)
 {
-}
+	while (*(c->line = strchrnul(c->line, '\n'))) {
+		const char *entry = ++c->line + c->devices;
+		uint64_t id;
 
-static void database_done(struct database *db)
-{
-	if (db->pci)
-		pci_cleanup(db->pci);
-}
-
-/* A vendor's name for `device` < 0. It is never initialised, so it cannot reach a device. */
-static const char *database_find(struct database *db, char *text, unsigned vendor, int device)
-{
-	const int flags = PCI_LOOKUP_NO_NUMBERS | PCI_LOOKUP_NO_HWDB;
-
-	if (!db->pci) {
-		db->pci = pci_alloc();
-		db->pci->error = database_error;
-		db->pci->warning = db->pci->debug = database_warning;
-		db->pci->id_lookup_mode = 0;
+		if (c->devices && !strchr("\t#\n", *c->line))
+			return false;
+		if (!*c->line || (c->devices && *c->line != '\t') ||
+		    p2p_scan_hex(entry, 0xffff, &id) != entry + 4)
+			continue;
+		entry += 4 + strspn(entry + 4, " ");
+		*(char *)mempcpy(c->name, entry, MIN(strcspn(entry, "\n"), sizeof(c->name) - 1)) =
+			'\0';
+		c->id = (uint16_t)id;
+		return true;
 	}
-	if (db->broken)
-		return NULL;
-	if (setjmp(escape)) {
-		db->broken = true;
-		return NULL;
-	}
-	return pci_lookup_name(db->pci, text, NAME_MAX_BYTES,
-			       flags | (device < 0 ? PCI_LOOKUP_VENDOR : PCI_LOOKUP_DEVICE), vendor,
-			       device);
+	return false;
 }
 
 void p2p_names_done(struct p2p_names *names)
@@ -68,18 +82,19 @@ void p2p_names_done(struct p2p_names *names)
 	p2p_arena_done(&names->arena);
 }
 
-static const char *name_of(struct p2p_names *names, struct database *db,
+static const char *name_of(struct p2p_names *names, struct p2p_buffer *db,
 			   const struct p2p_device *dev)
 {
 	struct p2p_name name = { .vendor = dev->vendor, .device = dev->device };
-	char text[NAME_MAX_BYTES];
 
 	EACH(known, names->known)
 		if (known->vendor == dev->vendor && known->device == dev->device)
 			return known->text;
 	if (names->known.count == MAX_KNOWN)
 		return NULL;
-	name.text = p2p_import(&names->arena, database_find(db, text, dev->vendor, dev->device));
+	for (struct cursor c = cursor_open(db, dev->vendor); !name.text && cursor_next(&c);)
+		if (c.id == dev->device)
+			name.text = p2p_import(&names->arena, c.name);
 	P2P_APPEND(&names->arena, names->known, name);
 	return name.text;
 }
@@ -87,7 +102,7 @@ static const char *name_of(struct p2p_names *names, struct database *db,
 void p2p_names_assign(struct p2p_names *names, const struct p2p_hardware *hw,
 		      struct p2p_snapshot *snap)
 {
-	AUTO(database_done) struct database db = {};
+	AUTO(p2p_buffer_done) struct p2p_buffer db = {};
 
 	EACH(item, snap->devices) {
 		struct p2p_device *dev = *item;
@@ -95,7 +110,7 @@ void p2p_names_assign(struct p2p_names *names, const struct p2p_hardware *hw,
 
 		if (model && model->name)
 			dev->name = model->name;
-		else if (dev->on_path && dev->device && !dev->name)
+		else if (dev->on_path && dev->vendor && dev->device && !dev->name)
 			dev->name = p2p_import(&snap->arena, name_of(names, &db, dev));
 	}
 }
@@ -108,10 +123,9 @@ struct index {
 struct identifier {
 	const struct p2p_hardware *hw;
 	struct p2p_arena arena;
-	struct database db;
+	struct p2p_buffer db;
 	struct index vendors;
 	struct index **devices; /* by vendor, made on demand */
-	unsigned indexes;
 };
 
 static int name_compare(const void *a, const void *b)
@@ -123,18 +137,12 @@ static int name_compare(const void *a, const void *b)
 static struct index index_build(struct identifier *id, uint16_t vendor)
 {
 	struct index index = {};
-	char buffer[NAME_MAX_BYTES];
 	size_t kept = 0;
 
-	for (unsigned n = 1; n < 0xffff; n++) {
-		const char *text = vendor ? database_find(&id->db, buffer, vendor, (int)n)
-					  : database_find(&id->db, buffer, n, -1);
-
-		if (text)
-			P2P_APPEND(&id->arena, index,
-				   (struct p2p_name){ vendor ?: (uint16_t)n, (uint16_t)n,
-						      p2p_import(&id->arena, text), false });
-	}
+	for (struct cursor c = cursor_open(&id->db, vendor); cursor_next(&c);)
+		P2P_APPEND(&id->arena, index,
+			   (struct p2p_name){ vendor ?: c.id, c.id, p2p_import(&id->arena, c.name),
+					      false });
 	if (index.count)
 		qsort(index.items, index.count, sizeof(*index.items), name_compare);
 	EACH(name, index) {
@@ -210,8 +218,7 @@ static void identify_device(struct identifier *id, struct p2p_device *dev)
 		dev->name = NULL;
 		return;
 	}
-	/* An index takes milliseconds. No machine has this many makers of bridges and peers. */
-	if (!id->devices[dev->vendor] && id->indexes++ < 32 &&
+	if (!id->devices[dev->vendor] &&
 	    (id->devices[dev->vendor] = p2p_alloc(&id->arena, 1, sizeof(struct index))))
 		*id->devices[dev->vendor] = index_build(id, dev->vendor);
 
@@ -243,12 +250,16 @@ void p2p_names_identify(const struct p2p_hardware *hw, struct p2p_snapshot *snap
 
 		const char *model =
 			identify_vendor(&id, dev, true) ?: identify_vendor(&id, dev, false);
+		uint64_t vendor;
+		if (!model && startswith(dev->name, "Vendor ") &&
+		    p2p_scan_hex(dev->name + strlen("Vendor "), 0xffff, &vendor))
+			dev->vendor = (uint16_t)vendor;
 		if (!model)
 			continue;
 		dev->name = model;
 		identify_device(&id, dev);
 	}
 	snap->arena.failed |= id.arena.failed;
-	database_done(&id.db);
+	p2p_buffer_done(&id.db);
 	p2p_arena_done(&id.arena);
 }

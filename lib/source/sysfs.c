@@ -75,9 +75,11 @@ const char *p2p_sysfs_driver_override(int folder, char *text, size_t size)
 	return name && name[0] && !streq(name, "(null)") ? name : NULL;
 }
 
-/* The kernel's own tree, which holds even when a bridge's registers cannot be read. */
-static struct p2p_device *parent_of(const struct p2p_snapshot *snap, int devices,
-				    const struct p2p_device *dev)
+/*
+ * Follows the kernel's own tree, which holds even when a bridge's registers cannot be read.
+ * Returns whether the function is known to be on a root bus.
+ */
+static bool find_parent(const struct p2p_snapshot *snap, int devices, struct p2p_device *dev)
 {
 	char target[PATH_MAX];
 	ssize_t length = readlinkat(devices, dev->label, target, sizeof(target) - 1);
@@ -85,11 +87,11 @@ static struct p2p_device *parent_of(const struct p2p_snapshot *snap, int devices
 	p2p_address address;
 
 	if (!slash)
-		return NULL;
+		return false;
 	*slash = '\0';
-	if (!p2p_address_parse(basename(target), &address) || address >= dev->address)
-		return NULL;
-	return p2p_snapshot_find(snap, address);
+	if (p2p_address_parse(basename(target), &address) && address < dev->address)
+		dev->parent = p2p_snapshot_find(snap, address);
+	return startswith(basename(target), "pci") && strchr(basename(target), ':');
 }
 
 static void read_identity(struct p2p_snapshot *snap, int folder, struct p2p_device *dev)
@@ -100,7 +102,7 @@ static void read_identity(struct p2p_snapshot *snap, int folder, struct p2p_devi
 	dev->instance = fstat(folder, &st) == 0 ? st.st_ino : 0;
 	dev->vendor = (uint16_t)read_number(folder, "vendor", 16);
 	dev->device = (uint16_t)read_number(folder, "device", 16);
-	dev->class_code = (uint32_t)read_number(folder, "class", 16);
+
 	dev->driver = p2p_import(&snap->arena, p2p_sysfs_driver(folder, text, sizeof(text)));
 	dev->driver_override =
 		p2p_import(&snap->arena, p2p_sysfs_driver_override(folder, text, sizeof(text)));
@@ -206,9 +208,17 @@ static void read_registers(const struct p2p_sysfs_request *request, struct pci_a
 	pci_free_dev(handle);
 }
 
+/* Judged by the class alone, at first: a display controller's maker decides if it is a GPU. */
+static bool is_wanted(const struct p2p_sysfs_request *request, const struct p2p_device *dev)
+{
+	return !dev->class_code || p2p_device_is_bridge(dev) ||
+	       (!dev->vendor && dev->class_code >> 16 == 0x03) ||
+	       request->classes & 1U << p2p_hardware_class(request->hardware, dev);
+}
+
 /* Returns whether the function is still there. */
 static bool read_device(const struct p2p_sysfs_request *request, struct p2p_snapshot *snap,
-			struct pci_access *pci, struct p2p_device *dev)
+			struct pci_access *pci, struct p2p_device *dev, bool on_root_bus)
 {
 	AUTO(closep) int folder = p2p_sysfs_open(request->root, dev, "", O_PATH | O_DIRECTORY);
 
@@ -219,10 +229,13 @@ static bool read_device(const struct p2p_sysfs_request *request, struct p2p_snap
 						    : strerror(-folder));
 	if (folder < 0)
 		return false;
+	dev->class_code = (uint32_t)read_number(folder, "class", 16);
+
+	/* Most of a server's functions are parts of its processors, and below no port of ours. */
+	if (on_root_bus && P2P_DEVFN(dev->address) && !is_wanted(request, dev))
+		return true;
 	read_identity(snap, folder, dev);
-	if (dev->virtual_function ||
-	    (dev->vendor && dev->class_code && !p2p_device_is_bridge(dev) &&
-	     !(request->classes & 1U << p2p_hardware_class(request->hardware, dev))))
+	if (dev->virtual_function || !is_wanted(request, dev))
 		return true;
 	read_attributes(request, &snap->host, folder, dev);
 	read_registers(request, pci, folder, dev);
@@ -288,15 +301,21 @@ static void read_devices(const struct p2p_sysfs_request *request, struct p2p_sna
 
 	/* Reading a device resumes the port above it, which turns ACS on: so children come first.
 	 */
-	for (size_t i = snap->devices.count; i-- > 0;)
-		if (!read_device(request, snap, pci, snap->devices.items[i]))
-			snap->devices.items[i] = NULL;
-	EACH(item, snap->devices)
-		if (*item)
-			snap->devices.items[kept++] = *item;
+	for (size_t i = snap->devices.count; i-- > 0;) {
+		struct p2p_device *dev = snap->devices.items[i];
+
+		if (!read_device(request, snap, pci, dev, find_parent(snap, devices, dev)))
+			dev->label[0] = '\0';
+	}
+	EACH(item, snap->devices) {
+		struct p2p_device *dev = *item;
+
+		if (dev->parent && !dev->parent->label[0])
+			dev->parent = NULL;
+		if (dev->label[0])
+			snap->devices.items[kept++] = dev;
+	}
 	snap->devices.count = kept;
-	EACH(item, snap->devices)
-		(*item)->parent = parent_of(snap, devices, *item);
 }
 
 int p2p_sysfs_read(const struct p2p_sysfs_request *request, struct p2p_snapshot **ret,

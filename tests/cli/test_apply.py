@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import shutil
 import subprocess
 
 import pytest
@@ -199,3 +200,31 @@ def test_colour_is_for_terminals(build, environment, coloured):
     assert (b"\x1b[" in os.read(ours, 4096)) == coloured
     os.close(ours)
     os.close(theirs)
+
+
+def test_ignoring_findings_does_not_hide_a_failed_restore(machine):
+    machine.p2pctl("apply")
+    machine.policy("ignore: [{check: acs}]")
+    machine.write("sys/kernel/security/lockdown", "none [integrity]\n")
+    result = machine.p2pctl("restore")
+    assert result.status == 1 and "acs.not-restored" in result.out
+
+
+@pytest.mark.parametrize("path", ["etc/p2pd/p2pd.conf", "etc/p2pd/policy.d", "etc/p2pd"])
+def test_a_dangling_link_is_not_an_empty_configuration(machine, path):
+    shutil.rmtree(machine.root / path, ignore_errors=True)
+    (machine.root / path).symlink_to("not-mounted-yet")
+    result = machine.p2pctl("apply")
+    assert result.status == 1 and path in result.err and machine.all_acs() == {0x1D}
+
+
+def test_neither_verb_succeeds_without_the_device_list(machine):
+    shutil.rmtree(machine.root / "sys/bus/pci/devices")
+    assert [machine.p2pctl(verb).status for verb in ("apply", "restore")] == [3, 3]
+
+
+def test_restore_fails_if_the_pause_cannot_be_saved(machine):
+    machine.p2pctl("apply")
+    (machine.root / "run/p2pd/paused").symlink_to("nowhere")
+    result = machine.p2pctl("restore")
+    assert result.status == 1 and "Paused" not in result.out and machine.all_acs() == {0x1D}

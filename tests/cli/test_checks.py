@@ -287,3 +287,53 @@ def test_explain_leaves_out_other_pairs_troubles(build):
     result = machine.p2pctl("explain", "gpu0", "gpu1")
     assert result.status == 0 and "nccl-tests" in result.out
     assert machine.p2pctl("explain", "gpu0", "gpu3").status == 1
+
+
+def test_every_pair_beyond_the_dma_mask_is_named_and_translation_cures_all(build):
+    cards = "".join(
+        f"root 0{n}.0\n amd 00.0 id=1002:66a1 bar-at={at}\n"
+        for n, at in enumerate(["10000000000", "380000000000", "390000000000"], 1)
+    )
+    assert build(cards).p2pctl("explain", "gpu1", "gpu2").status == 1
+    assert alarms(build("default iommu=DMA\n" + cards).check()) == {}
+
+
+@pytest.mark.parametrize(
+    "cpu, bridge",
+    [("vendor_id : GenuineIntel", "8086:2f00"), ("CPU implementer : 0x41", "1def:e100")],
+)
+def test_host_bridges_that_the_kernel_refuses_across_sockets(build, cpu, bridge):
+    machine = build(
+        f"/proc/cpuinfo {cpu}\n/proc/cmdline ro\n"
+        + "".join(
+            f"bus 0000:{bus}\nhost 00.0 id={bridge}\nroot 01.0\n amd 00.0\n" for bus in ("00", "80")
+        )
+    )
+    assert alarms(machine.check()) == {"route.refused": "fail"}
+
+
+@pytest.mark.parametrize(
+    "cpu, iommu, running, wanted",
+    [
+        ("vendor_id : AuthenticAMD", "none", "amd_iommu=off iommu=pt", "iommu=pt"),
+        ("CPU implementer : 0x41", "DMA", "iommu=pt", "iommu.passthrough=1"),
+    ],
+)
+def test_the_suggested_line_cures_the_iommu_finding(build, cpu, iommu, running, wanted):
+    machine = build(
+        f"/proc/cpuinfo {cpu}\n/proc/cmdline {running}\ndefault iommu={iommu}\n"
+        "root 01.0\n nvidia 00.0\nroot 02.0\n nvidia 00.0"
+    )
+    machine.policy("iommu: passthrough")
+    assert machine.p2pctl("cmdline", "--json").json["plain"] == wanted
+
+
+def test_explain_skips_the_uplink_and_numbers_gpus_as_the_runtime_does(build):
+    machine = build(
+        "root 01.0\n nvidia 00.0 driver=vfio-pci\nroot 02.0\n amd 00.0\n"
+        "root 03.0\n up 00.0 now=4x4\n"
+        + "".join(f"  down 0{n}.0 acs=0000\n   nvidia 00.0\n" for n in (0, 1))
+    )
+    result = machine.p2pctl("explain", "gpu2", "gpu3", "--json").json
+    assert result["state"] == "ok" and "CUDA_VISIBLE_DEVICES=0,1 " in result["test_command"]
+    assert machine.p2pctl("explain", "gpu1", "gpu3", "--json").json["state"] == "warn"

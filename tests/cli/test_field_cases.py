@@ -47,7 +47,8 @@ def test_01_rdna4_on_root_ports(build):
         ("      up 00.0", "      up 00.0 now=1x16", "link.slow", "0000:03:00.0"),
         (
             "card-up 00.0\n            card-down 00.0\n              amd 00.0",
-            "card-up 00.0 now=1x16\n            card-down 00.0\n              amd 00.0 +gpu_busy_percent=99",
+            "card-up 00.0 now=1x16\n            card-down 00.0\n"
+            "              amd 00.0 +gpu_busy_percent=99",
             "link.slow",
             GPUS[0],
         ),
@@ -126,7 +127,7 @@ def test_07_translation_across_host_bridges(build):
     [
         "nvidia 0000:01:00.0: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x000f address=0x0]",
         "AMD-Vi: Event logged [IO_PAGE_FAULT device=01:00.0 domain=0x000f address=0x0]",
-        "DMAR: [DMA Write NO_PASID] Request device [01:00.0] fault addr 0xd0139000 [fault reason 0x05]",
+        "DMAR: [DMA Write NO_PASID] Request device [01:00.0] fault addr 0xd0139000",
     ],
 )
 def test_08_faults_are_counted(build, message):

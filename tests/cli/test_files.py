@@ -62,7 +62,8 @@ def test_a_version_1_capture_still_opens():
     report = p2pctl("check", "--json", "--from", TOP / "tests/cli/stored/capture-1.json").json
     assert (
         report["summary"]
-        == "ACS redirects on 2 of 2 ports; 2 GPUs, 256M to 32G BARs, IOMMU passthrough; fail: rebar, acs, route"
+        == "ACS redirects on 2 of 2 ports; 2 GPUs, 256M to 32G BARs, IOMMU passthrough; "
+        "fail: rebar, acs, route"
     )
     assert report["pairs"][0]["ceiling_mb_per_s"] == 31508
 
@@ -202,9 +203,9 @@ def bug_report(machine, kernel_log):
         RULE.join(
             [
                 b"Start of NVIDIA bug report log file.\n\xff\xfe\x00binary\n",
-                b"*** /proc/cmdline\n*** ls: -r--r--r-- 1 root root 0 /proc/cmdline\nro amd_iommu=on\n\n",
+                b"*** /proc/cmdline\n*** ls: -r--r--r-- 0 /proc/cmdline\nro amd_iommu=on\n\n",
                 b"*** /proc/driver/nvidia/./version\n"
-                b"NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  545.29.06  Release Build\n",
+                b"NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  545.29.06  Release\n",
                 b"/bin/dmesg:\n\n[ 0.0] Linux version 6.5.0-14-generic (b@h)\n" + kernel_log,
                 b"/usr/bin/lspci -nntv\n\n" + machine.lspci("-nntv"),
                 b"/usr/bin/lspci -nn\n\n" + machine.lspci("-nn"),
@@ -290,3 +291,65 @@ def test_too_many_peers_are_listed_but_not_paired():
     report = check(b"".join(b"%04x:00:01.0 0302: 10de:20b0\n" % n for n in range(600))).json
     assert len(report["peers"]) == 600 and not report["pairs"]
     assert alarms(report)["route.too-many-peers"] == "unknown"
+
+
+def test_text_cut_within_a_function_is_never_ok(build):
+    """The cut falls on a later root bus, where no bridge promises what is missing."""
+    machine = build(
+        "root 01.0\n nvidia 00.0\nother 08.0\nbus 0000:40\nother 00.0\nroot 01.0\n nvidia 00.0"
+    )
+    text = machine.lspci("-nnvvv")
+    start = text.index(b"\n40:00.0 ")
+    for marker in (
+        b"Control: I/O- Mem",
+        b"Latency: 0\n",
+        b"DevCap:\tMaxPay",
+        b"FLReset-\n",
+        b"UESta:\tDLP",
+    ):
+        assert check(text[:text.index(marker, start) + len(marker)]).status == 3, marker
+
+
+def test_path_headings_and_wrapped_lines(machine):
+    assert essence(check(machine.lspci("-PPnnvvv")).json) == essence(machine.check())
+    wrapped = machine.lspci("-nnvvv").replace(
+        b"Devices, Inc. [AMD/ATI]", b"Devices,\nInc. [AMD/ATI]"
+    )
+    for text in (machine.lspci("-Pnnvvv"), wrapped):
+        assert "inventory.incomplete" in alarms(check(text).json)
+
+
+def test_a_bug_report_whose_kernel_log_has_wrapped(build):
+    machine = build("host 00.0\nroot 01.0\n nvidia 00.0\nroot 02.0\n nvidia 00.0")
+    text = b"*** /proc/cmdline\nro quiet\n" + RULE + machine.lspci("-nnvvv") + RULE
+    assert alarms(check(text).json) == {"iommu.unreadable": "unknown"}
+    fault = b"nvidia 0000:01:00.0: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x1]\n"
+    assert alarms(check(text + fault).json)["iommu.translated"] == "fail"
+
+
+def test_the_host_bridge_in_lspci_output(build):
+    machine = build(
+        "host 00.0 id=8086:a700\nother 04.0 id=1af4:1041 class=020000\n"
+        "root 01.0 id=8086:a70d\n amd 00.0\nroot 06.0 id=8086:a74d\n amd 00.0"
+    )
+    text = machine.lspci("-vvv")
+    assert alarms(check(text).json) == {"route.refused": "fail"}
+    renamed = re.sub(rb"(Host bridge: Intel Corporation ).*", rb"\1A Name From The Future", text)
+    assert alarms(check(renamed).json) == {"route.unreadable": "unknown"}
+
+
+def test_a_host_name_is_withheld_and_takes_no_other_word_with_it(machine):
+    machine.write("etc/hostname", "gpu.lab7.example\n")
+    machine.write("proc/cmdline", "amdgpu.runpm=0 node=gpu site=lab7 lab7\n")
+    assert machine.p2pctl("capture").json["host"]["cmdline"] == (
+        "amdgpu.runpm=0 node=(withheld) site=(withheld) (withheld)"
+    )
+
+
+@pytest.mark.parametrize(
+    "card, expected",
+    [("bar-zeroed=1", {"rebar.zeroed": "warn"}), ("bar-at=0", {"rebar.unassigned": "fail"})],
+)
+def test_hex_tells_a_wiped_bar_from_an_unassigned_one(build, card, expected):
+    machine = build(f"host 00.0\nroot 01.0\n amd 00.0\nroot 02.0\n amd 00.0 {card}")
+    assert alarms(check(machine.lspci("-xxxx")).json) == expected

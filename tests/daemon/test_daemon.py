@@ -361,3 +361,12 @@ def test_wait(machine, bus, start):
     assert result.status == 1 and "timed out" in result.err and "Mode=enforce" in result.out
     threading.Timer(0.3, lambda: [machine.set_acs(port, 0) for port in PORTS]).start()
     assert machine.p2pctl("wait", "--timeout", "1min").status == 0
+
+
+def test_deleted_state_is_saved_again_or_else_admitted_lost(machine, daemon, start):
+    state = machine.root / "run/p2pd/state.json"
+    state.unlink()
+    until(state.exists)
+    daemon.stop()
+    state.unlink()
+    assert alarms(start(machine).report()) == {"acs.originals-lost": "warn"}

@@ -65,7 +65,7 @@ TARGETS = {
     "cmdline": (
         "cmdline",
         lambda machine: [
-            b'root="a b" pci=realloc,disable_acs_redir=00:03.0/00.0/04.0;pci:1000:c010 iommu=pt -- x',
+            b'root="a b" pci=realloc,disable_acs_redir=00:03.0/00.0/04.0;pci:1000:c010 -- x',
             b"pci=config_acs=x0x00xx@pci:1000:0 amd_iommu=on iommu.passthrough=0 pcie_acs_override",
         ],
     ),

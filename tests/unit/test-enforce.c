@@ -307,8 +307,81 @@ START_TEST(leads_to_remembers_a_card_that_has_gone)
 }
 END_TEST
 
-ADD_TESTS(enforce, the_default_clears_seven_ports_once, a_port_is_read_again_after_it_is_pinned,
-	  a_poll_reads_each_managed_port_once,
+START_TEST(a_port_caught_in_a_reset_is_unknown_and_watched)
+{
+	const char *const answers[] = { "\xff\xff\xff\xff", "\x01\x10\x10\xc0" };
+
+	for (size_t i = 0; i < ELEMENTS(answers); i++) {
+		WORKSTATION_AS(m);
+		char config[4097] = {};
+
+		memset(config, 0xff, 4096);
+		memcpy(config, answers[i], 4);
+		fake_set(m, PORT, "config", config);
+		MAINTAIN(m);
+		ck_assert_uint_eq(fake_findings(m, "acs.unreadable"), 1);
+	}
+
+	WORKSTATION_AS(m);
+	fake_set_acs(m, PORT, 0xffff);
+	MAINTAIN(m);
+	ck_assert_str_eq(fake_state(m), "unknown");
+	fake_set_acs(m, PORT, 0x1d);
+	ck_assert(poll_sees_change(m));
+}
+END_TEST
+
+START_TEST(a_held_port_that_someone_clears_is_isolated_again)
+{
+	WORKSTATION_AS(m);
+
+	MAINTAIN(m);
+	fake_set(m, GPU, "driver_override", "vfio-pci");
+	MAINTAIN(m);
+	fake_set_acs(m, PORT, 0);
+	fake_set_acs(m, "0000:02:00.0", 0x1f);
+	MAINTAIN(m);
+	ck_assert_uint_eq(fake_acs(m, PORT), 0x1d);
+	ck_assert_uint_eq(fake_acs(m, "0000:02:00.0"), 0x1f);
+}
+END_TEST
+
+START_TEST(lockdown_leaves_sleeping_ports_asleep)
+{
+	WORKSTATION_AS(m);
+
+	fake_write(m, "/sys/kernel/security/lockdown", "[integrity]");
+	fake_set_acs(m, PORT, 0);
+	MAINTAIN(m);
+	EACH(dev, m->pass->snap->devices)
+		fake_set(m, (*dev)->label, "power/runtime_status", "suspended");
+	m->now += MINUTE;
+	m->reads = 0;
+	fake_timed_pass(m);
+	ck_assert_uint_eq(m->reads, 0);
+}
+END_TEST
+
+START_TEST(lost_originals_are_assumed_for_rules_that_load_later)
+{
+	WORKSTATION_AS(m);
+
+	fake_policy(m, "acs: [{match: {port: root}, want: clear}]");
+	MAINTAIN(m);
+	fake_write(m, "/run/p2pd/state.json", "{");
+	fake_write(m, "/etc/p2pd/policy.d/50-test.yaml", "broken");
+	fake_restart(m);
+	MAINTAIN(m);
+	fake_policy(m, "acs: [{match: {port: root}, want: clear}]");
+	fake_pass(m, P2P_INTENT_RESTORE);
+	ck_assert_uint_eq(fake_acs(m, "0000:00:03.0"), 0x1d);
+}
+END_TEST
+
+ADD_TESTS(enforce, a_port_caught_in_a_reset_is_unknown_and_watched,
+	  a_held_port_that_someone_clears_is_isolated_again, lockdown_leaves_sleeping_ports_asleep,
+	  lost_originals_are_assumed_for_rules_that_load_later, the_default_clears_seven_ports_once,
+	  a_port_is_read_again_after_it_is_pinned, a_poll_reads_each_managed_port_once,
 	  ignored_writes_are_tried_three_times_then_at_each_recheck,
 	  a_refused_write_is_lockdown_even_if_no_file_says_so,
 	  lockdown_that_stops_isolation_is_a_failure, a_dead_port_is_unknown_and_never_written,

@@ -81,6 +81,8 @@ START_TEST(what_is_unread_is_unknown)
 	config = port();
 	config.dwords[0xf28 / 4] = UINT32_MAX;
 	ck_assert_int_eq(decode(&config).acs, P2P_UNKNOWN);
+	config.dwords[0] = 0xffff0001;
+	ck_assert(decode(&config).gone);
 	config.dwords[0] = UINT32_MAX;
 	ck_assert(decode(&config).gone);
 }
