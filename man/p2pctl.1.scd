@@ -331,7 +331,7 @@ The severities below are the usual ones. With fewer than two peers, only *acs*,
 	Originals cannot be saved in _/run/p2pd_, so no new port is changed.
 
 *acs.originals-lost* (warn)
-	The saved state was damaged. *restore* will set the kernel's usual bits.
+	The saved state was damaged or deleted. *restore* will set the kernel's usual bits.
 
 *acs.pending* (unknown)
 	The port is new, and is written once the kernel is done with it.
@@ -356,7 +356,8 @@ The severities below are the usual ones. With fewer than two peers, only *acs*,
 	A peer sits behind the chipset, and shares its uplink.
 
 *route.unreadable* (unknown)
-	A device on the route is missing or could not be read.
+	A device on the route is missing, could not be read, or is a host bridge
+	that cannot be identified.
 
 *route.too-many-peers* (unknown)
 	There are more than 512 peers, so no pair is traced.
