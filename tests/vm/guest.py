@@ -104,7 +104,7 @@ class Guest(Lab):
             echo 0 >$P/stuck; echo 0 >$P/gone; echo 32768 >$P/bar_mb
             # Enumerating is slow, so only if a GPU has come, gone or been given away.
             if [ "$(cat $D/0000:0[58b]:00.0/driver_override | xargs)" != "(null) (null)" ]; then
-                for slot in /sys/bus/pci/slots/*/power; do
+                for slot in $(find /sys/bus/pci/slots -name power); do
                     [ "$(<$slot)" = 0 ] || echo 0 >$slot
                 done
                 echo 1 >$D/{ROOT_PORT}/remove; echo 1 >/sys/bus/pci/rescan

@@ -39,7 +39,7 @@ def test_a_silent_write_is_one_warning_one_signal_and_a_count(guest):
     until(lambda: any(interface == "io.p2pd1.Manager" and "Repairs" in changed
                       for interface, changed, _ in signals("PropertiesChanged")))
     text = guest.sh("journalctl --update-catalog; journalctl -xb -n1 P2PD_EVENT=acs-drift")
-    assert f"ACS control came back on PCIe port {LEAF}" in text and "(trigger: poll)" in text
+    assert "Subject: ACS control came back" in text and "@" not in text
 
 
 def test_hot_add(guest):

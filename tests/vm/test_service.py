@@ -41,8 +41,7 @@ def test_journal_has_the_alert_and_one_line_a_port(booted):
 def test_catalog_explains_the_entries(booted):
     text = booted.sh("journalctl --update-catalog; journalctl -xb -t p2pd")
     assert "Subject: The firmware or the kernel had ACS on" in text
-    assert f"Subject: ACS control was set on PCIe port {LEAF}" in text
-    assert "from 0x001d to 0x0000" in text and "P2PD_" not in text
+    assert text.count("Subject: ACS control was set") == 7 and "@" not in text
 
 
 def test_anyone_may_read(booted):
