@@ -93,19 +93,27 @@ static int on_clock(sd_event_source *source, int fd, uint32_t events, void *user
 	return arm_clock(fd);
 }
 
+/* A new port is written once it is bound or its wait is over. Both follow from its event. */
+static bool port_is_waiting(const struct daemon *d)
+{
+	EACH(step, d->pass->inspection.plan)
+		if (step->waiting)
+			return true;
+	return false;
+}
+
 static int on_timer(sd_event_source *source, uint64_t time, void *userdata)
 {
 	struct daemon *d = userdata;
 	struct triggers *t = d->triggers;
-	enum trigger trigger = t->burst_began ? TRIGGER_UDEV : TRIGGER_POLL;
+	enum trigger trigger = t->burst_began || port_is_waiting(d) ? TRIGGER_UDEV : TRIGGER_POLL;
 
 	t->burst_began = 0;
 	daemon_pass(d, has_slept(t) ? TRIGGER_RESUME : trigger, P2P_INTENT_MAINTAIN);
 	return 0;
 }
 
-/* A tree of plain files sends no events, but its folder's time tells when a device comes or goes.
- */
+/* A tree of plain files sends no events, but its folder's time shows devices come and go. */
 static bool fake_devices_changed(struct daemon *d)
 {
 	AUTO(closep)
@@ -173,8 +181,10 @@ static int watch_uevents(struct daemon *d)
 static int watch_clock(struct daemon *d)
 {
 	int fd = timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC);
-	int r = fd < 0 ? -errno : arm_clock(fd) ?: sd_event_add_io(d->event, &d->triggers->clock, fd, EPOLLIN, on_clock, d);
+	int r = fd < 0 ? -errno : arm_clock(fd);
 
+	if (r >= 0)
+		r = sd_event_add_io(d->event, &d->triggers->clock, fd, EPOLLIN, on_clock, d);
 	if (r < 0)
 		closep(&fd);
 	return r < 0 ? r : sd_event_source_set_io_fd_own(d->triggers->clock, true);
