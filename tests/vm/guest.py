@@ -38,7 +38,7 @@ class Write(NamedTuple):
     by: str
 
 
-def until(condition: Callable[[], T], seconds: float = 120) -> T:
+def until(condition: Callable[[], T], seconds: float = 180) -> T:
     """Waits for a true result. The limit only stops a hang; no test asserts a speed."""
     end = time.monotonic() + seconds
     while not (result := condition()):

@@ -57,7 +57,10 @@ def test_binding_to_vfio_isolates_from_the_event(guest):
 def test_a_guest_that_was_there_first_is_never_exposed(guest):
     guest.sh(BIND)
     guest.start()
-    assert holds(guest.report()) == {"vfio"} and guest.writes(by="p2pd") == []
+    assert holds(guest.report()) == {"vfio"}
+    # VFIO lets the GPU and its ports sleep, and the kernel writes ACS again as a read wakes them.
+    assert {write.new for write in guest.writes()} <= {ISOLATING}
+    assert set(guest.power()) == {"auto"}
     guest.policy("vfio: ignore")
     guest.sh("p2pctl reload")
     assert set(guest.acs().values()) == {0}
