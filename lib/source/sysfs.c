@@ -186,12 +186,12 @@ static bool config_read(void *source, unsigned offset, uint32_t *ret)
 static void read_registers(const struct p2p_sysfs_request *request, struct pci_access *pci,
 			   int folder, struct p2p_device *dev)
 {
+	const struct p2p_device *before =
+		request->previous ? p2p_snapshot_find(request->previous, dev->address) : NULL;
 	struct stat st;
 
-	if (dev->asleep && request->let_sleep) {
-		const struct p2p_device *before =
-			request->previous ? p2p_snapshot_find(request->previous, dev->address)
-					  : NULL;
+	/* All ones is no reading to keep: the device may be back. */
+	if (dev->asleep && request->let_sleep && !(before && before->regs.gone)) {
 
 		if (before && before->instance == dev->instance)
 			dev->regs = before->regs;

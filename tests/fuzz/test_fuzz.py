@@ -39,14 +39,16 @@ def state_of(machine):
 
 # The parser, its fuzzer, and seeds.
 TARGETS = {
-    "lspci": (
+    "lspci-text": (
         "file",
         lambda machine: [
             machine.lspci("-nnvvv") + KERNEL_LOG,
-            machine.lspci("-nvxxx"),
-            machine.lspci("-nxxxx", "-s", "02:00.0"),
             machine.lspci("-v", "-s", "03:00.0"),
         ],
+    ),
+    "lspci-hex": (
+        "file",
+        lambda machine: [machine.lspci("-nvxxx"), machine.lspci("-nxxxx", "-s", "02:00.0")],
     ),
     "capture": ("file", lambda machine: ["".join(machine.p2pctl("capture").out.split()).encode()]),
     "policy": (

@@ -225,7 +225,7 @@ def test_journal():
     assert terms(section("p2pd.8", "## Events")) == set(events)
     assert terms(section("p2pd.8", "## Fields")) == fields
     assert sorted(re.findall(r"(?m)^-- (\w+)$", catalog)) == sorted(events.values())
-    assert found(r"@(P2PD_\w+)@", catalog) <= fields
+    assert "@P2PD_" not in catalog  # the journal fills in no name that has a digit
 
 
 def test_triggers_and_holds():

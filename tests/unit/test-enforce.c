@@ -272,6 +272,10 @@ START_TEST(a_timed_pass_does_not_read_a_sleeping_device)
 	ck_assert_str_eq(fake_state(m), "ok");
 	MAINTAIN(m);
 	ck_assert_uint_eq(fake_findings(m, "inventory.unresponsive"), 1);
+
+	fake_set(m, GPU, "config", "");
+	fake_timed_pass(m);
+	ck_assert_uint_eq(fake_findings(m, "inventory.unresponsive"), 0);
 }
 END_TEST
 
