@@ -157,6 +157,7 @@ def test_removal_restores_the_originals_under_a_broken_policy_too(lab):
 
 def test_a_reinstall_is_not_paused(lab):
     lab.sh("dpkg -i /p2pd.deb")
+    assert lab.unit("p2pd", "UnitFileState") == "enabled"
     assert lab.writes() == {}
     lab.sh("systemctl start p2pd")
     lab.assert_wrote("0000")
