@@ -129,21 +129,32 @@ static bool fake_devices_changed(struct daemon *d)
 	return true;
 }
 
-static int on_poll(sd_event_source *source, uint64_t time, void *userdata)
+static void poll_once(struct daemon *d, uint64_t time)
 {
-	struct daemon *d = userdata;
 	struct triggers *t = d->triggers;
-	uint64_t interval = d->engine->settings.poll_interval, now = p2p_now();
 
-	arm(source, time + interval > now ? time + interval : now + interval);
 	if (fake_devices_changed(d))
 		note_event(t);
 	if (t->burst_began ||
 	    !p2p_watch_changed(&d->engine->root, d->pass->snap, d->pass->inspection.plan))
-		return 0;
+		return;
 	/* If an event is behind the change, the pass is that event's. */
 	drain_events(t);
-	return t->burst_began ? 0 : on_timer(t->timer, time, d);
+	if (!t->burst_began)
+		on_timer(t->timer, time, d);
+}
+
+static int on_poll(sd_event_source *source, uint64_t time, void *userdata)
+{
+	struct daemon *d = userdata;
+	uint64_t interval = d->engine->settings.poll_interval, began = p2p_now();
+
+	poll_once(d, time);
+
+	/* Rest as long as that took, or a fight over a port could starve the bus. */
+	uint64_t now = p2p_now();
+	arm(source, MAX(time + interval, now + MIN(now - began, SECOND)));
+	return 0;
 }
 
 void triggers_rearm(struct daemon *d)
