@@ -136,7 +136,7 @@ def test_a_fight_over_a_port_does_not_flood_the_journal(guest):
     guest.sh("systemd-run -q -u test-fight perl /run/fight")
     until(lambda: guest.report()["repairs"] >= 40)
     guest.sh("systemctl stop test-fight")
-    guest.await_acs(0)
+    until(lambda: guest.registers(*PORTS) == [0] * 7)  # the fight has overrun the write log
     assert alarms(guest.await_state("warn")) == {"drift.frequent": "warn"}
     assert len(guest.journal()) < 30
 
@@ -157,8 +157,9 @@ def test_devices_removed_during_passes(guest):
         done
         systemctl stop test-passes""")
     guest.await_acs(0)
+    until(lambda: guest.report()["summary"].startswith(SUMMARY))
+    assert alarms(guest.p2pctl("check")) == {}
     until(lambda: set(alarms(guest.report())) <= {"drift.frequent"})
-    assert guest.report()["summary"].startswith(SUMMARY)
     assert guest.unit("NRestarts") == "0" and guest.events("acs-failed") == []
 
 
