@@ -167,7 +167,8 @@ def test_originals_survive_renumbering(guest):
     guest.spent = True
     guest.sh(set_acs(0x005d, LEAF))
     guest.start()
-    guest.sh(f"""echo 1 >$D/0000:01:00.0/remove
+    # Left to sleep, the root port would wake with its old numbers.
+    guest.sh(f"""echo on >$D/{ROOT_PORT}/power/control; echo 1 >$D/0000:01:00.0/remove
         setpci -s {ROOT_PORT} SECONDARY_BUS=20 SUBORDINATE_BUS=3f
         echo 1 >$D/{ROOT_PORT}/remove; echo 1 >/sys/bus/pci/rescan""")
     report = until(lambda: (report := guest.report())["summary"] == SUMMARY
