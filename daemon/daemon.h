@@ -29,7 +29,8 @@ struct daemon {
 	sd_bus *bus;
 	sd_event_source *bus_timer;
 	bool has_name, bus_complained;
-	bool to_journal;
+	bool to_journal, findings_muted;
+	uint64_t log_debt;
 };
 
 /* Runs a pass now, and publishes it. If that fails, the event loop is told to exit. */

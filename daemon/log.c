@@ -12,8 +12,9 @@
 #include "daemon.h"
 #include "enforce/apply.h"
 
-/* A port may log this many events at once, and earns one more each minute. */
-#define PORT_BURST 12
+/* So that nothing that flaps can flood the journal. */
+#define PORT_BURST 12     /* repairs of one port, and likewise isolations */
+#define FINDINGS_BURST 40 /* passes that log a change in the findings */
 
 enum event {
 	EVENT_ACS_SET,
@@ -133,15 +134,13 @@ static void log_boot(struct logger *l, const struct p2p_inspection *in)
 		count, plural(count));
 }
 
-/* Whether the port has not used up its share of the journal. */
-static bool may_log(struct p2p_record *record, uint64_t now)
+/* Takes one from an allowance of `burst` that grows back by one a minute. */
+static bool may_log(uint64_t *debt, uint64_t now, unsigned burst)
 {
-	record->log_debt = MAX(record->log_debt, now);
-	if (record->log_debt >= now + PORT_BURST * MINUTE) {
-		record->unlogged++;
+	*debt = MAX(*debt, now);
+	if (*debt >= now + burst * MINUTE)
 		return false;
-	}
-	record->log_debt += MINUTE;
+	*debt += MINUTE;
 	return true;
 }
 
@@ -207,9 +206,13 @@ static void log_ports(struct logger *l, const struct p2p_inspection *in)
 		lockdown_told |= step->record->failure == -EPERM && !step->failed;
 	EACH(step, in->plan) {
 		bool locked = step->record->failure == -EPERM;
+		bool limited = step->repair || step->action == P2P_ACTION_ISOLATE;
 
-		if (step->written && (!step->repair || may_log(step->record, in->given.now)))
+		if (step->written && (!limited || may_log(&step->record->log_debt[step->repair],
+							  in->given.now, PORT_BURST)))
 			log_write(l, step);
+		else
+			step->record->unlogged += step->repair;
 		if (step->failed && !(locked && lockdown_told))
 			log_failure(l, in, step);
 		lockdown_told |= locked;
@@ -253,6 +256,15 @@ static const char *add_finding_fields(struct logger *l, const struct p2p_finding
 			  finding->peer ? finding->peer->label : "");
 }
 
+/* Whether `a` has a finding to log that `b` lacks. */
+static bool has_other_findings(const struct p2p_pass *a, const struct p2p_pass *b)
+{
+	EACH(finding, a->inspection.findings)
+		if (is_logged(finding) && !pass_has(b, finding, true))
+			return true;
+	return false;
+}
+
 static void log_findings(struct logger *l, const struct p2p_pass *old, const struct p2p_pass *new)
 {
 	EACH(finding, new->inspection.findings) {
@@ -277,5 +289,15 @@ void log_pass(struct daemon *d, const struct p2p_pass *old, enum trigger trigger
 	if (d->pass->first_in_boot)
 		log_boot(&l, &d->pass->inspection);
 	log_ports(&l, &d->pass->inspection);
-	log_findings(&l, old, d->pass);
+	if (old && !has_other_findings(d->pass, old) && !has_other_findings(old, d->pass))
+		return;
+
+	/* Only what the poll finds can flap by itself. */
+	bool muted = trigger == TRIGGER_POLL && !may_log(&d->log_debt, p2p_now(), FINDINGS_BURST);
+	if (!muted)
+		log_findings(&l, old, d->pass);
+	else if (!d->findings_muted)
+		log_line(d, LOG_WARNING,
+			 "Findings change too often to log each; 'p2pctl' shows the current ones");
+	d->findings_muted = muted;
 }

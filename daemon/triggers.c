@@ -116,9 +116,10 @@ static int on_timer(sd_event_source *source, uint64_t time, void *userdata)
 /* A tree of plain files sends no events, but its folder's time shows devices come and go. */
 static bool fake_devices_changed(struct daemon *d)
 {
-	AUTO(closep)
-	int fd = d->triggers->monitor ? -1
-				      : p2p_root_open(&d->engine->root, P2P_SYSFS_DEVICES, O_PATH);
+	if (d->triggers->monitor)
+		return false;
+
+	AUTO(closep) int fd = p2p_root_open(&d->engine->root, P2P_SYSFS_DEVICES, O_PATH);
 	struct timespec *known = &d->triggers->devices_changed;
 	struct stat st;
 

@@ -109,7 +109,8 @@ static int remember(struct p2p_engine *engine, struct p2p_pass *pass, struct p2p
 static int keep_history(struct p2p_engine *engine, struct p2p_pass *pass)
 {
 	EACH(dev, pass->snap->devices)
-		if ((*dev)->on_path && remember(engine, pass, *dev) < 0)
+		if ((*dev)->on_path && p2p_device_is_placed(*dev) &&
+		    remember(engine, pass, *dev) < 0)
 			return -ENOMEM;
 
 	/* A device that is here, and that the policy no longer calls a peer, has not vanished. */

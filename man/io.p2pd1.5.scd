@@ -118,8 +118,9 @@ On _/io/p2pd1/peer/0000_07_00_0_ and so on: one for each of the report's peers.
 	read since the start. The message has the file, line and column.
 
 *io.p2pd1.Error.Failed*
-	From *Apply* or *Restore*: a port could not be read, or is not as it
-	should be. The message has the first such port and the remedy. The other
+	From *Apply* or *Restore*: a port could not be read or is not as it should
+	be, devices may be missing, or the pause could not be saved. The message
+	has the first such finding and its remedy. The other
 	ports were done.
 
 *org.freedesktop.DBus.Error.AccessDenied*

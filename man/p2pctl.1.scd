@@ -203,7 +203,7 @@ _/usr/share/p2pd/schema/report.schema.json_.
 
 *state* and *verdict* judge the pair. *pair*, *hops* and *findings* are the
 parts of the report that concern it, with the hops as in *tree*, from _a_ to
-_b_. *test_command* measures it, or is null unless both are GPUs.
+_b_. *test_command* measures it, or is null unless both are GPUs of one maker.
 
 ## cmdline
 
@@ -329,6 +329,7 @@ The severities below are the usual ones. With fewer than two peers, only *acs*,
 
 *acs.unsaved* (warn)
 	Originals cannot be saved in _/run/p2pd_, so no new port is changed.
+	It fails *restore*, whose pause would not last.
 
 *acs.originals-lost* (warn)
 	The saved state was damaged or deleted. *restore* will set the kernel's usual bits.

@@ -14,7 +14,8 @@ _/usr/lib/p2pd/policy.d/\*.yaml_
 
 The policy is the sum of these YAML files, in the order of their names. They may
 also end in _.yml_. Of files with one name, only the first in the list above is
-read, so an empty file or a link to _/dev/null_ masks a shipped one.
+read, so an empty file or a link to _/dev/null_ masks a shipped one. A link that
+leads nowhere is an error, not an empty policy.
 
 One file is shipped, _10-pex880xx.yaml_:
 

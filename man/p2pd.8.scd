@@ -78,7 +78,8 @@ The journal and the bus name what caused it:
 *poll*
 	The poll saw a change in a managed port's ACS or _power/control_, in the
 	drivers below it, or in lockdown; or *RecheckInterval* or another timer
-	ran out. These passes wake no sleeping device.
+	ran out. These passes wake no sleeping device, unless it last read as
+	all ones.
 
 *reload*
 	*p2pctl reload*, or SIGHUP.
@@ -133,13 +134,15 @@ standard error, each after its event's name.
 	at most, then one a minute, with a count of those left out.
 
 *acs-restored* (notice)
-	A port got its original value, or its isolation, back.
+	A port got its original value, or its isolation, back. Isolations are
+	limited as repairs are.
 
 *acs-failed* (error)
 	A port could not be written.
 
 *finding* (warning)
-	A finding above *info* appeared, or changed its severity.
+	A finding above *info* appeared, or changed its severity. After 40 polls
+	in a row have changed the findings, one such poll a minute is logged.
 
 *finding-cleared* (info)
 	Such a finding went away.

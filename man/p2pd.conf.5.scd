@@ -11,7 +11,8 @@ _/etc/p2pd/p2pd.conf_
 # DESCRIPTION
 
 This file says how *p2pd*(8) runs. What it does to which port is in
-*p2pd-policy*(5). Without the file, the defaults hold.
+*p2pd-policy*(5). Without the file, the defaults hold. A link that leads
+nowhere is an error.
 
 The file has one section, *[Daemon]*, of _Key_=_value_ lines. A *#* or *;*
 starts a comment. Case does not count, and a value may be quoted. An unknown key

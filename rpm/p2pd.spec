@@ -53,8 +53,9 @@ systemctl reload dbus.service >/dev/null 2>&1 || :
 %systemd_preun p2pd.service
 # A chroot may have the host's /run and /sys mounted, and those ports are not its to change.
 if [ "$1" = 0 ] && [ "$(stat -c %%d:%%i /)" = "$(stat -Lc %%d:%%i /proc/1/root 2>/dev/null)" ]; then
-	# Without saved originals, p2pd has changed nothing in this boot.
-	if [ ! -e /run/p2pd/state.json ] || %{_bindir}/p2pctl restore >/dev/null; then
+	# With neither saved originals nor a report, p2pd has changed nothing in this boot.
+	if { [ ! -e /run/p2pd/state.json ] && [ ! -e /run/p2pd/status.json ]; } ||
+		%{_bindir}/p2pctl restore >/dev/null; then
 		rm -rf /run/p2pd
 	else
 		echo "p2pd: not every port has its original ACS setting back; a reboot gives it." >&2

@@ -38,8 +38,8 @@ def cleanup(scratch):
 
 @pytest.fixture
 def start_bus(cleanup):
-    def start_bus(machine):
-        bus = Bus(machine)
+    def start_bus(machine, **options):
+        bus = Bus(machine, **options)
         cleanup.callback(lambda: bus.process.poll() is None and bus.stop())
         return bus
 

@@ -155,19 +155,27 @@ class Machine:
 class Bus:
     """A private bus, at the place where programs run with --root look for the system's."""
 
-    def __init__(self, machine):
+    def __init__(self, machine, queue_bytes=127 * 2**20):
         self.socket = machine.root / "run/dbus/system_bus_socket"
         self.socket.parent.mkdir(parents=True, exist_ok=True)
         self.address = f"unix:path={self.socket}"
+        config = self.socket.with_name("bus.conf")
+        config.write_text(
+            f"""<busconfig><listen>{self.address}</listen>
+            <limit name="max_incoming_bytes">{queue_bytes}</limit>
+            <limit name="max_replies_per_connection">50000</limit>
+            <policy context="default">
+              <allow own="*"/>
+              <allow send_destination="*" eavesdrop="true"/><allow eavesdrop="true"/>
+            </policy></busconfig>"""
+        )
         self.process = subprocess.Popen(
             [
                 "dbus-daemon",
-                "--session",
+                f"--config-file={config}",
                 "--nofork",
                 "--nosyslog",
                 "--print-address",
-                "--address",
-                self.address,
             ],
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

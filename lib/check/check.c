@@ -102,7 +102,7 @@ static void adjust(struct p2p_inspection *in, struct p2p_finding *finding)
 		finding->summary =
 			TEXT(in, "%s; a driver may yet load and change that", finding->summary);
 	}
-	finding->ignored = is_ignored(in->given.policy, finding);
+	finding->ignored = finding->severity > P2P_INFO && is_ignored(in->given.policy, finding);
 	if (finding->ignored)
 		finding->severity = P2P_INFO;
 }

@@ -50,7 +50,8 @@ static void assume_originals(const struct planner *p, const struct p2p_step *ste
 	const struct p2p_registers *regs = &step->port->regs;
 	struct p2p_record *record = step->record;
 
-	if (!p->state->lost || record->saved || !p2p_step_is_managed(step) || regs->acs != P2P_YES)
+	if (!p->state->lost || !p2p_device_is_placed(step->port) || record->saved ||
+	    !p2p_step_is_managed(step) || regs->acs != P2P_YES)
 		return;
 	record->saved = record->pinned = true;
 	record->original_acs = regs->acs_control | (P2P_ACS_ISOLATE & regs->acs_supported);
@@ -162,7 +163,8 @@ int p2p_plan_build(const struct p2p_circumstances *given, struct p2p_state *stat
 			port->regs.acs = P2P_UNKNOWN;
 		assume_originals(&p, step);
 		step->hold = hold_of(&p, step);
-		step->waiting = given->now < record->wait_until;
+		step->waiting = given->now < record->wait_until ||
+				(!given->snap->from_file && !p2p_device_is_placed(port));
 		step->found = step->result = port->regs.acs_control;
 		if (port->regs.acs == P2P_YES)
 			decide(&p, step);

@@ -36,7 +36,7 @@ struct p2p_step {
 	struct p2p_record *record;
 	const struct p2p_acs_rule *rule; /* the one that decides, or NULL */
 	enum p2p_hold hold;
-	bool waiting;   /* newly added, and the kernel is not done with it */
+	bool waiting;   /* the kernel is still adding it, or removing what is above it */
 	bool suspended; /* its writes fail, and it is not yet time to try again */
 
 	enum p2p_action action;

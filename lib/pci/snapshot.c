@@ -137,3 +137,10 @@ bool p2p_device_leads_to(const struct p2p_device *dev, const struct p2p_device *
 		below = below->parent;
 	return below == dev;
 }
+
+bool p2p_device_is_placed(const struct p2p_device *dev)
+{
+	while (dev && !dev->gap)
+		dev = dev->parent;
+	return !dev;
+}

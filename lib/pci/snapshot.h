@@ -136,3 +136,6 @@ const struct p2p_device *p2p_device_scope(const struct p2p_device *port);
 
 /* Whether `dev` is `below` or lies above it. False for a NULL `below`. */
 bool p2p_device_leads_to(const struct p2p_device *dev, const struct p2p_device *below);
+
+/* Whether every bridge above it is known. If not, as in mid-removal, neither is its place. */
+bool p2p_device_is_placed(const struct p2p_device *dev);

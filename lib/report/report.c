@@ -169,16 +169,19 @@ json_object *p2p_report_obstacle(json_object *findings, bool restoring)
 {
 	static const char *const always[] = { "acs.not-restored", "acs.not-isolated",
 					      "acs.unreadable", "inventory.incomplete", NULL };
+	static const char *const unmet[] = { "acs.redirects",   "acs.differs",  "acs.stuck",
+					     "acs.unsupported", "acs.lockdown", NULL };
 
 	EACH_JSON(finding, findings) {
 		const char *code = p2p_get_string(finding, "code");
+		bool fails = streq(p2p_get_string(finding, "severity"), "fail") ||
+			     p2p_get_bool(finding, "ignored");
 
 		if (p2p_word_index(always, code) >= 0)
 			return finding;
 		/* A pause that is not saved ends with the daemon. */
 		if (restoring ? streq(code, "acs.unsaved")
-			      : startswith(code, "acs.") &&
-					streq(p2p_get_string(finding, "severity"), "fail"))
+			      : fails && p2p_word_index(unmet, code) >= 0)
 			return finding;
 	}
 	return NULL;

@@ -48,6 +48,7 @@ static const struct p2p_field device_fields[] = {
 	DEVICE(vfio_device),
 	DEVICE(virtual_function),
 	DEVICE(removable),
+	DEVICE(gap),
 	DEVICE(asleep),
 	DEVICE(busy),
 	DEVICE_WORD(power, p2p_power_names),

@@ -89,8 +89,10 @@ static bool find_parent(const struct p2p_snapshot *snap, int devices, struct p2p
 	if (!slash)
 		return false;
 	*slash = '\0';
-	if (p2p_address_parse(basename(target), &address) && address < dev->address)
+	if (p2p_address_parse(basename(target), &address) && address < dev->address) {
 		dev->parent = p2p_snapshot_find(snap, address);
+		dev->gap = !dev->parent;
+	}
 	return startswith(basename(target), "pci") && strchr(basename(target), ':');
 }
 
@@ -310,8 +312,10 @@ static void read_devices(const struct p2p_sysfs_request *request, struct p2p_sna
 	EACH(item, snap->devices) {
 		struct p2p_device *dev = *item;
 
-		if (dev->parent && !dev->parent->label[0])
+		if (dev->parent && !dev->parent->label[0]) {
 			dev->parent = NULL;
+			dev->gap = true;
+		}
 		if (dev->label[0])
 			snap->devices.items[kept++] = dev;
 	}

@@ -208,6 +208,8 @@ def test_ignoring_findings_does_not_hide_a_failed_restore(machine):
     machine.write("sys/kernel/security/lockdown", "none [integrity]\n")
     result = machine.p2pctl("restore")
     assert result.status == 1 and "acs.not-restored" in result.out
+    machine.set_acs(PORTS[0], 0x1D)
+    assert machine.p2pctl("apply").status == 1
 
 
 @pytest.mark.parametrize("path", ["etc/p2pd/p2pd.conf", "etc/p2pd/policy.d", "etc/p2pd"])

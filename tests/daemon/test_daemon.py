@@ -309,7 +309,11 @@ def test_history_shows_rising_errors_and_excuses_an_idle_link(machine, daemon):
     assert "link.narrow" in alarms(daemon.report())
 
 
-def test_a_client_that_never_reads_does_not_stop_repairs(machine, bus, daemon):
+def test_a_client_that_never_reads_stops_neither_repairs_nor_others(machine, start_bus, start):
+    bus = start_bus(machine, queue_bytes=2**20)
+    start(machine)
+    until(lambda: bus.get("State"))
+
     def field(code, kind, text):
         data = bytes([code, 1]) + kind + b"\0" + len(text).to_bytes(4, "little") + text + b"\0"
         return data + bytes(-len(data) % 8)
@@ -347,10 +351,22 @@ def test_a_client_that_never_reads_does_not_stop_repairs(machine, bus, daemon):
             client.sendall(call(serial, b"io.p2pd1", b"/io/p2pd1", b"io.p2pd1.Manager", b"Report"))
         machine.set_acs(PORT, 0x1D)
         until(lambda: machine.acs(PORT) == 0)
+        until(lambda: bus.get("Repairs") == 1, seconds=90)
+        until(lambda: machine.p2pctl("restore").status == 0, seconds=90)
+        assert machine.all_acs() == {0x1D}
         received = b""
         while b'"schema":1' not in received:
             received += client.recv(65536) or pytest.fail("the bus hung up")
-    until(lambda: bus.get("Repairs") == 1)
+
+
+def test_a_finding_that_flaps_does_not_flood_the_log(machine, start):
+    machine.settings("Mode=audit", "PollInterval=10ms")
+    daemon = start(machine)
+    for value in [0, 0x1D] * 30:
+        machine.set_acs(PORTS[6], value)
+        until(lambda: f"on {7 if value else 6} of 7" in daemon.report()["summary"])
+    assert len(daemon.events("finding-cleared")) <= 23
+    assert "too often" in daemon.events("p2pd")[0]
 
 
 def test_wait(machine, bus, start):

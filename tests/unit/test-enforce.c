@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
+#include <stdio.h>
 #include <sys/wait.h>
 
 #include "enforce/watch.h"
@@ -382,7 +383,26 @@ START_TEST(lost_originals_are_assumed_for_rules_that_load_later)
 }
 END_TEST
 
-ADD_TESTS(enforce, a_port_caught_in_a_reset_is_unknown_and_watched,
+START_TEST(a_pass_in_mid_removal_makes_no_second_record)
+{
+	WORKSTATION_AS(m);
+	char bridge[128], aside[128];
+
+	MAINTAIN(m);
+	snprintf(bridge, sizeof(bridge), "%s/sys/bus/pci/devices/0000:03:00.0", m->root);
+	snprintf(aside, sizeof(aside), "%s/aside", m->root);
+	ck_assert_int_eq(rename(bridge, aside), 0);
+	fake_set_acs(m, PORT, 0x1d);
+	MAINTAIN(m);
+	ck_assert_uint_eq(fake_acs(m, PORT), 0x1d);
+	ck_assert_int_eq(rename(aside, bridge), 0);
+	MAINTAIN(m);
+	ck_assert_str_eq(fake_state(m), "ok");
+}
+END_TEST
+
+ADD_TESTS(enforce, a_pass_in_mid_removal_makes_no_second_record,
+	  a_port_caught_in_a_reset_is_unknown_and_watched,
 	  a_held_port_that_someone_clears_is_isolated_again, lockdown_leaves_sleeping_ports_asleep,
 	  lost_originals_are_assumed_for_rules_that_load_later, the_default_clears_seven_ports_once,
 	  a_port_is_read_again_after_it_is_pinned, a_poll_reads_each_managed_port_once,
