@@ -4,6 +4,9 @@
 #include "check/check.h"
 #include "enforce/apply.h"
 
+#define REMEDY_UNSAVED                                                                             \
+	"No port is changed until its original state is saved. Make /run/p2pd writable."
+
 static const char *remedy_lockdown(const struct p2p_inspection *in, const struct p2p_step *step)
 {
 	/* It is the same for every port, and takes a walk over all of them to make. */
@@ -40,7 +43,7 @@ const char *p2p_remedy_port(const struct p2p_inspection *in, const struct p2p_st
 	if (step->hold == P2P_HOLD_LOCKDOWN)
 		return remedy_lockdown(in, step);
 	if (given->frozen)
-		return "Nothing is written while the policy or the settings are broken. Mend them, then run 'sudo p2pctl reload'.";
+		return P2P_REMEDY_FROZEN;
 	if (step->record->failure == P2P_FAILURE_IGNORED)
 		return "The port ignores writes. Switch firmware or a BMC may own it: turn ACS off there or in the BIOS.";
 	if (step->record->failure)
@@ -48,7 +51,7 @@ const char *p2p_remedy_port(const struct p2p_inspection *in, const struct p2p_st
 			    "The write failed (%s). p2pd needs root, and /sys mounted read-write.",
 			    strerror(-step->record->failure));
 	if (in->store_error && step->action && !step->record->durable)
-		return "No port is changed until its original state is saved. Make /run/p2pd writable.";
+		return REMEDY_UNSAVED;
 	if (given->mode == P2P_MODE_AUDIT)
 		return "p2pd is set to watch only. Set Mode=enforce in /etc/p2pd/p2pd.conf, then run 'sudo p2pctl reload'.";
 	if (given->mode == P2P_MODE_PAUSED)
@@ -186,8 +189,7 @@ void p2p_check_acs(struct p2p_inspection *in)
 	if (in->store_error)
 		FINDING(in, .code = "acs.unsaved", .severity = P2P_WARN,
 			.summary = TEXT(in, "The state cannot be saved: %s", in->store_error),
-			.remedy =
-				"No port is changed until its original state is saved. Make /run/p2pd writable.");
+			.remedy = REMEDY_UNSAVED);
 	if (in->state->lost)
 		FINDING(in, .code = "acs.originals-lost", .severity = P2P_WARN,
 			.summary =

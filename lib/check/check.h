@@ -68,6 +68,9 @@ enum p2p_severity p2p_inspect(struct p2p_inspection *in);
 	P2P_APPEND((in)->arena, (in)->findings, (struct p2p_finding){ __VA_ARGS__ })
 #define TEXT(in, ...) p2p_format((in)->arena, __VA_ARGS__)
 
+#define P2P_REMEDY_FROZEN                                                                          \
+	"Nothing is written while the policy or the settings are broken. Mend them, then run 'sudo p2pctl reload'."
+
 /* How to get the registers that the source lacks. */
 const char *p2p_remedy_unread(const struct p2p_inspection *in, const struct p2p_device *dev);
 

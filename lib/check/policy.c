@@ -9,7 +9,7 @@ void p2p_check_policy(struct p2p_inspection *in)
 			.summary = in->config_error,
 			.remedy =
 				in->given.frozen
-					? "Nothing is written while the policy or the settings are broken. Mend them, then run 'sudo p2pctl reload'."
+					? P2P_REMEDY_FROZEN
 					: "The last good policy and settings stay in force. Mend the file, then run 'sudo p2pctl reload'.");
 	EACH(file, in->given.policy->undecided)
 		if (in->given.snap->from_file)

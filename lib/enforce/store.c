@@ -14,8 +14,12 @@
 #define MAX_BYTES (256 * MIB)
 #define CREATE (O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
 
-#define store_fail(store, err, code, name)                                                         \
-	p2p_fail(err, code, "%s" P2P_RUN "/%s: %s", (store)->root->path, name, strerror(-code_))
+static int store_fail(const struct p2p_store *store, struct p2p_error *err, int code,
+		      const char *name)
+{
+	return p2p_fail(err, code, "%s" P2P_RUN "/%s: %s", store->root->path, name,
+			strerror(-code));
+}
 
 static void fd_replace(int *fd, int new)
 {
@@ -182,13 +186,13 @@ int p2p_store_save(struct p2p_store *store, struct p2p_state *state, struct p2p_
 
 int p2p_store_pause(struct p2p_store *store, bool paused, struct p2p_error *err)
 {
-	AUTO(closep)
-	int fd = paused ? openat(store->folder, PAUSE_FILE, O_RDONLY | CREATE, 0644) : -1;
+	AUTO(closep) int fd = -1;
 
-	store->paused |= paused; /* if only in memory */
-	if (paused ? fd < 0 : unlinkat(store->folder, PAUSE_FILE, 0) < 0 && has(store, PAUSE_FILE))
+	if (!paused && unlinkat(store->folder, PAUSE_FILE, 0) < 0 && has(store, PAUSE_FILE))
 		return store_fail(store, err, -errno, PAUSE_FILE);
-	store->paused = paused;
+	store->paused = paused; /* if only in memory */
+	if (paused && (fd = openat(store->folder, PAUSE_FILE, O_RDONLY | CREATE, 0644)) < 0)
+		return store_fail(store, err, -errno, PAUSE_FILE);
 	return 0;
 }
 

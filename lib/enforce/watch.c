@@ -17,8 +17,7 @@ static bool port_changed(const struct p2p_root *root, const struct p2p_device *p
 	if (port->power != P2P_POWER_ON && p2p_sysfs_asleep(folder))
 		return false;
 
-	AUTO(closep)
-	int config = openat(folder, "config", O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	AUTO(closep) int config = p2p_open_at(folder, "config");
 	uint16_t value = 0;
 	if (port->regs.acs == P2P_YES)
 		return p2p_port_read_acs(config, port, &value) < 0 ||

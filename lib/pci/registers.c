@@ -31,17 +31,22 @@ struct decoder {
 	void *source;
 	bool cut; /* a read failed */
 	bool visited[CONFIG_DWORDS];
+	unsigned last; /* the dword just read, plus one: its other half is often wanted next */
+	uint32_t last_value;
 };
 
 static uint32_t dword(struct decoder *d, unsigned offset)
 {
 	uint32_t value = 0;
 
+	if (offset / 4 + 1 == d->last)
+		return d->last_value;
 	if (offset / 4 >= CONFIG_DWORDS || !d->read(d->source, offset & ~3U, &value)) {
 		d->cut = true;
 		return 0;
 	}
-	return value;
+	d->last = offset / 4 + 1;
+	return d->last_value = value;
 }
 
 /* No capability register reads all ones, so the device has stopped answering. */

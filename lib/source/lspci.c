@@ -3,6 +3,7 @@
 /* Splits pasted text into functions, and joins what their text and their hex rows say. */
 
 #include <ctype.h>
+#include <linux/pci_regs.h>
 #include <search.h>
 
 #include "source/bug-report.h"
@@ -261,7 +262,7 @@ static void conclude(const struct p2p_hardware *hw, struct p2p_lspci_function *f
 	regs->vendor = dev->vendor;
 	regs->device = dev->device;
 	dev->acs_misplaced = regs->acs == P2P_YES && !function->acs_from_hex &&
-			     p2p_acs_control_offset(regs) != 6;
+			     p2p_acs_control_offset(regs) != PCI_ACS_CTRL;
 }
 
 /*

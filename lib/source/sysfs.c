@@ -106,11 +106,13 @@ static void read_identity(struct p2p_snapshot *snap, int folder, struct p2p_devi
 	dev->device = (uint16_t)read_number(folder, "device", 16);
 
 	dev->driver = p2p_import(&snap->arena, p2p_sysfs_driver(folder, text, sizeof(text)));
+	dev->removable = reads(folder, "removable", "removable");
+	if (p2p_device_is_bridge(dev)) /* VFIO takes none */
+		return;
 	dev->driver_override =
 		p2p_import(&snap->arena, p2p_sysfs_driver_override(folder, text, sizeof(text)));
 	dev->vfio_device = exists(folder, "vfio-dev");
 	dev->virtual_function = exists(folder, "physfn");
-	dev->removable = reads(folder, "removable", "removable");
 }
 
 static void read_bars(int folder, struct p2p_device *dev)
@@ -158,8 +160,9 @@ static void read_attributes(const struct p2p_sysfs_request *request, const struc
 {
 	char text[32];
 
-	dev->asleep = p2p_sysfs_asleep(folder);
 	dev->power = p2p_sysfs_power(folder);
+	dev->asleep = (dev->power != P2P_POWER_ON || !p2p_device_is_bridge(dev)) &&
+		      p2p_sysfs_asleep(folder);
 	dev->aer_correctable = read_error_total(folder, "aer_dev_correctable");
 	dev->aer_nonfatal = read_error_total(folder, "aer_dev_nonfatal");
 	dev->aer_fatal = read_error_total(folder, "aer_dev_fatal");
@@ -222,6 +225,15 @@ static bool is_wanted(const struct p2p_sysfs_request *request, const struct p2p_
 static bool read_device(const struct p2p_sysfs_request *request, struct p2p_snapshot *snap,
 			struct pci_access *pci, struct p2p_device *dev, bool on_root_bus)
 {
+	char path[128], text[16];
+
+	snprintf(path, sizeof(path), P2P_SYSFS_DEVICES "/%s/class", dev->label);
+	dev->class_code = (uint32_t)strtoul(
+		p2p_root_read(request->root, path, text, sizeof(text)) ?: "", NULL, 16);
+	/* Most of a server's functions are parts of its processors, and below no port of ours. */
+	if (on_root_bus && P2P_DEVFN(dev->address) && !is_wanted(request, dev))
+		return true;
+
 	AUTO(closep) int folder = p2p_sysfs_open(request->root, dev, "", O_PATH | O_DIRECTORY);
 
 	if (folder < 0 && folder != -ENOENT)
@@ -231,11 +243,7 @@ static bool read_device(const struct p2p_sysfs_request *request, struct p2p_snap
 						    : strerror(-folder));
 	if (folder < 0)
 		return false;
-	dev->class_code = (uint32_t)read_number(folder, "class", 16);
 
-	/* Most of a server's functions are parts of its processors, and below no port of ours. */
-	if (on_root_bus && P2P_DEVFN(dev->address) && !is_wanted(request, dev))
-		return true;
 	read_identity(snap, folder, dev);
 	if (dev->virtual_function || !is_wanted(request, dev))
 		return true;
