@@ -40,13 +40,13 @@ static const char *copy_name(struct builder *b, const yaml_char_t *name)
 /* Hands a finished node to the one that holds it. */
 static int place(struct builder *b, const struct p2p_node *node, const char *anchor)
 {
+	struct p2p_node *parent = b->depth ? b->open[b->depth - 1].node : NULL;
+
 	if (anchor && b->anchors.count == MAX_ANCHORS)
 		return p2p_yaml_fail(b->yaml, node, "more than %d anchors", MAX_ANCHORS);
 	if (anchor)
 		P2P_APPEND(b->arena, b->anchors, (struct anchor){ anchor, node });
-	if (b->depth > 0) {
-		struct p2p_node *parent = b->open[b->depth - 1].node;
-
+	if (parent) {
 		parent->weight += node->weight;
 		P2P_APPEND(b->arena, parent->children, node);
 	} else if (is_null(b->document)) {

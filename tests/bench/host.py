@@ -126,7 +126,7 @@ def many_passes(machine: Machine) -> None:
     machine.settings("RecheckInterval=10ms", "LogLevel=debug")
     daemon = Daemon(machine)
     try:
-        for passes in (100, 100 + PASSES):
+        for passes in (100, 4000, 4000 + PASSES):
             while len(daemon.events("p2pd")) < passes:
                 time.sleep(1)
             # Between two passes, not in the middle of one.

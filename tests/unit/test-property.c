@@ -47,8 +47,8 @@ static int add_node(int parent, unsigned bus, unsigned slot, unsigned depth, con
 	return (int)w.nodes.count - 1;
 }
 
-static void add_port(int parent, unsigned bus, unsigned slot, unsigned depth,
-		     bool pex) // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion): a tree, at most six levels deep
+static void add_port(int parent, unsigned bus, unsigned slot, unsigned depth, bool pex)
 {
 	uint16_t supported = roll(2) ? 0x7f : roll(0x80),
 		 first = (roll(2) ? 0x1d : roll(0x80)) & supported;
@@ -125,10 +125,12 @@ static bool is_under_guest(const struct node *port)
 static void judge_write(struct fake *m, const char *address, unsigned offset, uint16_t old,
 			uint16_t new)
 {
-	struct node *node = w.nodes.items;
+	struct node *node = NULL;
 
-	while (!streq(node->address.text, address))
-		node++;
+	EACH(candidate, w.nodes)
+		if (streq(candidate->address.text, address))
+			node = candidate;
+	ck_assert_ptr_nonnull(node);
 	ck_assert_msg(node->port && offset == node->control, "%s written at %x", address, offset);
 	ck_assert_msg(old != new && !((old ^ new) & ~node->supported), "%s: %04x -> %04x", address,
 		      old, new);
