@@ -196,6 +196,9 @@ class Guest(Lab):
         self.sh("echo 1 >$D/0000:01:00.0/remove; echo 1 >/sys/bus/pci/rescan")
 
     def remove_gpus(self) -> None:
+        # Linux 6.1 uses up a port's saved state when it wakes, and then cannot recover it from an
+        # error. So the ports must not fall asleep without their GPUs.
+        self.sh("; ".join(f"echo on >$D/{port}/power/control" for port in PORTS))
         self.sh("; ".join(f"echo 1 >$D/{gpu}/remove" for gpu in GPUS))
 
     def fatal_error(self) -> None:

@@ -159,7 +159,8 @@ def test_an_idle_poll_reads_a_port_at_most_twice(guest):
 def test_iommu_faults_are_read_from_the_journal(guest):
     guest.spent = True
     guest.start("RecheckInterval=1s")
-    guest.sh("echo 'DMAR: [DMA Write NO_PASID] Request device [05:00.0] fault addr 0xfff00000"
+    # The journal takes the first word of a line from user space for the sender's name.
+    guest.sh("echo 'lab: DMAR: [DMA Write NO_PASID] Request device [05:00.0] fault addr 0xfff00000"
              " [fault reason 0x05] PTE Write access is not set' >/dev/kmsg")
     for report in guest.await_state("warn"), guest.p2pctl("check"):
         [finding] = findings(report, "iommu")
