@@ -12,6 +12,7 @@ from typing import Any
 
 from harness import BUILD, Bus, Daemon, Machine, until
 
+RUNS = 21
 IDLE_SECONDS = 60
 PASSES = 10000
 
@@ -30,16 +31,17 @@ def server(hundreds: int) -> str:
     return "\n".join(lines)
 
 
-def milliseconds(command: list[Any], runs: int = 21) -> float:
-    """The median processor time, user and system, of the command and its children."""
-    times = []
-    for _ in range(runs):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        status = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        assert status.returncode in (0, 1), command
-        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return 1000 * statistics.median(times)
+def milliseconds(*commands: list[Any]) -> list[float]:
+    """Each one's median processor time, children included. They take turns, to share any noise."""
+    times: list[list[float]] = [[] for _ in commands]
+    for _ in range(RUNS):
+        for command, taken in zip(commands, times):
+            before = resource.getrusage(resource.RUSAGE_CHILDREN)
+            status = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            after = resource.getrusage(resource.RUSAGE_CHILDREN)
+            assert status.returncode in (0, 1), command
+            taken.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    return [1000 * statistics.median(taken) for taken in times]
 
 
 def show(name: str, value: str) -> None:
@@ -67,22 +69,15 @@ def config_bytes(command: list[Any], log: Path) -> int:
 
 def full_pass(scratch: Path) -> Machine:
     small, large = Machine(scratch / "500", server(5)), Machine(scratch / "5000", server(50))
-    times = []
     for machine in (small, large):
         machine.p2pctl("apply")
-        times.append(milliseconds([BUILD / "p2pctl", "--root", machine.root, "apply"]))
     access = ["-A", "linux-sysfs", "-O", f"sysfs.path={small.root}/sys/bus/pci"]
-    loop = milliseconds(
-        [
-            "sh",
-            "-c",
-            'cd "$0"; for at in *; do setpci "$@" -s "$at" ECAP_ACS+6.w; ' "done; true",
-            small.device(""),
-            *access,
-        ],
-        runs=3,
+    script = 'cd "$0"; for at in *; do setpci "$@" -s "$at" ECAP_ACS+6.w; done; true'
+    *times, loop, lspci = milliseconds(
+        *([BUILD / "p2pctl", "--root", machine.root, "apply"] for machine in (small, large)),
+        ["sh", "-c", script, small.device(""), *access],
+        ["lspci", *access, "-vvv"],
     )
-    lspci = milliseconds(["lspci", *access, "-vvv"])
     show("Full pass, 500 functions (`p2pctl apply`)", f"{times[0]:.1f} ms")
     show("setpci once for each function", f"{loop:.0f} ms, {loop / times[0]:.0f} times as long")
     show("One `lspci -vvv`", f"{lspci:.1f} ms, {lspci / times[0]:.1f} times as long")
@@ -105,7 +100,7 @@ def bug_report(machine: Machine, scratch: Path) -> None:
     path.write_bytes(log + b"____\n" + devices)
     size = path.stat().st_size
     subprocess.run(["gzip", path], check=True)
-    took = milliseconds([BUILD / "p2pctl", "check", "--from", f"{path}.gz"])
+    [took] = milliseconds([BUILD / "p2pctl", "check", "--from", f"{path}.gz"])
     show(f"A {size / 1e6:.1f} MB bug report, gzipped", f"{took:.0f} ms")
 
 
