@@ -4,6 +4,7 @@
 
 #include <systemd/sd-event.h>
 
+#include "enforce/watch.h"
 #include "engine.h"
 #include "report/bus.h"
 
@@ -21,8 +22,9 @@ extern const char *const trigger_names[];
 
 struct daemon {
 	struct p2p_engine *engine;
-	struct p2p_pass *pass; /* the latest */
-	const char *report;    /* its text */
+	struct p2p_pass *pass;   /* the latest */
+	const char *report;      /* its text */
+	struct p2p_watch *watch; /* over what it saw */
 	sd_event *event;
 
 	struct triggers *triggers;

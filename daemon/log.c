@@ -144,6 +144,14 @@ static bool may_log(uint64_t *debt, uint64_t now, unsigned burst)
 	return true;
 }
 
+static bool may_log_write(const struct p2p_step *step, uint64_t now)
+{
+	if (step->repair)
+		return may_log(&step->record->repair_debt, now, PORT_BURST);
+	return step->action != P2P_ACTION_ISOLATE ||
+	       may_log(&step->record->isolation_debt, now, PORT_BURST);
+}
+
 static void add_port_fields(struct logger *l, const struct p2p_step *step, uint16_t new)
 {
 	FIELD(l, "P2PD_DEVICE=%s", step->port->label);
@@ -206,10 +214,8 @@ static void log_ports(struct logger *l, const struct p2p_inspection *in)
 		lockdown_told |= step->record->failure == -EPERM && !step->failed;
 	EACH(step, in->plan) {
 		bool locked = step->record->failure == -EPERM;
-		bool limited = step->repair || step->action == P2P_ACTION_ISOLATE;
 
-		if (step->written && (!limited || may_log(&step->record->log_debt[step->repair],
-							  in->given.now, PORT_BURST)))
+		if (step->written && may_log_write(step, in->given.now))
 			log_write(l, step);
 		else
 			step->record->unlogged += step->repair;

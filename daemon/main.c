@@ -55,9 +55,14 @@ int daemon_pass(struct daemon *d, enum trigger trigger, enum p2p_intent intent)
 	struct p2p_pass *old = d->pass, *pass = NULL;
 	struct p2p_error err;
 
+	/* First, so that the pass has all descriptors to itself. */
+	p2p_watch_free(STEAL(d->watch));
+
 	int r = p2p_pass_run(d->engine, &request, NULL, &pass, &err);
 	const char *text = r < 0 ? NULL : p2p_json_text(pass->report, false);
-	if (!text) {
+	if (text)
+		d->watch = p2p_watch_new(&d->engine->root, pass->snap, pass->inspection.plan);
+	if (!d->watch) {
 		/* Better no daemon, which shows, than one that goes on with an old report. */
 		log_line(d, LOG_ERR, "Cannot go on: %s", r < 0 ? err.text : "out of memory");
 		p2p_pass_free(pass);
@@ -145,6 +150,7 @@ static void daemon_done(struct daemon *d)
 	bus_stop(d);
 	triggers_free(d->triggers);
 	sd_event_unref(d->event);
+	p2p_watch_free(d->watch);
 	p2p_pass_free(d->pass);
 	p2p_engine_free(d->engine);
 }

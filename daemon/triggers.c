@@ -8,8 +8,7 @@
 #include <sys/timerfd.h>
 
 #include "daemon.h"
-#include "enforce/watch.h"
-#include "source/sysfs.h"
+#include "source/attributes.h"
 
 /* A burst is one pass: it comes when events pause, or after the longer time if they never do. */
 #define BURST_QUIET (30 * MSEC)
@@ -136,8 +135,7 @@ static void poll_once(struct daemon *d, uint64_t time)
 
 	if (fake_devices_changed(d))
 		note_event(t);
-	if (t->burst_began ||
-	    !p2p_watch_changed(&d->engine->root, d->pass->snap, d->pass->inspection.plan))
+	if (t->burst_began || !p2p_watch_changed(d->watch))
 		return;
 	/* If an event is behind the change, the pass is that event's. */
 	drain_events(t);

@@ -22,9 +22,10 @@ sources = files(
   'pci/address.c', 'pci/aperture.c', 'pci/hardware.c', 'pci/link.c', 'pci/registers.c',
   'pci/route.c', 'pci/snapshot.c', 'pci/tree.c',
   'report/bus.c', 'report/metrics.c', 'report/report.c', 'report/summary.c',
-  'source/bug-report.c', 'source/capture.c', 'source/file.c', 'source/host.c',
-  'source/kernel-log.c', 'source/kfd.c', 'source/lspci-detail.c', 'source/lspci-heading.c',
-  'source/lspci.c', 'source/names.c', 'source/sysfs.c',
+  'source/attributes.c', 'source/bug-report.c', 'source/capture.c', 'source/file.c',
+  'source/host.c', 'source/kernel-log.c', 'source/kfd.c', 'source/lspci-detail.c',
+  'source/lspci-heading.c', 'source/lspci.c', 'source/names.c', 'source/pci-ids.c',
+  'source/sysfs.c',
 )
 
 libp2p = declare_dependency(

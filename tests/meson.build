@@ -13,7 +13,7 @@ if check.found()
   test('unit', executable('unit-tests',
     files(
       'unit/fake.c', 'unit/main.c', 'unit/test-base.c', 'unit/test-cmdline.c',
-      'unit/test-enforce.c', 'unit/test-property.c', 'unit/test-registers.c',
+      'unit/test-enforce.c', 'unit/test-property.c', 'unit/test-registers.c', 'unit/test-watch.c',
     ),
     c_args: conf_path,
     link_args: '-Wl,--wrap=pread64,--wrap=pwrite64,--wrap=write',

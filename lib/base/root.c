@@ -108,9 +108,9 @@ int p2p_root_list(const struct p2p_root *root, const char *path, struct p2p_aren
 	return 0;
 }
 
-static char *read_trimmed(int fd, char *text, size_t size)
+char *p2p_read_start(int fd, char *text, size_t size)
 {
-	ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+	ssize_t length = fd < 0 ? -1 : pread(fd, text, size - 1, 0);
 
 	if (length < 0)
 		return NULL;
@@ -122,19 +122,14 @@ char *p2p_root_read(const struct p2p_root *root, const char *path, char *text, s
 {
 	AUTO(closep) int fd = p2p_root_open(root, path, O_RDONLY);
 
-	return read_trimmed(fd, text, size);
-}
-
-int p2p_open_at(int folder, const char *name)
-{
-	return openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	return p2p_read_start(fd, text, size);
 }
 
 char *p2p_read_at(int folder, const char *name, char *text, size_t size)
 {
-	AUTO(closep) int fd = p2p_open_at(folder, name);
+	AUTO(closep) int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 
-	return read_trimmed(fd, text, size);
+	return p2p_read_start(fd, text, size);
 }
 
 int p2p_read_all(int fd, size_t limit, struct p2p_buffer *ret)

@@ -156,7 +156,9 @@ int p2p_plan_apply(struct p2p_plan plan, struct p2p_state *state, struct p2p_sto
 	EACH(step, plan)
 		if (step->action == P2P_ACTION_ENFORCE)
 			claim(step, step->found);
-	save(&a);
+	EACH(step, plan)
+		if (!may_write(step))
+			save(&a);
 
 	/* All pins come first: each resumes the ports above it too, and a resume turns ACS on. */
 	EACH(step, plan)
@@ -172,6 +174,5 @@ int p2p_plan_apply(struct p2p_plan plan, struct p2p_state *state, struct p2p_sto
 		write_power(&a, step);
 		step->record->pinned = step->power_failure < 0;
 	}
-	save(&a);
 	return a.unsaved;
 }

@@ -4,7 +4,7 @@
 #include <linux/pci_regs.h>
 
 #include "enforce/port.h"
-#include "source/sysfs.h"
+#include "source/attributes.h"
 
 static int read_word(int config, unsigned offset, uint16_t *ret)
 {

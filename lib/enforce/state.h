@@ -40,7 +40,7 @@ struct p2p_record {
 	bool durable; /* `owned` and `pinned` are on disk */
 	int failure;  /* why the last write failed, as a negative errno */
 	uint64_t retry_at;
-	uint64_t log_debt[2]; /* the journal's rate limits: for isolations, and for repairs */
+	uint64_t isolation_debt, repair_debt; /* the journal's rate limits */
 	unsigned unlogged;
 };
 

@@ -6,8 +6,6 @@
 
 #include "enforce/store.h"
 
-#define STATE_FILE basename(P2P_STATE_PATH)
-
 #define STATUS_FILE "status.json"
 #define METRICS_FILE "metrics.prom"
 #define PAUSE_FILE "paused"
@@ -172,7 +170,7 @@ int p2p_store_save(struct p2p_store *store, struct p2p_state *state, struct p2p_
 	if (!text)
 		return p2p_fail_memory(err);
 	if (!streq(text, store->saved)) {
-		AUTO(closep) int fd = replace_file(store, STATE_FILE, text, err);
+		AUTO(closep) int fd = replace_file(store, P2P_STATE_FILE, text, err);
 
 		if (fd < 0)
 			return fd;

@@ -6,7 +6,8 @@
 #include "enforce/state.h"
 
 #define P2P_RUN "/run/p2pd"
-#define P2P_STATE_PATH P2P_RUN "/state.json"
+#define P2P_STATE_FILE "state.json"
+#define P2P_STATE_PATH P2P_RUN "/" P2P_STATE_FILE
 
 /* /run/p2pd: the writer's lock, the saved state, the pause, and the daemon's latest report. */
 struct p2p_store {

@@ -27,6 +27,7 @@ const char *const p2p_acs_bit_names[] = {
 
 struct decoder {
 	struct p2p_registers *regs;
+	enum p2p_extent extent;
 	p2p_config_reader read;
 	void *source;
 	bool cut; /* a read failed */
@@ -50,9 +51,10 @@ static uint32_t dword(struct decoder *d, unsigned offset)
 }
 
 /* No capability register reads all ones, so the device has stopped answering. */
-static bool falters(struct decoder *d, bool all_ones)
+static bool falters(struct decoder *d, unsigned offset, bool all_ones)
 {
-	d->regs->faltered |= all_ones;
+	if (all_ones)
+		d->regs->faltered_at = (uint16_t)offset;
 	d->cut |= all_ones;
 	return d->cut;
 }
@@ -93,9 +95,19 @@ static void decode_bars(struct decoder *d)
 	}
 }
 
-static void decode_bridge(struct decoder *d)
+static void decode_buses(struct decoder *d)
 {
-	uint32_t buses = dword(d, PCI_PRIMARY_BUS), window = dword(d, PCI_PREF_MEMORY_BASE);
+	uint32_t buses = dword(d, PCI_PRIMARY_BUS);
+
+	if (d->cut)
+		return;
+	d->regs->secondary = (uint8_t)(buses >> 8);
+	d->regs->subordinate = (uint8_t)(buses >> 16);
+}
+
+static void decode_window(struct decoder *d)
+{
+	uint32_t window = dword(d, PCI_PREF_MEMORY_BASE);
 	uint64_t base = (window & 0xfff0) << 16, limit = window | 0xfffff;
 
 	if ((window & PCI_PREF_RANGE_TYPE_MASK) == PCI_PREF_RANGE_TYPE_64) {
@@ -104,8 +116,6 @@ static void decode_bridge(struct decoder *d)
 	}
 	if (d->cut)
 		return;
-	d->regs->secondary = (uint8_t)(buses >> 8);
-	d->regs->subordinate = (uint8_t)(buses >> 16);
 	d->regs->window = p2p_fact(window && base < limit);
 	d->regs->window_bytes = d->regs->window == P2P_YES ? limit - base + 1 : 0;
 }
@@ -135,12 +145,13 @@ static void decode_express(struct decoder *d, unsigned at, uint16_t flags)
 	struct p2p_registers *regs = d->regs;
 
 	regs->type = express_type(flags);
-	if (regs->type == P2P_TYPE_INTEGRATED)
+	if (regs->type == P2P_TYPE_INTEGRATED || d->extent == P2P_READ_ACS)
 		return;
 
 	uint32_t capable = dword(d, at + PCI_EXP_LNKCAP);
 	uint16_t status = word(d, at + PCI_EXP_LNKSTA);
-	if (falters(d, capable == ALL_ONES || status == UINT16_MAX))
+	if (falters(d, at + PCI_EXP_LNKCAP, capable == ALL_ONES) ||
+	    falters(d, at + PCI_EXP_LNKSTA, status == UINT16_MAX))
 		return;
 	regs->max_speed = capable & PCI_EXP_LNKCAP_SLS;
 	regs->max_width = (capable & PCI_EXP_LNKCAP_MLW) >> 4;
@@ -166,7 +177,7 @@ static enum p2p_fact decode_capabilities(struct decoder *d)
 	while (at >= PCI_STD_HEADER_SIZEOF && first_visit(d, at)) {
 		uint32_t header = dword(d, at);
 
-		if (falters(d, header == ALL_ONES))
+		if (falters(d, at, header == ALL_ONES))
 			return P2P_UNKNOWN;
 		if ((header & 0xff) == PCI_CAP_ID_EXP) {
 			decode_express(d, at, header >> 16);
@@ -195,10 +206,11 @@ unsigned p2p_acs_control_offset(const struct p2p_registers *regs)
 static void decode_acs(struct decoder *d, unsigned at)
 {
 	struct p2p_registers *regs = d->regs;
-	uint16_t supported = word(d, at + PCI_ACS_CAP);
-	uint16_t control = word(d, at + p2p_acs_control_offset(regs));
+	unsigned control_at = at + p2p_acs_control_offset(regs);
+	uint16_t supported = word(d, at + PCI_ACS_CAP), control = word(d, control_at);
 
-	if (falters(d, supported == UINT16_MAX || control == UINT16_MAX))
+	if (falters(d, at + PCI_ACS_CAP, supported == UINT16_MAX) ||
+	    falters(d, control_at, control == UINT16_MAX))
 		return;
 	regs->acs = P2P_YES;
 	regs->acs_offset = (uint16_t)at;
@@ -216,7 +228,7 @@ static void decode_rebar(struct decoder *d, unsigned at)
 		uint32_t control = dword(d, at + PCI_REBAR_CTRL);
 		unsigned index = control & PCI_REBAR_CTRL_BAR_IDX, size = control >> 8 & 0x3f;
 
-		if (falters(d, control == ALL_ONES))
+		if (falters(d, at + PCI_REBAR_CTRL, control == ALL_ONES))
 			return;
 		if (i == 0)
 			entries = (control & PCI_REBAR_CTRL_NBAR_MASK) >> PCI_REBAR_CTRL_NBAR_SHIFT;
@@ -254,27 +266,32 @@ static void decode_sriov(struct decoder *d, unsigned at)
 /* Only what the chain reaches counts: a PEX88096 keeps a stale ACS header outside it. */
 static bool decode_extended(struct decoder *d)
 {
-	for (unsigned at = PCI_CFG_SPACE_SIZE; at >= PCI_CFG_SPACE_SIZE && first_visit(d, at);) {
-		uint32_t header = dword(d, at);
+	bool all = d->extent == P2P_READ_ALL, acs_seen = false;
 
-		if (falters(d, header == ALL_ONES))
+	for (unsigned at = PCI_CFG_SPACE_SIZE;
+	     at >= PCI_CFG_SPACE_SIZE && first_visit(d, at) && (all || !acs_seen);) {
+		uint32_t header = dword(d, at), id = PCI_EXT_CAP_ID(header);
+
+		if (falters(d, at, header == ALL_ONES))
 			return false;
-		if (PCI_EXT_CAP_ID(header) == PCI_EXT_CAP_ID_ACS)
+		if (id == PCI_EXT_CAP_ID_ACS && !acs_seen) /* the kernel takes the first too */
 			decode_acs(d, at);
-		else if (PCI_EXT_CAP_ID(header) == PCI_EXT_CAP_ID_REBAR)
+		else if (id == PCI_EXT_CAP_ID_REBAR && all)
 			decode_rebar(d, at);
-		else if (PCI_EXT_CAP_ID(header) == PCI_EXT_CAP_ID_ERR)
+		else if (id == PCI_EXT_CAP_ID_ERR && all)
 			decode_aer(d, at);
-		else if (PCI_EXT_CAP_ID(header) == PCI_EXT_CAP_ID_SRIOV)
+		else if (id == PCI_EXT_CAP_ID_SRIOV && all)
 			decode_sriov(d, at);
+		acs_seen |= id == PCI_EXT_CAP_ID_ACS;
 		at = PCI_EXT_CAP_NEXT(header);
 	}
 	return !d->cut;
 }
 
-void p2p_registers_decode(struct p2p_registers *regs, p2p_config_reader read, void *source)
+void p2p_registers_decode(struct p2p_registers *regs, enum p2p_extent extent,
+			  p2p_config_reader read, void *source)
 {
-	struct decoder d = { .regs = regs, .read = read, .source = source };
+	struct decoder d = { .regs = regs, .extent = extent, .read = read, .source = source };
 	uint32_t id = dword(&d, PCI_VENDOR_ID), class_revision = dword(&d, PCI_CLASS_REVISION);
 	unsigned layout = word(&d, PCI_HEADER_TYPE) & 0x7f;
 
@@ -283,7 +300,7 @@ void p2p_registers_decode(struct p2p_registers *regs, p2p_config_reader read, vo
 	/* Vendor 0001 is the answer of a device that is still in reset. */
 	regs->gone = (id & 0xffff) == 0xffff || (id & 0xffff) == 1 || class_revision == ALL_ONES ||
 		     layout == 0x7f;
-	regs->faltered = false;
+	regs->faltered_at = 0;
 	if (regs->gone)
 		return;
 	regs->vendor = (uint16_t)id;
@@ -291,8 +308,10 @@ void p2p_registers_decode(struct p2p_registers *regs, p2p_config_reader read, vo
 	regs->class_code = class_revision >> 8;
 	if (layout == PCI_HEADER_TYPE_NORMAL)
 		decode_bars(&d);
-	else if (layout == PCI_HEADER_TYPE_BRIDGE)
-		decode_bridge(&d);
+	if (layout == PCI_HEADER_TYPE_BRIDGE)
+		decode_buses(&d);
+	if (layout == PCI_HEADER_TYPE_BRIDGE && extent == P2P_READ_ALL)
+		decode_window(&d);
 
 	enum p2p_fact express = layout <= PCI_HEADER_TYPE_BRIDGE ? decode_capabilities(&d) : P2P_NO;
 	if (express == P2P_NO)
@@ -301,6 +320,6 @@ void p2p_registers_decode(struct p2p_registers *regs, p2p_config_reader read, vo
 		return;
 	if (regs->acs != P2P_YES)
 		regs->acs = P2P_NO;
-	if (regs->rebar != P2P_YES)
+	if (regs->rebar != P2P_YES && extent == P2P_READ_ALL)
 		regs->rebar = P2P_NO;
 }

@@ -43,8 +43,8 @@ static inline enum p2p_fact p2p_fact(bool value)
 
 /* What the checks need from one function's config space, whichever source it came from. */
 struct p2p_registers {
-	bool gone;     /* it read as all ones */
-	bool faltered; /* it began to, on the way */
+	bool gone;            /* it read as all ones */
+	uint16_t faltered_at; /* the offset at which it began to, on the way; or 0 */
 	uint16_t vendor, device;
 	uint32_t class_code;
 	enum p2p_type type;
@@ -76,8 +76,14 @@ struct p2p_registers {
 /* Reads one aligned dword. False for what the source does not have. */
 typedef bool (*p2p_config_reader)(void *source, unsigned offset, uint32_t *ret);
 
+enum p2p_extent {
+	P2P_READ_ALL,
+	P2P_READ_ACS, /* for a bridge on no peer's path: its identity, type, buses and ACS */
+};
+
 /* Overwrites what it can read, and leaves the rest of `regs` as it is. */
-void p2p_registers_decode(struct p2p_registers *regs, p2p_config_reader read, void *source);
+void p2p_registers_decode(struct p2p_registers *regs, enum p2p_extent extent,
+			  p2p_config_reader read, void *source);
 
 /* Where the control word lies within the ACS capability. */
 unsigned p2p_acs_control_offset(const struct p2p_registers *regs);

@@ -63,6 +63,9 @@ struct p2p_device {
 	LIST(p2p_address) kfd_links;
 	uint64_t instance; /* changes when the kernel enumerates it again */
 
+	/* Only while sysfs is being read. */
+	bool above_peer, removed;
+
 	/* What p2p_snapshot_resolve() derives. */
 	char label[20];
 	enum p2p_type type; /* inferred from the tree where the registers are unread */

@@ -94,8 +94,8 @@ static void decode_rows(struct parser *p, struct p2p_lspci_function *function)
 		dev->virtual_function = true;
 		return;
 	}
-	p2p_registers_decode(&alone, config_read, p);
-	p2p_registers_decode(&dev->regs, config_read, p);
+	p2p_registers_decode(&alone, P2P_READ_ALL, config_read, p);
+	p2p_registers_decode(&dev->regs, P2P_READ_ALL, config_read, p);
 	function->acs_from_hex |= alone.acs == P2P_YES;
 	function->listed |= alone.type != P2P_TYPE_UNKNOWN;
 	function->extended |=

@@ -1,17 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/*
- * libpci knows where pci.ids is, but is not asked to read it: it parses all of the file for one
- * name, which took half of a pass, and it exits on a malformed line.
- */
-
 #include <fnmatch.h>
-#include <pci/pci.h>
 
-#include "source/file.h"
 #include "source/names.h"
+#include "source/pci-ids.h"
 
-#define NAME_MAX_BYTES 256
 #define MAX_KNOWN 1024
 
 struct p2p_name {
@@ -20,69 +13,12 @@ struct p2p_name {
 	bool ambiguous;
 };
 
-/* The file's text, read at its first use. Without the file there are no names. */
-static const char *database_text(struct p2p_buffer *db)
-{
-	if (!db->data) {
-		struct pci_access *pci = pci_alloc();
-		char *suffix = strstr(pci->id_file_name, ".gz"), path[256] = "";
-		struct p2p_error err;
-
-		memcpy(path, pci->id_file_name,
-		       MIN(suffix ? (size_t)(suffix - pci->id_file_name)
-				  : strlen(pci->id_file_name),
-			   sizeof(path) - 1));
-		if (p2p_file_unpack(path, db, &err) < 0 &&
-		    p2p_file_unpack(pci->id_file_name, db, &err) < 0)
-			*db = (struct p2p_buffer){ strdup("") };
-		pci_cleanup(pci);
-	}
-	return db->data ?: "";
-}
-
-/* A vendor's line is "1002  Name". Those of its devices follow, after one tab. */
-struct cursor {
-	const char *line;
-	bool devices;
-	uint16_t id;
-	char name[NAME_MAX_BYTES];
-};
-
-/* Over one vendor's devices or, for 0, over the vendors. */
-static struct cursor cursor_open(struct p2p_buffer *db, uint16_t vendor)
-{
-	const char *text = database_text(db),
-		   *start = vendor ? strstr(text, p2p_label("\n%04x  ", vendor).text) : text;
-
-	return (struct cursor){ .line = start && *start ? start + 1 : "", .devices = vendor };
-}
-
-static bool cursor_next(struct cursor *c)
-{
-	while (*(c->line = strchrnul(c->line, '\n'))) {
-		const char *entry = ++c->line + c->devices;
-		uint64_t id;
-
-		if (c->devices && !strchr("\t#\n", *c->line))
-			return false;
-		if (!*c->line || (c->devices && *c->line != '\t') ||
-		    p2p_scan_hex(entry, 0xffff, &id) != entry + 4)
-			continue;
-		entry += 4 + strspn(entry + 4, " ");
-		*(char *)mempcpy(c->name, entry, MIN(strcspn(entry, "\n"), sizeof(c->name) - 1)) =
-			'\0';
-		c->id = (uint16_t)id;
-		return true;
-	}
-	return false;
-}
-
 void p2p_names_done(struct p2p_names *names)
 {
 	p2p_arena_done(&names->arena);
 }
 
-static const char *name_of(struct p2p_names *names, struct p2p_buffer *db,
+static const char *name_of(struct p2p_names *names, struct p2p_pci_ids *db,
 			   const struct p2p_device *dev)
 {
 	struct p2p_name name = { .vendor = dev->vendor, .device = dev->device };
@@ -92,7 +28,8 @@ static const char *name_of(struct p2p_names *names, struct p2p_buffer *db,
 			return known->text;
 	if (names->known.count == MAX_KNOWN)
 		return NULL;
-	for (struct cursor c = cursor_open(db, dev->vendor); !name.text && cursor_next(&c);)
+	for (struct p2p_pci_ids_cursor c = p2p_pci_ids_list(db, dev->vendor);
+	     !name.text && p2p_pci_ids_next(&c);)
 		if (c.id == dev->device)
 			name.text = p2p_import(&names->arena, c.name);
 	P2P_APPEND(&names->arena, names->known, name);
@@ -102,7 +39,7 @@ static const char *name_of(struct p2p_names *names, struct p2p_buffer *db,
 void p2p_names_assign(struct p2p_names *names, const struct p2p_hardware *hw,
 		      struct p2p_snapshot *snap)
 {
-	AUTO(p2p_buffer_done) struct p2p_buffer db = {};
+	AUTO(p2p_pci_ids_done) struct p2p_pci_ids db = {};
 
 	EACH(item, snap->devices) {
 		struct p2p_device *dev = *item;
@@ -123,7 +60,7 @@ struct index {
 struct identifier {
 	const struct p2p_hardware *hw;
 	struct p2p_arena arena;
-	struct p2p_buffer db;
+	struct p2p_pci_ids db;
 	struct index vendors;
 	struct index **devices; /* by vendor, made on demand */
 };
@@ -139,7 +76,7 @@ static struct index index_build(struct identifier *id, uint16_t vendor)
 	struct index index = {};
 	size_t kept = 0;
 
-	for (struct cursor c = cursor_open(&id->db, vendor); cursor_next(&c);)
+	for (struct p2p_pci_ids_cursor c = p2p_pci_ids_list(&id->db, vendor); p2p_pci_ids_next(&c);)
 		P2P_APPEND(&id->arena, index,
 			   (struct p2p_name){ vendor ?: c.id, c.id, p2p_import(&id->arena, c.name),
 					      false });
@@ -178,7 +115,7 @@ static bool any_glob_matches(struct p2p_strings globs, const char *text)
 /* Tries the name's leading words, most first, as a maker's. Returns the rest, or NULL. */
 static const char *identify_vendor(struct identifier *id, struct p2p_device *dev, bool by_data)
 {
-	char text[NAME_MAX_BYTES] = "";
+	char text[P2P_NAME_MAX] = "";
 
 	if (!by_data && !id->vendors.items)
 		id->vendors = index_build(id, 0);
@@ -260,6 +197,6 @@ void p2p_names_identify(const struct p2p_hardware *hw, struct p2p_snapshot *snap
 		identify_device(&id, dev);
 	}
 	snap->arena.failed |= id.arena.failed;
-	p2p_buffer_done(&id.db);
+	p2p_pci_ids_done(&id.db);
 	p2p_arena_done(&id.arena);
 }

@@ -1,180 +1,52 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
+/* The walk over a running machine's functions: in what order, and how much of each. */
+
 #include <endian.h>
 #include <limits.h>
 #include <pci/pci.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "source/attributes.h"
 #include "source/host.h"
 #include "source/sysfs.h"
 
-#define IORESOURCE_UNSET 0x20000000
+struct reader {
+	const struct p2p_sysfs_request *request;
+	struct p2p_snapshot *snap;
+	struct pci_access *pci;
+	int devices;
 
-int p2p_sysfs_open(const struct p2p_root *root, const struct p2p_device *dev, const char *file,
-		   int flags)
-{
-	char path[128];
+	const struct p2p_device *placed; /* the last whose link was followed */
+	bool on_root_bus;                /* it is known to be */
+	bool read_all;                   /* any bridge may be on a peer's path */
+};
 
-	snprintf(path, sizeof(path), P2P_SYSFS_DEVICES "/%s/%s", dev->label, file);
-	return p2p_root_open(root, path, flags);
-}
-
-static uint64_t read_number(int folder, const char *name, int base)
-{
-	char text[32];
-
-	return p2p_read_at(folder, name, text, sizeof(text)) ? strtoull(text, NULL, base) : 0;
-}
-
-static bool reads(int folder, const char *name, const char *word)
-{
-	char text[32];
-
-	return streq(p2p_read_at(folder, name, text, sizeof(text)), word);
-}
-
-static bool exists(int folder, const char *name)
-{
-	struct stat st;
-
-	return fstatat(folder, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
-enum p2p_power p2p_sysfs_power(int folder)
-{
-	char text[16];
-	const char *word = p2p_read_at(folder, "power/control", text, sizeof(text));
-	int index = word ? p2p_word_index(p2p_power_names, word) : -1;
-
-	return index < 0 ? P2P_POWER_UNKNOWN : (enum p2p_power)index;
-}
-
-bool p2p_sysfs_asleep(int folder)
-{
-	char text[16];
-	const char *status = p2p_read_at(folder, "power/runtime_status", text, sizeof(text));
-
-	return status && startswith(status, "suspend");
-}
-
-const char *p2p_sysfs_driver(int folder, char *text, size_t size)
-{
-	ssize_t length = readlinkat(folder, "driver", text, size - 1);
-
-	if (length <= 0)
-		return NULL;
-	text[length] = '\0';
-	return basename(text);
-}
-
-const char *p2p_sysfs_driver_override(int folder, char *text, size_t size)
-{
-	const char *name = p2p_read_at(folder, "driver_override", text, size);
-
-	return name && name[0] && !streq(name, "(null)") ? name : NULL;
-}
-
-/*
- * Follows the kernel's own tree, which holds even when a bridge's registers cannot be read.
- * Returns whether the function is known to be on a root bus.
- */
-static bool find_parent(const struct p2p_snapshot *snap, int devices, struct p2p_device *dev)
+/* Follows the kernel's own tree, which holds even when a bridge's registers cannot be read. */
+static void find_parent(struct reader *r, struct p2p_device *dev)
 {
 	char target[PATH_MAX];
-	ssize_t length = readlinkat(devices, dev->label, target, sizeof(target) - 1);
-	char *slash = length > 0 ? memrchr(target, '/', (size_t)length) : NULL;
 	p2p_address address;
 
+	if (r->placed && r->placed->address >> 8 == dev->address >> 8) {
+		dev->parent = r->placed->parent;
+		dev->gap = r->placed->gap;
+		return;
+	}
+
+	ssize_t length = readlinkat(r->devices, dev->label, target, sizeof(target) - 1);
+	char *slash = length > 0 ? memrchr(target, '/', (size_t)length) : NULL;
+	r->on_root_bus = false;
+	r->placed = slash ? dev : NULL;
 	if (!slash)
-		return false;
+		return;
 	*slash = '\0';
-	if (p2p_address_parse(basename(target), &address) && address < dev->address) {
-		dev->parent = p2p_snapshot_find(snap, address);
+	if (p2p_address_parse(basename(target), &address) && address >> 8 < dev->address >> 8) {
+		dev->parent = p2p_snapshot_find(r->snap, address);
 		dev->gap = !dev->parent;
 	}
-	return startswith(basename(target), "pci") && strchr(basename(target), ':');
-}
-
-static void read_identity(struct p2p_snapshot *snap, int folder, struct p2p_device *dev)
-{
-	char text[PATH_MAX];
-	struct stat st;
-
-	dev->instance = fstat(folder, &st) == 0 ? st.st_ino : 0;
-	dev->vendor = (uint16_t)read_number(folder, "vendor", 16);
-	dev->device = (uint16_t)read_number(folder, "device", 16);
-
-	dev->driver = p2p_import(&snap->arena, p2p_sysfs_driver(folder, text, sizeof(text)));
-	dev->removable = reads(folder, "removable", "removable");
-	if (p2p_device_is_bridge(dev)) /* VFIO takes none */
-		return;
-	dev->driver_override =
-		p2p_import(&snap->arena, p2p_sysfs_driver_override(folder, text, sizeof(text)));
-	dev->vfio_device = exists(folder, "vfio-dev");
-	dev->virtual_function = exists(folder, "physfn");
-}
-
-static void read_bars(int folder, struct p2p_device *dev)
-{
-	char text[1024], *at = p2p_read_at(folder, "resource", text, sizeof(text));
-
-	for (unsigned i = 0; at && *at && i < P2P_BARS; i++) {
-		uint64_t start = strtoull(at, &at, 16), end = strtoull(at, &at, 16),
-			 flags = strtoull(at, &at, 16);
-
-		dev->bar[i] = (struct p2p_bar){
-			.assigned = p2p_fact(start && end > start && !(flags & IORESOURCE_UNSET)),
-			.start = start,
-			.bytes = end > start ? end - start + 1 : 0,
-		};
-	}
-}
-
-static enum p2p_iommu read_iommu(const struct p2p_root *root, const struct p2p_host *host,
-				 int folder, const struct p2p_device *dev)
-{
-	char path[128], text[32];
-
-	if (!exists(folder, "iommu_group"))
-		return host->iommu_present ? P2P_IOMMU_UNKNOWN : P2P_IOMMU_OFF;
-	snprintf(path, sizeof(path), P2P_SYSFS_DEVICES "/%s/iommu_group/type", dev->label);
-
-	const char *type = p2p_root_read(root, path, text, sizeof(text));
-	if (streq(type, "identity"))
-		return P2P_IOMMU_PASSTHROUGH;
-	return type && startswith(type, "DMA") ? P2P_IOMMU_TRANSLATED : P2P_IOMMU_UNKNOWN;
-}
-
-static uint64_t read_error_total(int folder, const char *name)
-{
-	char text[1024];
-	const char *counts = p2p_read_at(folder, name, text, sizeof(text));
-	const char *total = counts ? strstr(counts, "TOTAL_ERR_") : NULL;
-
-	return total ? strtoull(total + strcspn(total, " "), NULL, 10) : 0;
-}
-
-static void read_attributes(const struct p2p_sysfs_request *request, const struct p2p_host *host,
-			    int folder, struct p2p_device *dev)
-{
-	char text[32];
-
-	dev->power = p2p_sysfs_power(folder);
-	dev->asleep = (dev->power != P2P_POWER_ON || !p2p_device_is_bridge(dev)) &&
-		      p2p_sysfs_asleep(folder);
-	dev->aer_correctable = read_error_total(folder, "aer_dev_correctable");
-	dev->aer_nonfatal = read_error_total(folder, "aer_dev_nonfatal");
-	dev->aer_fatal = read_error_total(folder, "aer_dev_fatal");
-	if (p2p_device_is_bridge(dev))
-		return;
-	if (p2p_read_at(folder, "numa_node", text, sizeof(text)))
-		dev->numa = (uint32_t)(strtol(text, NULL, 10) + 1);
-	read_bars(folder, dev);
-	dev->iommu = read_iommu(request->root, host, folder, dev);
-	dev->vram = read_number(folder, "mem_info_vram_total", 10);
-	/* Asking a sleeping amdgpu how busy it is wakes it. */
-	dev->busy = !dev->asleep && read_number(folder, "gpu_busy_percent", 10) >= 50;
+	r->on_root_bus = startswith(basename(target), "pci") && strchr(basename(target), ':');
 }
 
 static bool config_read(void *source, unsigned offset, uint32_t *ret)
@@ -188,16 +60,17 @@ static bool config_read(void *source, unsigned offset, uint32_t *ret)
 	return true;
 }
 
-static void read_registers(const struct p2p_sysfs_request *request, struct pci_access *pci,
-			   int folder, struct p2p_device *dev)
+static void read_registers(struct reader *r, int folder, struct p2p_device *dev,
+			   enum p2p_extent extent)
 {
+	const struct p2p_snapshot *previous = r->request->previous;
 	const struct p2p_device *before =
-		request->previous ? p2p_snapshot_find(request->previous, dev->address) : NULL;
+		previous ? p2p_snapshot_find(previous, dev->address) : NULL;
+	/* All ones is no reading to keep: the device may be back. */
+	bool was_dead = before && (before->regs.gone || before->regs.faltered_at);
 	struct stat st;
 
-	/* All ones is no reading to keep: the device may be back. */
-	if (dev->asleep && request->let_sleep && !(before && before->regs.gone)) {
-
+	if (dev->asleep && r->request->let_sleep && !was_dead) {
 		if (before && before->instance == dev->instance)
 			dev->regs = before->regs;
 		return;
@@ -207,55 +80,76 @@ static void read_registers(const struct p2p_sysfs_request *request, struct pci_a
 		return;
 
 	struct pci_dev *handle =
-		pci_get_dev(pci, (int)P2P_DOMAIN(dev->address), (int)P2P_BUS(dev->address),
+		pci_get_dev(r->pci, (int)P2P_DOMAIN(dev->address), (int)P2P_BUS(dev->address),
 			    (int)P2P_SLOT(dev->address), (int)P2P_FUNCTION(dev->address));
-	p2p_registers_decode(&dev->regs, config_read, handle);
+	p2p_registers_decode(&dev->regs, extent, config_read, handle);
 	pci_free_dev(handle);
 }
 
 /* Judged by the class alone, at first: a display controller's maker decides if it is a GPU. */
-static bool is_wanted(const struct p2p_sysfs_request *request, const struct p2p_device *dev)
+static bool may_be_peer(const struct reader *r, const struct p2p_device *dev)
 {
-	return !dev->class_code || p2p_device_is_bridge(dev) ||
-	       (!dev->vendor && dev->class_code >> 16 == 0x03) ||
-	       request->classes & 1U << p2p_hardware_class(request->hardware, dev);
+	return !dev->virtual_function &&
+	       (!dev->class_code || (!dev->vendor && dev->class_code >> 16 == 0x03) ||
+		r->request->classes & 1U << p2p_hardware_class(r->request->hardware, dev));
+}
+
+/* Reads a bridge or a possible peer. */
+static void read_further(struct reader *r, int folder, struct p2p_device *dev)
+{
+	bool bridge = p2p_device_is_bridge(dev),
+	     in_full = !bridge || dev->above_peer || r->read_all;
+	struct stat st;
+
+	dev->instance = fstat(folder, &st) == 0 ? st.st_ino : 0;
+	p2p_sysfs_read_power(folder, dev);
+	if (!bridge)
+		p2p_sysfs_read_peer(r->request->root, folder, &r->snap->host, dev);
+	read_registers(r, folder, dev, in_full ? P2P_READ_ALL : P2P_READ_ACS);
+	if (!dev->vendor || !dev->class_code) {
+		dev->vendor = dev->regs.vendor;
+		dev->device = dev->regs.device;
+		dev->class_code = dev->class_code ?: dev->regs.class_code;
+	}
+	if (!dev->vendor)
+		p2p_sysfs_read_ids(folder, dev);
+	if (!in_full)
+		return;
+	p2p_sysfs_read_errors(folder, dev);
+	if (dev->parent)
+		dev->parent->above_peer = true;
+	else if (!r->on_root_bus)
+		r->read_all = true;
 }
 
 /* Returns whether the function is still there. */
-static bool read_device(const struct p2p_sysfs_request *request, struct p2p_snapshot *snap,
-			struct pci_access *pci, struct p2p_device *dev, bool on_root_bus)
+static bool read_device(struct reader *r, struct p2p_device *dev)
 {
-	char path[128], text[16];
+	find_parent(r, dev);
+	p2p_sysfs_read_class(r->request->root, dev);
 
-	snprintf(path, sizeof(path), P2P_SYSFS_DEVICES "/%s/class", dev->label);
-	dev->class_code = (uint32_t)strtoul(
-		p2p_root_read(request->root, path, text, sizeof(text)) ?: "", NULL, 16);
 	/* Most of a server's functions are parts of its processors, and below no port of ours. */
-	if (on_root_bus && P2P_DEVFN(dev->address) && !is_wanted(request, dev))
+	bool bridge = p2p_device_is_bridge(dev);
+	if (r->on_root_bus && P2P_DEVFN(dev->address) && !bridge && !may_be_peer(r, dev))
 		return true;
 
-	AUTO(closep) int folder = p2p_sysfs_open(request->root, dev, "", O_PATH | O_DIRECTORY);
-
+	AUTO(closep) int folder = p2p_sysfs_open(r->request->root, dev, "", O_PATH | O_DIRECTORY);
 	if (folder < 0 && folder != -ENOENT)
-		snap->incomplete =
-			p2p_format(&snap->arena, "%s cannot be read (%s)", dev->label,
+		r->snap->incomplete =
+			p2p_format(&r->snap->arena, "%s cannot be read (%s)", dev->label,
 				   folder == -EXDEV ? "it links to a place outside --root"
 						    : strerror(-folder));
 	if (folder < 0)
 		return false;
 
-	read_identity(snap, folder, dev);
-	if (dev->virtual_function || !is_wanted(request, dev))
+	p2p_sysfs_read_owner(folder, &r->snap->arena, dev);
+	if (!bridge) /* a bridge's registers are read anyway, and have them */
+		p2p_sysfs_read_ids(folder, dev);
+	if (!bridge && !may_be_peer(r, dev))
 		return true;
-	read_attributes(request, &snap->host, folder, dev);
-	read_registers(request, pci, folder, dev);
-	if (!dev->vendor || !dev->class_code) {
-		dev->vendor = dev->regs.vendor;
-		dev->device = dev->regs.device;
-		dev->class_code = dev->regs.class_code;
-	}
+	read_further(r, folder, dev);
 	/* Removal takes the files away one by one; half a device would look like a fault. */
-	return exists(folder, "config") || exists(folder, "vendor");
+	return p2p_sysfs_has(folder, "config") || p2p_sysfs_has(folder, "vendor");
 }
 
 static void PRINTF(1, 2) pci_ignore(char *format, ...)
@@ -267,8 +161,6 @@ static __attribute__((noreturn)) void PRINTF(1, 2) pci_abort(char *format, ...)
 {
 	abort();
 }
-
-DEFINE_AUTO(struct pci_access *, pci_cleanup)
 
 static struct pci_access *pci_open(const struct p2p_root *root)
 {
@@ -303,31 +195,39 @@ static void list_devices(const struct p2p_root *root, struct p2p_snapshot *snap)
 	p2p_snapshot_sort(snap);
 }
 
-static void read_devices(const struct p2p_sysfs_request *request, struct p2p_snapshot *snap)
+static void drop_removed(struct p2p_snapshot *snap)
 {
-	AUTO(closep) int devices = p2p_root_open(request->root, P2P_SYSFS_DEVICES, O_PATH);
-	AUTO(pci_cleanupp) struct pci_access *pci = pci_open(request->root);
 	size_t kept = 0;
 
-	/* Reading a device resumes the port above it, which turns ACS on: so children come first.
-	 */
-	for (size_t i = snap->devices.count; i-- > 0;) {
-		struct p2p_device *dev = snap->devices.items[i];
-
-		if (!read_device(request, snap, pci, dev, find_parent(snap, devices, dev)))
-			dev->label[0] = '\0';
-	}
 	EACH(item, snap->devices) {
 		struct p2p_device *dev = *item;
 
-		if (dev->parent && !dev->parent->label[0]) {
+		if (dev->parent && dev->parent->removed) {
 			dev->parent = NULL;
 			dev->gap = true;
 		}
-		if (dev->label[0])
+		if (!dev->removed)
 			snap->devices.items[kept++] = dev;
 	}
 	snap->devices.count = kept;
+}
+
+static void read_devices(const struct p2p_sysfs_request *request, struct p2p_snapshot *snap)
+{
+	struct reader r = {
+		.request = request,
+		.snap = snap,
+		.pci = pci_open(request->root),
+		.devices = p2p_root_open(request->root, P2P_SYSFS_DEVICES, O_PATH),
+		.read_all = request->classes & 1U << P2P_CLASS_NONE,
+	};
+
+	/* Children come first: reading one resumes the port above it, which turns ACS on. */
+	for (size_t i = snap->devices.count; i-- > 0;)
+		snap->devices.items[i]->removed = !read_device(&r, snap->devices.items[i]);
+	drop_removed(snap);
+	closep(&r.devices);
+	pci_cleanup(r.pci);
 }
 
 int p2p_sysfs_read(const struct p2p_sysfs_request *request, struct p2p_snapshot **ret,

@@ -1,11 +1,13 @@
 """Pairs, the checks that no field case shows, and the verbs that explain them."""
 
+import json
 import re
+import shutil
 import subprocess
 
 import pytest
 
-from harness import GPUS, PORTS, WORKSTATION, alarms, findings
+from harness import BUILD, GPUS, PORTS, TOP, WORKSTATION, alarms, findings
 
 KFD = "sys/class/kfd/kfd/topology/nodes"
 
@@ -337,3 +339,38 @@ def test_explain_skips_the_uplink_and_numbers_gpus_as_the_runtime_does(build):
     result = machine.p2pctl("explain", "gpu2", "gpu3", "--json").json
     assert result["state"] == "ok" and "CUDA_VISIBLE_DEVICES=0,1 " in result["test_command"]
     assert machine.p2pctl("explain", "gpu1", "gpu3", "--json").json["state"] == "warn"
+
+
+def test_a_tree_of_flat_folders_is_read_as_well_as_the_kernels(build):
+    machine = build(WORKSTATION.replace("up 00.0", "up 00.0 now=4x8"))
+    nested = machine.check()
+    for link in sorted(machine.device("").iterdir(), reverse=True):
+        folder = link.resolve()
+        group = (folder / "iommu_group").resolve()
+        (folder / "iommu_group").unlink()
+        (folder / "iommu_group").symlink_to(group)
+        link.unlink()
+        folder.rename(link)
+    assert findings(nested, "link.narrow")
+    assert machine.check() | {"time": None} == nested | {"time": None}
+
+
+@pytest.mark.parametrize(
+    "match, applies",
+    [
+        ("driver: amdgpu", True),
+        ("driver: nvidia", False),
+        ("kernel: {from: '6.2', before: '6.13'}", True),
+        ("kernel: {before: '6.12'}", False),
+        ("kernel: {from: '6.13'}", False),
+    ],
+)
+def test_an_advisory_is_narrowed_by_driver_and_kernel(sound, scratch, match, applies):
+    program = shutil.copy(BUILD / "p2pctl", scratch)
+    conf = shutil.copytree(TOP / "conf", scratch / "conf")
+    (conf / "advisories.yaml").write_text(
+        f"- {{code: advisory.mine, match: {{id: '1002:*', {match}}}, text: A, remedy: B}}"
+    )
+    sound.write("proc/sys/kernel/osrelease", "6.12.9-amd64\n")
+    result = subprocess.run([program, "--root", sound.root, "check", "--json"], capture_output=True)
+    assert bool(findings(json.loads(result.stdout), "advisory.mine")) == applies

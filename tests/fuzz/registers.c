@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO(p2p_buffer_done) struct p2p_buffer config = fuzz_buffer(data, size);
 	struct p2p_registers regs = {};
 
-	p2p_registers_decode(&regs, config_read, &config);
+	p2p_registers_decode(&regs, P2P_READ_ALL, config_read, &config);
 	/* This is where a write would go. */
 	if (regs.acs == P2P_YES &&
 	    (regs.acs_offset < 256 ||

@@ -49,7 +49,7 @@ static struct p2p_label owner_of(int fd, const char *file)
 
 ssize_t __wrap_pread64(int fd, void *data, size_t size, off_t offset)
 {
-	if (current)
+	if (owner_of(fd, "/config").text[0])
 		current->reads++;
 	return __real_pread64(fd, data, size, offset);
 }
@@ -112,6 +112,7 @@ void fake_restart(struct fake *fake)
 {
 	struct p2p_error err;
 
+	p2p_watch_free(STEAL(fake->watch));
 	p2p_pass_free(STEAL(fake->pass));
 	p2p_engine_free(STEAL(fake->engine));
 	ck_assert_msg(p2p_engine_new(fake->root, CONF_DIR, &fake->engine, &err) == 0 &&
@@ -146,6 +147,7 @@ struct fake *fake_workstation(void)
 void fake_free(struct fake *fake)
 {
 	current = NULL;
+	p2p_watch_free(fake->watch);
 	p2p_pass_free(fake->pass);
 	p2p_engine_free(fake->engine);
 	remove_tree(fake, "");
@@ -157,11 +159,15 @@ static void run(struct fake *fake, struct p2p_request request)
 	AUTO(p2p_pass_freep) struct p2p_pass *old = STEAL(fake->pass);
 	struct p2p_error err;
 
+	p2p_watch_free(STEAL(fake->watch));
 	request.watching = true;
 	request.now = fake->now;
 	request.previous = old ? old->snap : NULL;
 	ck_assert_msg(p2p_pass_run(fake->engine, &request, NULL, &fake->pass, &err) == 0, "%s",
 		      err.text);
+	fake->watch =
+		p2p_watch_new(&fake->engine->root, fake->pass->snap, fake->pass->inspection.plan);
+	ck_assert_ptr_nonnull(fake->watch);
 }
 
 void fake_pass(struct fake *fake, enum p2p_intent intent)

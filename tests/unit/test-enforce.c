@@ -3,18 +3,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-#include "enforce/watch.h"
 #include "unit.h"
-
-#define PORT "0000:04:10.0"
-#define GPU "0000:07:00.0"
-#define WORKSTATION_AS(name) AUTO(fake_freep) struct fake *name = fake_workstation()
-#define MAINTAIN(m) fake_pass(m, P2P_INTENT_MAINTAIN)
-
-static bool poll_sees_change(struct fake *m)
-{
-	return p2p_watch_changed(&m->engine->root, m->pass->snap, m->pass->inspection.plan);
-}
 
 START_TEST(the_default_clears_seven_ports_once)
 {
@@ -41,21 +30,10 @@ START_TEST(a_port_is_read_again_after_it_is_pinned)
 	ck_assert(fake_reads(m, PORT, "power/control", "on"));
 
 	fake_set(m, PORT, "power/control", "auto\n");
-	ck_assert(poll_sees_change(m));
+	ck_assert(p2p_watch_changed(m->watch));
 	fake_timed_pass(m);
 	ck_assert_uint_eq(fake_acs(m, PORT), 0);
 	ck_assert(fake_reads(m, PORT, "power/control", "on"));
-}
-END_TEST
-
-START_TEST(a_poll_reads_each_managed_port_once)
-{
-	WORKSTATION_AS(m);
-
-	MAINTAIN(m);
-	m->reads = 0;
-	ck_assert(!poll_sees_change(m));
-	ck_assert_uint_eq(m->reads, 7);
 }
 END_TEST
 
@@ -68,7 +46,7 @@ START_TEST(ignored_writes_are_tried_three_times_then_at_each_recheck)
 	MAINTAIN(m);
 	ck_assert_uint_eq(m->writes, 21);
 	ck_assert_uint_eq(fake_findings(m, "acs.stuck"), 7);
-	ck_assert(!poll_sees_change(m));
+	ck_assert(!p2p_watch_changed(m->watch));
 
 	m->now += MINUTE;
 	MAINTAIN(m);
@@ -121,7 +99,7 @@ START_TEST(a_dead_port_is_unknown_and_never_written)
 	ck_assert_uint_eq(m->writes, 6);
 	ck_assert_str_eq(fake_state(m), "unknown");
 	ck_assert(fake_reads(m, PORT, "power/control", "auto"));
-	ck_assert(!poll_sees_change(m));
+	ck_assert(!p2p_watch_changed(m->watch));
 }
 END_TEST
 
@@ -200,7 +178,7 @@ START_TEST(a_hold_isolates_and_ends_five_seconds_after_the_guest)
 	fake_set_acs(m, PORT, 0x44);
 	MAINTAIN(m);
 	fake_set(m, "0000:0c:00.1", "driver_override", "mlx5_vfio_pci\n");
-	ck_assert(poll_sees_change(m));
+	ck_assert(p2p_watch_changed(m->watch));
 	MAINTAIN(m);
 	ck_assert_uint_eq(fake_acs(m, PORT), 0x5d);
 	ck_assert_str_eq(fake_state(m), "warn");
@@ -312,7 +290,7 @@ START_TEST(leads_to_remembers_a_card_that_has_gone)
 }
 END_TEST
 
-START_TEST(a_port_caught_in_a_reset_is_unknown_and_watched)
+START_TEST(a_port_caught_in_a_reset_is_unknown)
 {
 	const char *const answers[] = { "\xff\xff\xff\xff", "\x01\x10\x10\xc0" };
 
@@ -326,13 +304,6 @@ START_TEST(a_port_caught_in_a_reset_is_unknown_and_watched)
 		MAINTAIN(m);
 		ck_assert_uint_eq(fake_findings(m, "acs.unreadable"), 1);
 	}
-
-	WORKSTATION_AS(m);
-	fake_set_acs(m, PORT, 0xffff);
-	MAINTAIN(m);
-	ck_assert_str_eq(fake_state(m), "unknown");
-	fake_set_acs(m, PORT, 0x1d);
-	ck_assert(poll_sees_change(m));
 }
 END_TEST
 
@@ -402,10 +373,10 @@ START_TEST(a_pass_in_mid_removal_makes_no_second_record)
 END_TEST
 
 ADD_TESTS(enforce, a_pass_in_mid_removal_makes_no_second_record,
-	  a_port_caught_in_a_reset_is_unknown_and_watched,
-	  a_held_port_that_someone_clears_is_isolated_again, lockdown_leaves_sleeping_ports_asleep,
+	  a_port_caught_in_a_reset_is_unknown, a_held_port_that_someone_clears_is_isolated_again,
+	  lockdown_leaves_sleeping_ports_asleep,
 	  lost_originals_are_assumed_for_rules_that_load_later, the_default_clears_seven_ports_once,
-	  a_port_is_read_again_after_it_is_pinned, a_poll_reads_each_managed_port_once,
+	  a_port_is_read_again_after_it_is_pinned,
 	  ignored_writes_are_tried_three_times_then_at_each_recheck,
 	  a_refused_write_is_lockdown_even_if_no_file_says_so,
 	  lockdown_that_stops_isolation_is_a_failure, a_dead_port_is_unknown_and_never_written,

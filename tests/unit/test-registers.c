@@ -4,13 +4,14 @@
 
 struct config {
 	uint32_t dwords[1024];
-	unsigned size;
+	unsigned size, reads;
 };
 
 static bool config_read(void *source, unsigned offset, uint32_t *ret)
 {
-	const struct config *config = source;
+	struct config *config = source;
 
+	config->reads++;
 	*ret = config->dwords[offset / 4];
 	return offset < config->size;
 }
@@ -32,7 +33,7 @@ static struct p2p_registers decode(struct config *config)
 {
 	struct p2p_registers regs = {};
 
-	p2p_registers_decode(&regs, config_read, config);
+	p2p_registers_decode(&regs, P2P_READ_ALL, config_read, config);
 	return regs;
 }
 
@@ -45,6 +46,28 @@ START_TEST(acs_is_found_by_walking_the_chain)
 	ck_assert_uint_eq(regs.acs_offset, 0xf24);
 	ck_assert_uint_eq(regs.acs_supported, 0x7f);
 	ck_assert_uint_eq(regs.acs_control, 0x031d);
+}
+END_TEST
+
+START_TEST(the_first_of_two_is_the_one_that_the_kernel_uses)
+{
+	struct config config = port();
+
+	config.dwords[0x148 / 4] = 0x0001000d;
+	ck_assert_uint_eq(decode(&config).acs_offset, 0xf24);
+}
+END_TEST
+
+START_TEST(acs_alone_takes_ten_reads)
+{
+	struct config config = port();
+	struct p2p_registers regs = {};
+
+	p2p_registers_decode(&regs, P2P_READ_ACS, config_read, &config);
+	ck_assert_uint_eq(config.reads, 10);
+	ck_assert_uint_eq(regs.acs_control, 0x031d);
+	ck_assert_int_eq(regs.type, P2P_TYPE_DOWNSTREAM);
+	ck_assert_int_eq(regs.rebar, P2P_UNKNOWN);
 }
 END_TEST
 
@@ -116,6 +139,7 @@ START_TEST(a_rebar_entry_names_its_bar)
 }
 END_TEST
 
-ADD_TESTS(registers, acs_is_found_by_walking_the_chain, a_header_outside_the_chain_is_not_acs,
+ADD_TESTS(registers, the_first_of_two_is_the_one_that_the_kernel_uses, acs_alone_takes_ten_reads,
+	  acs_is_found_by_walking_the_chain, a_header_outside_the_chain_is_not_acs,
 	  loops_and_low_pointers_end_the_walk, what_is_unread_is_unknown,
 	  some_intel_root_ports_keep_control_at_8, a_rebar_entry_names_its_bar)

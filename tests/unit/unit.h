@@ -4,6 +4,7 @@
 
 #include <check.h>
 
+#include "enforce/watch.h"
 #include "engine.h"
 
 #define ADD_TESTS(name, ...)                                                                       \
@@ -21,12 +22,14 @@ TCase *cmdline_tests(void);
 TCase *enforce_tests(void);
 TCase *registers_tests(void);
 TCase *property_tests(void);
+TCase *watch_tests(void);
 
 /* A fake machine with an engine on it. Its ports behave as the kernel makes real ones behave. */
 struct fake {
 	char root[64];
 	struct p2p_engine *engine;
 	struct p2p_pass *pass;
+	struct p2p_watch *watch;
 	uint64_t now;
 
 	bool ignore_writes, refuse_writes;
@@ -42,6 +45,12 @@ struct fake *fake_new(const char *description);
 struct fake *fake_workstation(void);
 void fake_free(struct fake *fake);
 DEFINE_AUTO(struct fake *, fake_free)
+
+/* The reference workstation, one of its GPUs, and the port above that. */
+#define PORT "0000:04:10.0"
+#define GPU "0000:07:00.0"
+#define WORKSTATION_AS(name) AUTO(fake_freep) struct fake *name = fake_workstation()
+#define MAINTAIN(m) fake_pass(m, P2P_INTENT_MAINTAIN)
 
 /* As if the daemon were started again. Its first pass is still to come. */
 void fake_restart(struct fake *fake);

@@ -149,6 +149,19 @@ def test_a_thousand_uevents(guest):
     assert guest.passes() < 500 and guest.unit("NRestarts") == "0"
 
 
+def test_events_are_still_heard_after_the_socket_overflows(guest):
+    guest.start_without_timers("LogLevel=debug")
+    pid = guest.unit("MainPID")
+    guest.sh(f"""kill -STOP {pid}
+        for n in {{1..3000}}; do echo change >$D/{GPUS[0]}/uevent; done
+        kill -CONT {pid}""")
+    sockets = [line.split() for line in guest.sh("cat /proc/net/netlink").splitlines()]
+    assert [int(row[8]) > 0 for row in sockets if row[1:3] == ["15", pid]] == [True]  # Drops
+    until(lambda: any(entry["MESSAGE"].startswith("Pass (udev)") for entry in guest.journal()))
+    guest.sh(f"{set_acs(ISOLATING, LEAF)}; echo change >$D/{GPUS[0]}/uevent")
+    assert_repaired(guest, "udev", [LEAF])
+
+
 def test_devices_removed_during_passes(guest):
     guest.start("PollInterval=20ms")
     guest.sh("""systemd-run -q -u test-passes sh -c 'while :; do p2pctl apply >/dev/null; done'

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#pragma once
+
+#include "base/root.h"
+#include "pci/snapshot.h"
+
+/* The files in a function's sysfs folder. Reading these wakes no device. */
+
+#define P2P_SYSFS_DEVICES "/sys/bus/pci/devices"
+
+/* Opens one of a function's files, or its folder for "". */
+int p2p_sysfs_open(const struct p2p_root *root, const struct p2p_device *dev, const char *file,
+		   int flags);
+
+/* What the text of power/control, power/runtime_status and driver_override means. NULL is fine. */
+enum p2p_power p2p_sysfs_power(const char *text);
+bool p2p_sysfs_asleep(const char *text);
+const char *p2p_sysfs_override(const char *text);
+
+/* The bound driver's name, within `text`; or NULL. */
+const char *p2p_sysfs_driver(int folder, char *text, size_t size);
+
+bool p2p_sysfs_has(int folder, const char *name);
+
+/* Each fills in its part of `dev`. */
+void p2p_sysfs_read_class(const struct p2p_root *root, struct p2p_device *dev);
+void p2p_sysfs_read_ids(int folder, struct p2p_device *dev);
+void p2p_sysfs_read_owner(int folder, struct p2p_arena *arena, struct p2p_device *dev);
+void p2p_sysfs_read_power(int folder, struct p2p_device *dev);
+void p2p_sysfs_read_errors(int folder, struct p2p_device *dev);
+
+/* BARs, NUMA node, IOMMU mode and load. It comes after p2p_sysfs_read_power(). */
+void p2p_sysfs_read_peer(const struct p2p_root *root, int folder, const struct p2p_host *host,
+			 struct p2p_device *dev);

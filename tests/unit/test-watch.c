@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "unit.h"
+
+START_TEST(a_poll_reads_each_managed_port_once)
+{
+	WORKSTATION_AS(m);
+
+	MAINTAIN(m);
+	m->reads = 0;
+	ck_assert(!p2p_watch_changed(m->watch));
+	ck_assert_uint_eq(m->reads, 7);
+}
+END_TEST
+
+START_TEST(a_port_that_falters_costs_one_read_until_it_answers)
+{
+	WORKSTATION_AS(m);
+
+	fake_set_acs(m, PORT, 0xffff);
+	MAINTAIN(m);
+	ck_assert_str_eq(fake_state(m), "unknown");
+	m->reads = 0;
+	ck_assert(!p2p_watch_changed(m->watch));
+	ck_assert_uint_eq(m->reads, 7);
+	fake_set_acs(m, PORT, 0x1d);
+	ck_assert(p2p_watch_changed(m->watch));
+}
+END_TEST
+
+START_TEST(a_port_that_faltered_and_sleeps_waits_for_the_recheck)
+{
+	WORKSTATION_AS(m);
+
+	fake_set_acs(m, PORT, 0xffff);
+	MAINTAIN(m);
+	fake_set(m, PORT, "power/runtime_status", "suspended\n");
+	fake_set_acs(m, PORT, 0x1d);
+	m->reads = 0;
+	ck_assert(!p2p_watch_changed(m->watch));
+	ck_assert_uint_eq(m->reads, 6);
+	fake_timed_pass(m);
+	ck_assert_uint_eq(fake_acs(m, PORT), 0);
+}
+END_TEST
+
+START_TEST(a_file_that_is_replaced_is_read_anew)
+{
+	const char *const changes[][3] = {
+		{ PORT, "power/control", "auto\n" },
+		{ PORT, "config", "" },
+		{ GPU, "driver_override", "vfio-pci\n" },
+	};
+
+	for (size_t i = 0; i < ELEMENTS(changes); i++) {
+		WORKSTATION_AS(m);
+		char path[160];
+
+		MAINTAIN(m);
+		ck_assert(!p2p_watch_changed(m->watch));
+		snprintf(path, sizeof(path), "%s/sys/bus/pci/devices/%s/%s", m->root, changes[i][0],
+			 changes[i][1]);
+		ck_assert_int_eq(unlink(path), 0);
+		fake_set(m, changes[i][0], changes[i][1], changes[i][2]);
+		ck_assert(p2p_watch_changed(m->watch));
+	}
+}
+END_TEST
+
+START_TEST(few_descriptors_are_enough)
+{
+	WORKSTATION_AS(m);
+	struct rlimit usual, few;
+
+	ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &usual), 0);
+	few = (struct rlimit){ 20, usual.rlim_max };
+	ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &few), 0);
+	MAINTAIN(m);
+	ck_assert(!p2p_watch_changed(m->watch));
+	fake_set_acs(m, "0000:0e:14.0", 0x1d);
+	ck_assert(p2p_watch_changed(m->watch));
+	MAINTAIN(m);
+	ck_assert_str_eq(fake_state(m), "ok");
+	ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &usual), 0);
+}
+END_TEST
+
+ADD_TESTS(watch, a_poll_reads_each_managed_port_once,
+	  a_port_that_falters_costs_one_read_until_it_answers,
+	  a_port_that_faltered_and_sleeps_waits_for_the_recheck,
+	  a_file_that_is_replaced_is_read_anew, few_descriptors_are_enough)
