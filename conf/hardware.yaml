@@ -48,8 +48,9 @@ card-bridges: [1002:*, 1022:1470, 1022:14c7, 1022:1500, 8086:4910, 8086:4fa0-4fa
 chipsets: [1022:43b0-43b4, 1022:43c6-43c7, 1022:43e9-43ea, 1022:43f4-43f5, 1022:57a3-57a4, 1022:57ad]
 
 # Thunderbolt and USB4 bridges, for where the kernel does not mark them removable.
-external: [1b21:2421, 1b21:2423, 8086:1136, 8086:1576, 8086:1578, 8086:15c0, 8086:15d3, 8086:15da,
-           8086:15e7, 8086:15ea, 8086:15ef, 8086:0b26, 8086:5780]
+external: [1b21:2421, 1b21:2423, 8086:0b26, 8086:1133, 8086:1136, 8086:1567, 8086:1569, 8086:156b,
+           8086:156d, 8086:1576, 8086:1578, 8086:157e, 8086:15c0, 8086:15d3, 8086:15da, 8086:15e7,
+           8086:15ea, 8086:15ef, 8086:5780, 8086:5783, 8086:5786, 8086:57a4]
 
 # Devices that hypervisors provide. A bridge or display among them marks a virtual machine.
 emulated: [1234:*, 1414:*, 15ad:*, 1ab8:*, 1af4:*, 1b36:*, 1d0f:1111, 5853:*, 80ee:*,
