@@ -5,12 +5,9 @@
 
 int verb_capture(struct cli *cli)
 {
+	const struct p2p_request request = { .intent = P2P_INTENT_LOOK, .read_all = true };
 	struct p2p_snapshot *none = NULL;
-	int status = load_configuration(cli, &none)
-			     ?: run_pass(cli,
-					 (struct p2p_request){ .intent = P2P_INTENT_LOOK,
-							       .read_all = true },
-					 NULL);
+	int status = load_configuration(cli, &none) ?: run_pass(cli, request, NULL);
 
 	if (status)
 		return status;

@@ -41,14 +41,14 @@ static struct p2p_json add_rule(struct p2p_json rules, const struct p2p_rule *ru
 	struct p2p_json in = p2p_json_object(to, "match");
 	if (match->families.count)
 		add_strings(in, "switch", match->families);
+	if (match->ids.count)
+		list = p2p_json_array(in, "id");
 	EACH(id, match->ids)
-		p2p_json_string(list = id == match->ids.items ? p2p_json_array(in, "id") : list,
-				NULL, id_label(id).text);
+		p2p_json_string(list, NULL, id_label(id).text);
+	if (match->addresses.count)
+		list = p2p_json_array(in, "address");
 	EACH(address, match->addresses)
-		p2p_json_string(list = address == match->addresses.items
-					       ? p2p_json_array(in, "address")
-					       : list,
-				NULL, p2p_address_label(*address).text);
+		p2p_json_string(list, NULL, p2p_address_label(*address).text);
 	add_flags(in, "port", match->ports, p2p_type_names);
 	add_flags(in, "class", match->classes, p2p_class_names);
 	add_flags(in, "leads-to", match->leads_to, p2p_class_names);
@@ -122,8 +122,7 @@ static void print_flow(json_object *value) // NOLINT(misc-no-recursion)
 
 	if (json_object_is_type(value, json_type_object)) {
 		fputs("{ ", stdout);
-		json_object_object_foreachC(value, member)
-		{
+		json_object_object_foreachC(value, member) {
 			printf("%s%s: ", separator, member.key);
 			print_flow(member.val);
 			separator = ", ";
@@ -152,8 +151,7 @@ static void print_yaml(json_object *policy)
 {
 	json_object_iter top, member;
 
-	json_object_object_foreachC(policy, top)
-	{
+	json_object_object_foreachC(policy, top) {
 		bool has_rules = p2p_get_length(top.val) &&
 				 json_object_is_type(json_object_array_get_idx(top.val, 0),
 						     json_type_object);
@@ -164,8 +162,7 @@ static void print_yaml(json_object *policy)
 		EACH_JSON(rule, has_rules ? top.val : NULL) {
 			const char *mark = "-";
 
-			json_object_object_foreachC(rule, member)
-			{
+			json_object_object_foreachC(rule, member) {
 				printf("\n  %s %s: ", mark, member.key);
 				print_flow(member.val);
 				mark = " ";

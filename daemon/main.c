@@ -133,8 +133,7 @@ static int open_loop(struct daemon *d)
 	return r < 0 ? r : sd_event_set_watchdog(d->event, true);
 }
 
-/* A p2pctl that writes directly holds the lock for a moment. The first pass reports any other
- * holder. */
+/* A p2pctl may hold the lock for a moment. The first pass reports any other holder. */
 static void load_state(struct p2p_engine *engine)
 {
 	struct p2p_error err;
@@ -201,11 +200,12 @@ int main(int argc, char **argv)
 	const char *root = NULL;
 
 	for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
-		if (option == '?')
-			return EXIT_USAGE;
+		if (option == 'h')
+			return fputs(usage, stdout) < 0;
+		if (option == 'v')
+			return puts("p2pd " VERSION_STRING) < 0;
 		if (option != 'r')
-			return fputs(option == 'h' ? usage : "p2pd " VERSION_STRING "\n", stdout) <
-			       0;
+			return EXIT_USAGE;
 		root = optarg;
 	}
 	if (optind < argc) {

@@ -73,14 +73,11 @@ static bool has_slept(struct triggers *t)
 /* A timer that never expires, but that the kernel cancels on resume and when the clock is set. */
 static int arm_clock(int fd)
 {
-	const struct itimerspec never = { .it_value.tv_sec = sizeof(time_t) > 4
-								     ? (time_t)(INT64_MAX >> 1)
-								     : INT32_MAX };
+	const time_t far = sizeof(time_t) > 4 ? (time_t)(INT64_MAX >> 1) : INT32_MAX;
+	const struct itimerspec never = { .it_value.tv_sec = far };
+	int r = timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never, NULL);
 
-	return timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never, NULL) < 0 &&
-			       errno != ECANCELED
-		       ? -errno
-		       : 0;
+	return r < 0 && errno != ECANCELED ? -errno : 0;
 }
 
 static int on_clock(sd_event_source *source, int fd, uint32_t events, void *userdata)

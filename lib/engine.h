@@ -69,8 +69,7 @@ struct p2p_pass {
 	struct p2p_snapshot *snap;
 	struct p2p_inspection inspection;
 	json_object *report;
-	bool first_in_boot; /* the daemon's first with a sound policy: it shows what the boot left
-			     */
+	bool first_in_boot; /* the daemon's first with a sound policy */
 	uint64_t due;       /* when time alone will change the outcome, or UINT64_MAX */
 };
 

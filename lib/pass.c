@@ -47,11 +47,10 @@ static int prepare_store(struct p2p_engine *engine, const struct p2p_request *re
 	if (r == -EBUSY)
 		return r;
 	note_store_error(pass, r, err);
-	if (request->intent == P2P_INTENT_RESTORE || request->intent == P2P_INTENT_APPLY)
-		note_store_error(
-			pass,
-			p2p_store_pause(&engine->store, request->intent == P2P_INTENT_RESTORE, err),
-			err);
+	if (request->intent == P2P_INTENT_MAINTAIN)
+		return 0;
+	r = p2p_store_pause(&engine->store, request->intent == P2P_INTENT_RESTORE, err);
+	note_store_error(pass, r, err);
 	return 0;
 }
 
@@ -74,6 +73,17 @@ static struct p2p_circumstances circumstances(const struct p2p_engine *engine,
 		.retry = request->retry,
 		.now = request->now,
 	};
+}
+
+static void enforce(struct p2p_engine *engine, const struct p2p_request *request,
+		    struct p2p_pass *pass, struct p2p_error *err)
+{
+	if (request->intent == P2P_INTENT_RESTORE && !engine->frozen)
+		engine->state.lost = false;
+
+	int r = p2p_plan_apply(pass->inspection.plan, &engine->state, &engine->store, request->now,
+			       request->now + engine->settings.recheck_interval, err);
+	note_store_error(pass, r, err);
 }
 
 /* What only time can show: when a peer appeared, a link's best, errors that rise. */
@@ -168,9 +178,9 @@ int p2p_pass_run(struct p2p_engine *engine, const struct p2p_request *request,
 					: NULL,
 	};
 
-	int r = (writes ? prepare_store(engine, request, pass, err) : 0)
-			?: file ? 0
-				: take_snapshot(engine, request, pass, err);
+	int r = writes ? prepare_store(engine, request, pass, err) : 0;
+	if (r == 0 && !file)
+		r = take_snapshot(engine, request, pass, err);
 	if (r < 0)
 		return r;
 	in->given = circumstances(engine, request, pass->snap);
@@ -180,14 +190,8 @@ int p2p_pass_run(struct p2p_engine *engine, const struct p2p_request *request,
 	engine->state.observed = true;
 	pass->first_in_boot = request->watching && !engine->frozen && !engine->state.boot_reported;
 	engine->state.boot_reported |= pass->first_in_boot;
-	if (writes && request->intent == P2P_INTENT_RESTORE && !engine->frozen)
-		engine->state.lost = false;
 	if (writes)
-		note_store_error(
-			pass,
-			p2p_plan_apply(in->plan, &engine->state, &engine->store, request->now,
-				       request->now + engine->settings.recheck_interval, err),
-			err);
+		enforce(engine, request, pass, err);
 
 	p2p_inspection_find_peers(in);
 	if (request->watching && keep_history(engine, pass) < 0)

@@ -22,8 +22,7 @@ struct p2p_json {
 struct p2p_json p2p_json_root(bool *failed);
 struct p2p_json p2p_json_object(struct p2p_json to, const char *key);
 struct p2p_json p2p_json_array(struct p2p_json to, const char *key);
-void p2p_json_share(struct p2p_json to, const char *key,
-		    json_object *value); /* takes a reference */
+void p2p_json_share(struct p2p_json to, const char *key, json_object *value); /* adds a reference */
 void p2p_json_null(struct p2p_json to, const char *key);
 void p2p_json_string(struct p2p_json to, const char *key, const char *value); /* NULL is null */
 void p2p_json_bool(struct p2p_json to, const char *key, bool value);

@@ -31,8 +31,7 @@ static const char *option_for(const struct p2p_step *step, const char *kernel)
 		       : NULL;
 }
 
-/* An ID is shorter than a path, and holds when a card moves, but it names every port that has it.
- */
+/* An ID is shorter than a path, and holds when a card moves, but names all ports that have it. */
 static bool id_is_safe(struct p2p_plan plan, const struct p2p_step *step, const char *kernel)
 {
 	if (!step->port->device || step->port->id_guessed)

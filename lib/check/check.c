@@ -110,8 +110,9 @@ static void adjust(struct p2p_inspection *in, struct p2p_finding *finding)
 static int finding_compare(const void *a, const void *b)
 {
 	const struct p2p_finding *x = a, *y = b;
+	int order = COMPARE(y->severity, x->severity) ?: COMPARE(x->check, y->check);
 
-	return COMPARE(y->severity, x->severity) ?: COMPARE(x->check, y->check) ?: strcmp(x->code, y->code)
+	return order ?: strcmp(x->code, y->code)
 		?: strcmp(x->device ?: "", y->device ?: "")
 		?: strcmp(x->peer ? x->peer->label : "", y->peer ? y->peer->label : "")
 		?: strcmp(x->summary, y->summary);

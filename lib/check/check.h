@@ -15,8 +15,10 @@ enum p2p_severity {
 
 extern const char *const p2p_severity_names[];
 
-/* What was seen and wanted (`summary`), and what to do. A line of a remedy that starts with spaces
- * is to be typed. */
+/*
+ * What was seen and wanted (`summary`), and what to do. A line of a remedy that starts with spaces
+ * is to be typed.
+ */
 struct p2p_finding {
 	const char *code;
 	enum p2p_severity severity;
@@ -80,8 +82,7 @@ bool p2p_note_not_in_file(struct p2p_inspection *in, const char *code, const cha
 const char *p2p_remedy_profile(const struct p2p_inspection *in, const char *name);
 const char *p2p_remedy_boot(const struct p2p_inspection *in, const char *word);
 
-/* What to do about a port that is not as wanted. Routes share it, so that they read as one cause.
- */
+/* For a port that is not as wanted. Routes share it, so that both read as one cause. */
 const char *p2p_remedy_port(const struct p2p_inspection *in, const struct p2p_step *step);
 
 /* Whether a peer's driver may yet load, and resize its BAR. */

@@ -109,8 +109,7 @@ void p2p_check_link(struct p2p_inspection *in)
 			if ((rule->generation || rule->width) &&
 			    p2p_match_holds(&rule->rule.match, peer->dev, 0))
 				check_demand(in, peer->dev, rule);
-		/* Peers come in tree order, so the shared hops are those that the one before has
-		 * too. */
+		/* Peers come in tree order, so any shared hop is shared with the one before. */
 		for (const struct p2p_device *dev = peer->dev;
 		     dev && !p2p_device_leads_to(dev, previous); dev = dev->parent)
 			check_hop(in, dev, peer->dev);

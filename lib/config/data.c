@@ -9,13 +9,22 @@
 typedef int (*node_reader)(const struct p2p_yaml *yaml, const struct p2p_node *node,
 			   struct p2p_data *data);
 
+/* A file that the user names may be a pipe, which must block. */
+static int open_file(const struct p2p_root *root, const char *path)
+{
+	if (root)
+		return p2p_root_open(root, path, O_RDONLY);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
 int p2p_config_file_read(const struct p2p_root *root, const char *path, struct p2p_buffer *ret,
 			 struct p2p_error *err)
 {
 	const char *prefix = root ? root->path : "";
-	AUTO(closep)
-	int fd = root ? p2p_root_open(root, path, O_RDONLY) : open(path, O_RDONLY | O_CLOEXEC);
-	int r = fd >= 0 ? p2p_read_all(fd, P2P_CONFIG_MAX_BYTES, ret) : root ? fd : -errno;
+	AUTO(closep) int fd = open_file(root, path);
+	int r = fd < 0 ? fd : p2p_read_all(fd, P2P_CONFIG_MAX_BYTES, ret);
 
 	if (r == -EFBIG)
 		return p2p_fail(err, r, "%s%s: larger than the limit of 1 MiB", prefix, path);
@@ -245,7 +254,8 @@ int p2p_data_init(struct p2p_data *data, const char *conf, struct p2p_error *err
 {
 	*data = (struct p2p_data){};
 
-	int r = locate(data, conf, err) ?: load(data, "hardware.yaml", read_hardware, err) ?: load(data, "advisories.yaml", read_advisory, err);
+	int r = locate(data, conf, err) ?: load(data, "hardware.yaml", read_hardware, err);
+	r = r ?: load(data, "advisories.yaml", read_advisory, err);
 	if (r == 0 && data->arena.failed)
 		return p2p_fail_memory(err);
 	if (r == 0 && !data->hardware.families.count)

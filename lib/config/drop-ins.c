@@ -56,12 +56,10 @@ static int add_file(struct p2p_policy *policy, const struct p2p_policy_source *s
 		    const struct p2p_root *root, const char *path, struct p2p_error *err)
 {
 	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
+	const char *shown = p2p_format(&policy->arena, "%s%s", root ? root->path : "", path);
 
 	return p2p_config_file_read(root, path, &text, err)
-		       ?: p2p_policy_add(
-				  policy, source,
-				  p2p_format(&policy->arena, "%s%s", root ? root->path : "", path),
-				  &text, err);
+		       ?: p2p_policy_add(policy, source, shown, &text, err);
 }
 
 int p2p_policy_load(const struct p2p_policy_source *source, struct p2p_policy **ret,
@@ -81,13 +79,13 @@ int p2p_policy_load(const struct p2p_policy_source *source, struct p2p_policy **
 		      ?: find_drop_ins(&arena, source->root, "/etc/p2pd/policy.d", &found, err);
 	if (found.count)
 		qsort(found.items, found.count, sizeof(*found.items), drop_in_compare);
-	EACH(file, found)
-		if ((file == found.items || !streq(file->name, file[-1].name)) && !is_masked(file))
-			r = r
-				    ?: add_file(policy, source, file->root,
-						p2p_format(&arena, "%s/%s", file->folder,
-							   file->name),
-						err);
+	EACH(file, found) {
+		const char *path = p2p_format(&arena, "%s/%s", file->folder, file->name);
+		bool outranked = file > found.items && streq(file->name, file[-1].name);
+
+		if (!outranked && !is_masked(file))
+			r = r ?: add_file(policy, source, file->root, path, err);
+	}
 	EACH(path, source->files)
 		r = r ?: add_file(policy, source, NULL, *path, err);
 	if (arena.failed)

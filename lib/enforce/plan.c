@@ -31,8 +31,7 @@ static void observe(const struct planner *p, struct p2p_record *record,
 		record->held_until = p->given->now + P2P_HOLD_TIME;
 	record->guest = guest;
 
-	/* The kernel forms IOMMU groups from the bits it finds, and is done when the port is bound.
-	 */
+	/* The kernel forms IOMMU groups from the bits it finds, until the port is bound. */
 	if (record->instance != port->instance) {
 		record->instance = port->instance;
 		record->wait_until = p->state->observed && p->given->watching
@@ -104,8 +103,7 @@ static void plan_enforce(struct p2p_step *step)
 	step->action = P2P_ACTION_ENFORCE;
 	step->mask = step->rule->mask | record->owned;
 	step->value = step->rule->value | (record->original_acs & ~step->rule->mask);
-	/* The kernel parameter is all there is under lockdown, and it may leave the other bits on.
-	 */
+	/* Under lockdown there is only the kernel parameter, which may leave other bits on. */
 	if (step->hold == P2P_HOLD_LOCKDOWN && step->rule->want == P2P_WANT_CLEAR)
 		step->mask = P2P_ACS_REDIRECT;
 	/* Where we cannot write, staying awake helps only a port that we cleared in time. */

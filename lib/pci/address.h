@@ -14,8 +14,7 @@ typedef uint64_t p2p_address;
 #define P2P_SLOT(address) (P2P_DEVFN(address) >> 3)
 #define P2P_FUNCTION(address) (P2P_DEVFN(address) & 7)
 
-/* These read [domain:]bus:device.function and device.function. They return what follows, or NULL.
- */
+/* For [domain:]bus:device.function and device.function. They return what follows, or NULL. */
 const char *p2p_address_scan(const char *text, p2p_address *ret);
 const char *p2p_devfn_scan(const char *text, unsigned *ret);
 

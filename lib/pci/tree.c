@@ -55,8 +55,7 @@ static void attach(struct p2p_snapshot *snap, const struct p2p_hardware *hw, str
 		dev->depth = dev->parent->depth + 1;
 		dev->parent->children += !dev->gap;
 	}
-	/* Buses are numbered depth first, so a deeper bridge comes later and takes its share over.
-	 */
+	/* Buses are numbered depth first, so a deeper bridge comes later and takes its share. */
 	if (p2p_device_is_bridge(dev) && dev->regs.secondary > bus)
 		for (unsigned b = dev->regs.secondary;
 		     b <= MAX(dev->regs.subordinate, dev->regs.secondary); b++)

@@ -12,90 +12,33 @@
 /* One sample for each element of a report's list, labelled by its first members. */
 static const struct series {
 	const char *name, *type, *help;
-	const char *list, *within, *member;
+	struct {
+		const char *list, *within, *member;
+	} from;
 	const char *labels[4];
 	uint64_t factor;
 } all_series[] = {
-	{ "port_acs_control",
-	  "gauge",
-	  "The port's ACS control register.",
-	  "ports",
-	  NULL,
-	  "acs_control",
-	  { "address", "type" },
-	  1 },
-	{ "port_redirects",
-	  "gauge",
-	  "Whether the port sends peer traffic to the CPU.",
-	  "ports",
-	  NULL,
-	  "redirects",
-	  { "address", "type", "rule", "held" },
-	  1 },
-	{ "port_repairs_total",
-	  "counter",
-	  "Corrections of the port after its first.",
-	  "ports",
-	  NULL,
-	  "repairs",
-	  { "address" },
-	  1 },
-	{ "peer_bar_bytes",
-	  "gauge",
-	  "Size of the peer's aperture.",
-	  "peers",
-	  "bar",
-	  "bytes",
-	  { "address", "name" },
-	  1 },
-	{ "peer_bar_max_bytes",
-	  "gauge",
-	  "Largest aperture that the peer offers.",
-	  "peers",
-	  "bar",
-	  "max_bytes",
-	  { "address", "name" },
-	  1 },
-	{ "link_generation",
-	  "gauge",
-	  "PCIe generation of the link above the device.",
-	  "tree",
-	  "link",
-	  "generation",
-	  { "address" },
-	  1 },
-	{ "link_max_generation",
-	  "gauge",
-	  "Best generation that both ends allow.",
-	  "tree",
-	  "link",
-	  "max_generation",
-	  { "address" },
-	  1 },
-	{ "link_lanes",
-	  "gauge",
-	  "Width of the link above the device.",
-	  "tree",
-	  "link",
-	  "width",
-	  { "address" },
-	  1 },
-	{ "link_max_lanes",
-	  "gauge",
-	  "Best width that both ends allow.",
-	  "tree",
-	  "link",
-	  "max_width",
-	  { "address" },
-	  1 },
-	{ "pair_ceiling_bytes_per_second",
-	  "gauge",
-	  "Slowest link on the pair's route, one way.",
-	  "pairs",
-	  NULL,
-	  "ceiling_mb_per_s",
-	  { "a", "b", "relation", "route" },
-	  1000000 },
+	{ "port_acs_control", "gauge", "The port's ACS control register.",
+	  .from = { "ports", NULL, "acs_control" }, .labels = { "address", "type" } },
+	{ "port_redirects", "gauge", "Whether the port sends peer traffic to the CPU.",
+	  .from = { "ports", NULL, "redirects" }, .labels = { "address", "type", "rule", "held" } },
+	{ "port_repairs_total", "counter", "Corrections of the port after its first.",
+	  .from = { "ports", NULL, "repairs" }, .labels = { "address" } },
+	{ "peer_bar_bytes", "gauge", "Size of the peer's aperture.",
+	  .from = { "peers", "bar", "bytes" }, .labels = { "address", "name" } },
+	{ "peer_bar_max_bytes", "gauge", "Largest aperture that the peer offers.",
+	  .from = { "peers", "bar", "max_bytes" }, .labels = { "address", "name" } },
+	{ "link_generation", "gauge", "PCIe generation of the link above the device.",
+	  .from = { "tree", "link", "generation" }, .labels = { "address" } },
+	{ "link_max_generation", "gauge", "Best generation that both ends allow.",
+	  .from = { "tree", "link", "max_generation" }, .labels = { "address" } },
+	{ "link_lanes", "gauge", "Width of the link above the device.",
+	  .from = { "tree", "link", "width" }, .labels = { "address" } },
+	{ "link_max_lanes", "gauge", "Best width that both ends allow.",
+	  .from = { "tree", "link", "max_width" }, .labels = { "address" } },
+	{ "pair_ceiling_bytes_per_second", "gauge", "Slowest link on the pair's route, one way.",
+	  .from = { "pairs", NULL, "ceiling_mb_per_s" },
+	  .labels = { "a", "b", "relation", "route" }, .factor = 1000000 },
 };
 
 static void write_header(FILE *out, const char *name, const char *type, const char *help)
@@ -115,9 +58,9 @@ static void write_label(FILE *out, bool first, const char *name, const char *val
 static void write_series(FILE *out, json_object *report, const struct series *series)
 {
 	write_header(out, series->name, series->type, series->help);
-	EACH_JSON(item, p2p_get(report, series->list)) {
-		json_object *value = p2p_get(series->within ? p2p_get(item, series->within) : item,
-					     series->member);
+	EACH_JSON(item, p2p_get(report, series->from.list)) {
+		json_object *part = series->from.within ? p2p_get(item, series->from.within) : item;
+		json_object *value = p2p_get(part, series->from.member);
 
 		if (!value)
 			continue;
@@ -125,7 +68,8 @@ static void write_series(FILE *out, json_object *report, const struct series *se
 		for (size_t i = 0; i < ELEMENTS(series->labels) && series->labels[i]; i++)
 			write_label(out, i == 0, series->labels[i],
 				    p2p_get_string(item, series->labels[i]));
-		fprintf(out, "} %" PRIu64 "\n", json_object_get_uint64(value) * series->factor);
+		fprintf(out, "} %" PRIu64 "\n",
+			json_object_get_uint64(value) * (series->factor ?: 1));
 	}
 }
 

@@ -8,8 +8,7 @@
 /* Version 1 of the report. Members may be added to it; none may change or go. */
 #define P2P_REPORT_SCHEMA 1
 
-/* `foresee`: list the changes that the plan would make, not those it made. NULL if out of memory.
- */
+/* With `foresee`, it lists the changes that the plan would make. NULL if out of memory. */
 json_object *p2p_report_make(struct p2p_inspection *in, enum p2p_severity state, bool foresee);
 
 /* One line, such as "ACS clear on 7 ports; 2 GPUs, 32G BARs, IOMMU passthrough". */

@@ -197,8 +197,10 @@ static int read_device(json_object *from, struct p2p_snapshot *snap, struct p2p_
 	EACH_JSON(link, p2p_get(from, "kfd_links"))
 		if (p2p_address_parse(json_object_get_string(link), &other))
 			P2P_APPEND(&snap->arena, dev->kfd_links, other);
+
+	json_object *registers = p2p_get(from, "registers");
 	return p2p_fields_read(from, device_fields, dev, &snap->arena, err)
-		?: p2p_fields_read(p2p_get(from, "registers"), register_fields, &dev->regs, &snap->arena, err)
+		?: p2p_fields_read(registers, register_fields, &dev->regs, &snap->arena, err)
 		?: read_bars(p2p_get(from, "bars"), snap, dev, err);
 }
 
@@ -223,11 +225,11 @@ int p2p_capture_parse(const char *text, const struct p2p_hardware *hw, struct p2
 		      struct p2p_error *err)
 {
 	AUTO(json_object_putp) json_object *document = NULL;
-	int r = check_size(text, err) ?: p2p_json_parse(text, &document, err)
-		?: p2p_json_check_format(document, FORMAT, VERSION, err)
-		?: p2p_fields_read(p2p_get(document, "host"), host_fields, &snap->host, &snap->arena, err);
-	json_object *devices = p2p_get(document, "devices");
+	int r = check_size(text, err) ?: p2p_json_parse(text, &document, err);
+	json_object *host = p2p_get(document, "host"), *devices = p2p_get(document, "devices");
 
+	r = r ?: p2p_json_check_format(document, FORMAT, VERSION, err);
+	r = r ?: p2p_fields_read(host, host_fields, &snap->host, &snap->arena, err);
 	if (r == 0 && !json_object_is_type(devices, json_type_array))
 		return p2p_fail(err, -EINVAL, "the capture has no 'devices'");
 	for (size_t i = 0; r == 0 && i < p2p_get_length(devices); i++)

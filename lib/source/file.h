@@ -8,8 +8,7 @@
 
 #define P2P_FILE_MAX_BYTES (256 * MIB)
 
-/* Reads a capture, lspci output or an NVIDIA bug report, plain or gzipped. "-" is standard input.
- */
+/* Reads a capture, lspci output or an NVIDIA bug report, plain or gzipped. "-" is stdin. */
 int p2p_file_read(const char *path, const struct p2p_hardware *hw, struct p2p_snapshot **ret,
 		  struct p2p_error *err);
 

@@ -99,8 +99,7 @@ void p2p_lspci_parse_heading(struct p2p_arena *arena, struct p2p_device *dev, co
 	name[length] = '\0';
 	dev->regs.gone |= strstr(start, "(rev ff)") != NULL;
 
-	/* With an ID, the name comes from our own pci.ids, so that every form of a file reads
-	 * alike. */
+	/* Given an ID, our own pci.ids names it, so that every form of a file reads alike. */
 	if (length > id_length && name[length - 1] == ']' &&
 	    parse_id(name + length - id_length - 1, dev))
 		return;

@@ -127,8 +127,7 @@ static bool ends_early(const struct parser *p)
 		!regs->max_speed);
 }
 
-/* How far two lines agree, taking any two numbers for equal, and + for -. Returns the rest of `b`.
- */
+/* What follows `a` in `b`, or NULL. Any two numbers count as equal, and so do + and -. */
 static const char *rest_after_like(const char *a, const char *b)
 {
 	static const char digits[] = "0123456789abcdef";
