@@ -125,9 +125,14 @@ char *p2p_root_read(const struct p2p_root *root, const char *path, char *text, s
 	return p2p_read_start(fd, text, size);
 }
 
+int p2p_open_at(int folder, const char *name)
+{
+	return openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+}
+
 char *p2p_read_at(int folder, const char *name, char *text, size_t size)
 {
-	AUTO(closep) int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	AUTO(closep) int fd = p2p_open_at(folder, name);
 
 	return p2p_read_start(fd, text, size);
 }

@@ -156,8 +156,9 @@ int p2p_plan_apply(struct p2p_plan plan, struct p2p_state *state, struct p2p_sto
 	EACH(step, plan)
 		if (step->action == P2P_ACTION_ENFORCE)
 			claim(step, step->found);
+	/* Originals come first, also if they were saved once and the file has gone since. */
 	EACH(step, plan)
-		if (!may_write(step))
+		if (!may_write(step) || (step->action && !store->saved))
 			save(&a);
 
 	/* All pins come first: each resumes the ports above it too, and a resume turns ACS on. */

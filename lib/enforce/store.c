@@ -117,8 +117,11 @@ void p2p_store_load(struct p2p_store *store, struct p2p_state *state)
 	if (r == -ENOTDIR || r == -EACCES ||
 	    (r == -ENOENT && !p2p_root_has(store->root, P2P_RUN "/" STATUS_FILE)))
 		return;
-	if (r == 0 && p2p_state_parse(state, text.data, &err) == 0)
+	if (r == 0 && p2p_state_parse(state, text.data, &err) == 0) {
+		free(store->saved);
+		store->saved = strdup(p2p_text_trim(text.data));
 		return;
+	}
 	state->records.count = 0;
 	state->lost = true;
 }

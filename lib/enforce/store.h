@@ -14,7 +14,7 @@ struct p2p_store {
 	const struct p2p_root *root;
 	int folder, lock, status;
 	bool paused;
-	char *saved; /* what state.json holds */
+	char *saved; /* what state.json holds; NULL if that is unknown */
 };
 
 void p2p_store_init(struct p2p_store *store, const struct p2p_root *root);

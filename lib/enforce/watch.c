@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
+#include <endian.h>
 #include <limits.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -14,7 +15,6 @@
 #define SPARE_FILES 64
 
 enum file {
-	FILE_FOLDER,
 	FILE_CONFIG,
 	FILE_CONTROL,
 	FILE_STATUS,
@@ -23,14 +23,19 @@ enum file {
 };
 
 static const char *const file_names[] = {
-	"", "config", "power/control", "power/runtime_status", "driver_override",
+	"config",
+	"power/control",
+	"power/runtime_status",
+	"driver_override",
 };
 
 /* A managed port, or a function below one. */
 struct target {
 	const struct p2p_device *dev;
-	int fd[FILE_COUNT]; /* negative if it is not open */
-	bool kept;          /* its files stay open between polls */
+	unsigned files;             /* a bit for each that is read */
+	bool kept;                  /* they stay open between polls */
+	int folder, fd[FILE_COUNT]; /* negative if not open */
+	ino_t inode[FILE_COUNT];    /* only below --root */
 };
 
 struct p2p_watch {
@@ -42,93 +47,109 @@ struct p2p_watch {
 	bool has_originals;
 };
 
-/* In sysfs, reading a removed file fails. A plain file outlives its name. */
-static bool is_unlinked(const struct p2p_watch *watch, int fd)
+static void target_open(const struct p2p_root *root, struct target *target)
 {
 	struct stat st;
 
-	return watch->root->path[0] && (fstat(fd, &st) < 0 || st.st_nlink == 0);
+	target->folder = p2p_sysfs_open(root, target->dev, "", O_PATH | O_DIRECTORY);
+	for (enum file file = 0; file < FILE_COUNT; file++) {
+		int fd = target->files & 1U << file ? p2p_open_at(target->folder, file_names[file])
+						    : -1;
+
+		target->fd[file] = fd;
+		target->inode[file] =
+			root->path[0] && fd >= 0 && fstat(fd, &st) == 0 ? st.st_ino : 0;
+	}
 }
 
-static void release(int *fd)
+static void target_close(struct target *target)
 {
-	closep(fd);
-	*fd = -1;
-}
-
-static void release_all(struct target *target)
-{
+	if (target->folder < 0)
+		return;
 	for (enum file file = 0; file < FILE_COUNT; file++)
-		release(&target->fd[file]);
+		closep(&target->fd[file]);
+	close(target->folder);
+	target->folder = -1;
 }
 
-static int descriptor(const struct p2p_watch *watch, struct target *target, enum file file)
+/* In sysfs, reading a removed file fails. A plain file outlives its name. */
+static bool is_replaced(const struct target *target, enum file file)
 {
-	int *fd = &target->fd[file];
+	struct stat st;
 
-	if (*fd >= 0 && is_unlinked(watch, *fd))
-		release(fd);
-	if (*fd < 0)
-		*fd = p2p_sysfs_open(watch->root, target->dev, file_names[file], O_RDONLY);
-	return *fd;
+	return fstatat(target->folder, file_names[file], &st, AT_SYMLINK_NOFOLLOW) < 0 ||
+	       st.st_ino != target->inode[file];
 }
 
-static bool port_changed(const struct p2p_watch *watch, struct target *target)
+static bool target_is_open(const struct p2p_root *root, const struct target *target)
+{
+	for (enum file file = 0; target->folder >= 0 && file < FILE_COUNT; file++)
+		if (target->files & 1U << file &&
+		    (target->fd[file] < 0 || (root->path[0] && is_replaced(target, file))))
+			return false;
+	return target->folder >= 0;
+}
+
+static bool port_changed(const struct target *target)
 {
 	const struct p2p_device *port = target->dev;
+	const struct p2p_silence *silence = &port->regs.silence;
+	int config = target->fd[FILE_CONFIG];
 	uint16_t value = 0;
 	char text[16];
 
-	if (p2p_sysfs_power(p2p_read_start(descriptor(watch, target, FILE_CONTROL), text,
-					   sizeof(text))) != port->power)
+	if (p2p_sysfs_power(p2p_read_start(target->fd[FILE_CONTROL], text, sizeof(text))) !=
+	    port->power)
 		return true;
-	if (port->power != P2P_POWER_ON &&
-	    p2p_sysfs_asleep(
-		    p2p_read_start(descriptor(watch, target, FILE_STATUS), text, sizeof(text))))
+	if (p2p_sysfs_asleep(p2p_read_start(target->fd[FILE_STATUS], text, sizeof(text))))
 		return false;
-
-	int config = descriptor(watch, target, FILE_CONFIG);
 	if (port->regs.acs == P2P_YES)
 		return p2p_port_read_acs(config, port, &value) < 0 ||
 		       value != port->regs.acs_control;
 
 	/* One that was not read, being dead or asleep: does it answer now, where it stopped? */
-	return (port->regs.gone || port->regs.faltered_at || port->asleep) &&
-	       pread(config, &value, sizeof(value), port->regs.faltered_at) > 0 &&
-	       value != UINT16_MAX;
+	return (port->regs.gone || silence->value || port->asleep) &&
+	       pread(config, &value, sizeof(value), silence->offset) > 0 &&
+	       le16toh(value) != silence->value;
 }
 
 /* Reserving a function for VFIO sends no event. */
-static bool claim_changed(const struct p2p_watch *watch, struct target *target)
+static bool claim_changed(const struct p2p_root *root, const struct target *target)
 {
-	char text[PATH_MAX], safe[PATH_MAX];
-	const char *override = p2p_sysfs_override(
-		p2p_read_start(descriptor(watch, target, FILE_OVERRIDE), text, sizeof(text)));
+	char text[PATH_MAX], safe[4 * PATH_MAX];
+	const char *override =
+		p2p_sysfs_override(p2p_read_start(target->fd[FILE_OVERRIDE], text, sizeof(text)));
 
 	if (override)
 		p2p_text_escape(safe, sizeof(safe), override);
 	if (!streq(override ? safe : NULL, target->dev->driver_override))
 		return true;
-	/* Binding and removal do send one, except below --root. */
-	if (!watch->root->path[0])
-		return false;
+	/* Binding does send one, except below --root. */
+	return root->path[0] &&
+	       !streq(p2p_sysfs_driver(target->folder, text, sizeof(text)), target->dev->driver);
+}
 
-	int folder = descriptor(watch, target, FILE_FOLDER);
-	return folder < 0 ||
-	       !streq(p2p_sysfs_driver(folder, text, sizeof(text)), target->dev->driver);
+static bool target_changed(const struct p2p_root *root, struct target *target)
+{
+	if (!target_is_open(root, target)) {
+		target_close(target);
+		target_open(root, target);
+	}
+	if (target->folder < 0)
+		return true;
+
+	bool changed = p2p_device_is_bridge(target->dev) ? port_changed(target)
+							 : claim_changed(root, target);
+	if (!target->kept)
+		target_close(target);
+	return changed;
 }
 
 bool p2p_watch_changed(struct p2p_watch *watch)
 {
-	EACH(target, watch->targets) {
-		bool changed = p2p_device_is_bridge(target->dev) ? port_changed(watch, target)
-								 : claim_changed(watch, target);
-
-		if (!target->kept)
-			release_all(target);
-		if (changed)
+	EACH(target, watch->targets)
+		if (target_changed(watch->root, target))
 			return true;
-	}
 	/* The originals are still in memory, and a pass saves them again. */
 	if (watch->has_originals && !p2p_root_has(watch->root, P2P_STATE_PATH))
 		return true;
@@ -136,22 +157,18 @@ bool p2p_watch_changed(struct p2p_watch *watch)
 	       p2p_host_locked_down(watch->root) != watch->snap->host.lockdown;
 }
 
-/* `files` has a bit for each that its polls will read. */
 static void add_target(struct p2p_watch *watch, const struct p2p_device *dev, unsigned files)
 {
 	struct target *target = P2P_PUSH(&watch->arena, watch->targets);
-	rlim_t count = (rlim_t)__builtin_popcount(files);
+	rlim_t count = 1 + (rlim_t)__builtin_popcount(files);
 
 	if (!target)
 		return;
-	target->dev = dev;
-	target->kept = count <= watch->room;
-	watch->room -= target->kept ? count : 0;
-	for (enum file file = 0; file < FILE_COUNT; file++) {
-		target->fd[file] = -1;
-		if (target->kept && files & 1U << file)
-			descriptor(watch, target, file);
-	}
+	*target = (struct target){ dev, files, .kept = count <= watch->room, .folder = -1 };
+	if (!target->kept)
+		return;
+	watch->room -= count;
+	target_open(watch->root, target);
 }
 
 struct p2p_watch *p2p_watch_new(const struct p2p_root *root, const struct p2p_snapshot *snap,
@@ -176,8 +193,7 @@ struct p2p_watch *p2p_watch_new(const struct p2p_root *root, const struct p2p_sn
 	}
 	EACH(dev, snap->devices)
 		if ((*dev)->guarded && !p2p_device_is_bridge(*dev))
-			add_target(watch, *dev,
-				   1U << FILE_OVERRIDE | (root->path[0] ? 1U << FILE_FOLDER : 0));
+			add_target(watch, *dev, 1U << FILE_OVERRIDE);
 	if (watch->arena.failed)
 		p2p_watch_free(STEAL(watch));
 	return watch;
@@ -188,7 +204,7 @@ void p2p_watch_free(struct p2p_watch *watch)
 	if (!watch)
 		return;
 	EACH(target, watch->targets)
-		release_all(target);
+		target_close(target);
 	p2p_arena_done(&watch->arena);
 	free(watch);
 }

@@ -54,7 +54,7 @@ static uint32_t dword(struct decoder *d, unsigned offset)
 static bool falters(struct decoder *d, unsigned offset, bool all_ones)
 {
 	if (all_ones)
-		d->regs->faltered_at = (uint16_t)offset;
+		d->regs->silence = (struct p2p_silence){ (uint16_t)offset, UINT16_MAX };
 	d->cut |= all_ones;
 	return d->cut;
 }
@@ -288,19 +288,33 @@ static bool decode_extended(struct decoder *d)
 	return !d->cut;
 }
 
+static struct p2p_silence header_silence(uint32_t id, uint32_t class_revision, uint16_t header_type)
+{
+	uint16_t vendor = (uint16_t)id, device = (uint16_t)(id >> 16);
+
+	/* Vendor 0001 is the answer of a device that is still in reset. */
+	if (vendor == UINT16_MAX || vendor == 1)
+		return (struct p2p_silence){ PCI_VENDOR_ID, vendor };
+	if (device == UINT16_MAX)
+		return (struct p2p_silence){ PCI_DEVICE_ID, device };
+	if (class_revision == ALL_ONES)
+		return (struct p2p_silence){ PCI_CLASS_REVISION, UINT16_MAX };
+	if ((header_type & 0x7f) == 0x7f)
+		return (struct p2p_silence){ PCI_HEADER_TYPE, header_type };
+	return (struct p2p_silence){};
+}
+
 void p2p_registers_decode(struct p2p_registers *regs, enum p2p_extent extent,
 			  p2p_config_reader read, void *source)
 {
 	struct decoder d = { .regs = regs, .extent = extent, .read = read, .source = source };
 	uint32_t id = dword(&d, PCI_VENDOR_ID), class_revision = dword(&d, PCI_CLASS_REVISION);
-	unsigned layout = word(&d, PCI_HEADER_TYPE) & 0x7f;
+	uint16_t header_type = word(&d, PCI_HEADER_TYPE), layout = header_type & 0x7f;
 
 	if (d.cut)
 		return;
-	/* Vendor 0001 is the answer of a device that is still in reset. */
-	regs->gone = (id & 0xffff) == 0xffff || (id & 0xffff) == 1 || class_revision == ALL_ONES ||
-		     layout == 0x7f;
-	regs->faltered_at = 0;
+	regs->silence = header_silence(id, class_revision, header_type);
+	regs->gone = regs->silence.value;
 	if (regs->gone)
 		return;
 	regs->vendor = (uint16_t)id;

@@ -43,8 +43,10 @@ static inline enum p2p_fact p2p_fact(bool value)
 
 /* What the checks need from one function's config space, whichever source it came from. */
 struct p2p_registers {
-	bool gone;            /* it read as all ones */
-	uint16_t faltered_at; /* the offset at which it began to, on the way; or 0 */
+	bool gone; /* it read as all ones */
+	struct p2p_silence {
+		uint16_t offset, value;
+	} silence; /* the word that showed it gone or, further in, going; else zero */
 	uint16_t vendor, device;
 	uint32_t class_code;
 	enum p2p_type type;

@@ -64,7 +64,8 @@ struct p2p_device {
 	uint64_t instance; /* changes when the kernel enumerates it again */
 
 	/* Only while sysfs is being read. */
-	bool above_peer, removed;
+	bool in_full; /* it may be a peer, or above one */
+	bool removed;
 
 	/* What p2p_snapshot_resolve() derives. */
 	char label[20];

@@ -60,17 +60,24 @@ static bool config_read(void *source, unsigned offset, uint32_t *ret)
 	return true;
 }
 
+/*
+ * All ones is no reading to keep: the device may be back. Some always answer so part of the way
+ * in, though, so that earns only one more look.
+ */
+static bool deserves_waking(const struct p2p_device *before)
+{
+	return before->regs.gone || (before->regs.silence.value && !before->asleep);
+}
+
 static void read_registers(struct reader *r, int folder, struct p2p_device *dev,
 			   enum p2p_extent extent)
 {
 	const struct p2p_snapshot *previous = r->request->previous;
 	const struct p2p_device *before =
 		previous ? p2p_snapshot_find(previous, dev->address) : NULL;
-	/* All ones is no reading to keep: the device may be back. */
-	bool was_dead = before && (before->regs.gone || before->regs.faltered_at);
 	struct stat st;
 
-	if (dev->asleep && r->request->let_sleep && !was_dead) {
+	if (dev->asleep && r->request->let_sleep && !(before && deserves_waking(before))) {
 		if (before && before->instance == dev->instance)
 			dev->regs = before->regs;
 		return;
@@ -97,29 +104,24 @@ static bool may_be_peer(const struct reader *r, const struct p2p_device *dev)
 /* Reads a bridge or a possible peer. */
 static void read_further(struct reader *r, int folder, struct p2p_device *dev)
 {
-	bool bridge = p2p_device_is_bridge(dev),
-	     in_full = !bridge || dev->above_peer || r->read_all;
+	bool bridge = p2p_device_is_bridge(dev);
 	struct stat st;
 
+	dev->in_full |= !bridge || r->read_all;
 	dev->instance = fstat(folder, &st) == 0 ? st.st_ino : 0;
 	p2p_sysfs_read_power(folder, dev);
 	if (!bridge)
 		p2p_sysfs_read_peer(r->request->root, folder, &r->snap->host, dev);
-	read_registers(r, folder, dev, in_full ? P2P_READ_ALL : P2P_READ_ACS);
+	read_registers(r, folder, dev, dev->in_full ? P2P_READ_ALL : P2P_READ_ACS);
 	if (!dev->vendor || !dev->class_code) {
 		dev->vendor = dev->regs.vendor;
 		dev->device = dev->regs.device;
 		dev->class_code = dev->class_code ?: dev->regs.class_code;
 	}
-	if (!dev->vendor)
+	if (!dev->vendor || !dev->device)
 		p2p_sysfs_read_ids(folder, dev);
-	if (!in_full)
-		return;
-	p2p_sysfs_read_errors(folder, dev);
-	if (dev->parent)
-		dev->parent->above_peer = true;
-	else if (!r->on_root_bus)
-		r->read_all = true;
+	if (dev->in_full)
+		p2p_sysfs_read_errors(folder, dev);
 }
 
 /* Returns whether the function is still there. */
@@ -223,8 +225,15 @@ static void read_devices(const struct p2p_sysfs_request *request, struct p2p_sna
 	};
 
 	/* Children come first: reading one resumes the port above it, which turns ACS on. */
-	for (size_t i = snap->devices.count; i-- > 0;)
-		snap->devices.items[i]->removed = !read_device(&r, snap->devices.items[i]);
+	for (size_t i = snap->devices.count; i-- > 0;) {
+		struct p2p_device *dev = snap->devices.items[i];
+
+		dev->removed = !read_device(&r, dev);
+		if (dev->parent)
+			dev->parent->in_full |= dev->in_full;
+		else if (dev->in_full && !r.on_root_bus)
+			r.read_all = true;
+	}
 	drop_removed(snap);
 	closep(&r.devices);
 	pci_cleanup(r.pci);

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, GPUS, PORTS, TOP, WORKSTATION, alarms, findings
+from harness import BUILD, GPUS, PORTS, ROOT_PORT, TOP, WORKSTATION, alarms, findings
 
 KFD = "sys/class/kfd/kfd/topology/nodes"
 
@@ -374,3 +374,9 @@ def test_an_advisory_is_narrowed_by_driver_and_kernel(sound, scratch, match, app
     sound.write("proc/sys/kernel/osrelease", "6.12.9-amd64\n")
     result = subprocess.run([program, "--root", sound.root, "check", "--json"], capture_output=True)
     assert bool(findings(json.loads(result.stdout), "advisory.mine")) == applies
+
+
+def test_errors_count_above_a_bridge_of_an_odd_class(sound):
+    sound.write(sound.device("0000:01:00.0") / "class", "0x060900\n")
+    sound.write(sound.device(ROOT_PORT) / "aer_dev_fatal", "TOTAL_ERR_FATAL 3\n")
+    assert alarms(sound.check())["aer.fatal"] == "fail"

@@ -240,6 +240,16 @@ void fake_set_acs(struct fake *fake, const char *address, uint16_t value)
 	ck_assert_int_eq(__real_pwrite64(config, &value, 2, control_offset(config)), 2);
 }
 
+uint16_t fake_poke(struct fake *fake, const char *address, unsigned offset, uint16_t value)
+{
+	AUTO(closep) int config = open(path_of(fake, address, "config").text, O_RDWR | O_CLOEXEC);
+	uint16_t old = 0;
+
+	ck_assert_int_eq(__real_pread64(config, &old, 2, offset), 2);
+	ck_assert_int_eq(__real_pwrite64(config, &value, 2, offset), 2);
+	return old;
+}
+
 void fake_kill(struct fake *fake, const char *address)
 {
 	char ones[4097] = {};

@@ -139,11 +139,29 @@ START_TEST(a_crash_before_any_write_loses_no_original)
 }
 END_TEST
 
+static void expect_saved_state(struct fake *m, const char *address, unsigned offset, uint16_t old,
+			       uint16_t new)
+{
+	ck_assert(p2p_root_has(&m->engine->root, P2P_STATE_PATH));
+}
+
+START_TEST(a_deleted_state_is_saved_again_before_a_write)
+{
+	WORKSTATION_AS(m);
+
+	MAINTAIN(m);
+	ck_assert_int_eq(unlinkat(m->engine->store.folder, P2P_STATE_FILE, 0), 0);
+	fake_set_acs(m, PORT, 0x1d);
+	m->on_write = expect_saved_state;
+	MAINTAIN(m);
+	ck_assert_uint_eq(m->writes, 8);
+}
+END_TEST
+
 START_TEST(originals_follow_a_port_to_its_new_bus)
 {
-	AUTO(fake_freep)
-	struct fake *m =
-		fake_new("root 03.0\n up 00.0\n  down 00.0 acs=005d\n  down 04.0 acs=000c");
+	const char *tree = "root 03.0\n up 00.0\n  down 00.0 acs=005d\n  down 04.0 acs=000c";
+	AUTO(fake_freep) struct fake *m = fake_new(tree);
 
 	MAINTAIN(m);
 	fake_rebuild(m, "root 03.0 bus=20\n up 00.0\n  down 00.0 acs=0000\n  down 04.0 acs=0000");
@@ -260,9 +278,8 @@ END_TEST
 
 START_TEST(a_driverless_peer_has_thirty_seconds_to_grow_its_bar)
 {
-	AUTO(fake_freep)
-	struct fake *m =
-		fake_new("root 01.0\n amd 00.0 bar=256M driver=none\nroot 02.0\n amd 00.0");
+	const char *tree = "root 01.0\n amd 00.0 bar=256M driver=none\nroot 02.0\n amd 00.0";
+	AUTO(fake_freep) struct fake *m = fake_new(tree);
 
 	MAINTAIN(m);
 	ck_assert_str_eq(fake_state(m), "unknown");
@@ -372,9 +389,9 @@ START_TEST(a_pass_in_mid_removal_makes_no_second_record)
 }
 END_TEST
 
-ADD_TESTS(enforce, a_pass_in_mid_removal_makes_no_second_record,
-	  a_port_caught_in_a_reset_is_unknown, a_held_port_that_someone_clears_is_isolated_again,
-	  lockdown_leaves_sleeping_ports_asleep,
+ADD_TESTS(enforce, a_deleted_state_is_saved_again_before_a_write,
+	  a_pass_in_mid_removal_makes_no_second_record, a_port_caught_in_a_reset_is_unknown,
+	  a_held_port_that_someone_clears_is_isolated_again, lockdown_leaves_sleeping_ports_asleep,
 	  lost_originals_are_assumed_for_rules_that_load_later, the_default_clears_seven_ports_once,
 	  a_port_is_read_again_after_it_is_pinned,
 	  ignored_writes_are_tried_three_times_then_at_each_recheck,

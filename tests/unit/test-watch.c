@@ -31,6 +31,40 @@ START_TEST(a_port_that_falters_costs_one_read_until_it_answers)
 }
 END_TEST
 
+START_TEST(a_dead_port_brings_a_pass_only_when_its_answer_changes)
+{
+	const struct p2p_silence answers[] = {
+		{ 0, 0xffff }, { 0, 1 }, { 2, 0xffff }, { 0x0e, 0x7f }, { 0x68 + 0x12, 0xffff },
+	};
+
+	for (size_t i = 0; i < ELEMENTS(answers); i++) {
+		WORKSTATION_AS(m);
+		uint16_t sound = fake_poke(m, PORT, answers[i].offset, answers[i].value);
+
+		MAINTAIN(m);
+		ck_assert_str_eq(fake_state(m), "unknown");
+		ck_assert(!p2p_watch_changed(m->watch));
+		fake_poke(m, PORT, answers[i].offset, sound);
+		ck_assert(p2p_watch_changed(m->watch));
+	}
+}
+END_TEST
+
+START_TEST(a_sleeper_that_always_falters_is_woken_only_once)
+{
+	WORKSTATION_AS(m);
+
+	fake_poke(m, GPU, 0x100, 0xffff);
+	fake_poke(m, GPU, 0x102, 0xffff);
+	MAINTAIN(m);
+	fake_set(m, GPU, "power/runtime_status", "suspended\n");
+	fake_timed_pass(m);
+	fake_kill(m, GPU);
+	fake_timed_pass(m);
+	ck_assert_uint_eq(fake_findings(m, "inventory.unresponsive"), 0);
+}
+END_TEST
+
 START_TEST(a_port_that_faltered_and_sleeps_waits_for_the_recheck)
 {
 	WORKSTATION_AS(m);
@@ -57,13 +91,14 @@ START_TEST(a_file_that_is_replaced_is_read_anew)
 
 	for (size_t i = 0; i < ELEMENTS(changes); i++) {
 		WORKSTATION_AS(m);
-		char path[160];
+		char path[160], aside[160];
 
 		MAINTAIN(m);
 		ck_assert(!p2p_watch_changed(m->watch));
 		snprintf(path, sizeof(path), "%s/sys/bus/pci/devices/%s/%s", m->root, changes[i][0],
 			 changes[i][1]);
-		ck_assert_int_eq(unlink(path), 0);
+		snprintf(aside, sizeof(aside), "%s/aside", m->root);
+		ck_assert_int_eq(rename(path, aside), 0);
 		fake_set(m, changes[i][0], changes[i][1], changes[i][2]);
 		ck_assert(p2p_watch_changed(m->watch));
 	}
@@ -88,7 +123,8 @@ START_TEST(few_descriptors_are_enough)
 }
 END_TEST
 
-ADD_TESTS(watch, a_poll_reads_each_managed_port_once,
+ADD_TESTS(watch, a_dead_port_brings_a_pass_only_when_its_answer_changes,
+	  a_sleeper_that_always_falters_is_woken_only_once, a_poll_reads_each_managed_port_once,
 	  a_port_that_falters_costs_one_read_until_it_answers,
 	  a_port_that_faltered_and_sleeps_waits_for_the_recheck,
 	  a_file_that_is_replaced_is_read_anew, few_descriptors_are_enough)

@@ -66,6 +66,8 @@ void fake_set(struct fake *fake, const char *address, const char *file, const ch
 bool fake_reads(struct fake *fake, const char *address, const char *file, const char *text);
 uint16_t fake_acs(struct fake *fake, const char *address);
 void fake_set_acs(struct fake *fake, const char *address, uint16_t value);
+/* Returns the word that was there. */
+uint16_t fake_poke(struct fake *fake, const char *address, unsigned offset, uint16_t value);
 void fake_kill(struct fake *fake, const char *address); /* it reads as all ones */
 
 const char *fake_state(const struct fake *fake);
