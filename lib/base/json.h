@@ -68,13 +68,13 @@ struct p2p_field {
 	const char *const *words; /* makes a number a word from this NULL-terminated list */
 };
 
-#define P2P_WORD_FIELD(name, owner, member, list)                                                  \
-	{                                                                                          \
-		.key = (name), .offset = offsetof(owner, member), \
-		.size = sizeof(__typeof__(((owner *)0)->member)), .words = (list), \
-		.type = _Generic(((owner *)0)->member, bool: P2P_FIELD_BOOL, \
-				 const char *: P2P_FIELD_STRING, default: P2P_FIELD_NUMBER),                                \
-	}
+// clang-format off
+#define P2P_FIELD_TYPE(value) \
+	_Generic(value, bool: P2P_FIELD_BOOL, const char *: P2P_FIELD_STRING, default: P2P_FIELD_NUMBER)
+#define P2P_WORD_FIELD(name, owner, member, list) \
+	{ (name), P2P_FIELD_TYPE(((owner *)0)->member), offsetof(owner, member), \
+	  sizeof(__typeof__(((owner *)0)->member)), (list) }
+// clang-format on
 #define P2P_FIELD(name, owner, member) P2P_WORD_FIELD(name, owner, member, NULL)
 
 /* Members that are zero are left out, and missing ones are read as zero. */

@@ -10,7 +10,7 @@ typedef uint64_t p2p_address;
 #define P2P_ADDRESS(domain, bus, devfn) ((p2p_address)(domain) << 16 | (bus) << 8 | (devfn))
 #define P2P_DOMAIN(address) ((unsigned)((address) >> 16))
 #define P2P_BUS(address) ((unsigned)((address) >> 8 & 0xff))
-#define P2P_DEVFN(address) ((unsigned)((address)&0xff))
+#define P2P_DEVFN(address) ((unsigned)(0xff & (address)))
 #define P2P_SLOT(address) (P2P_DEVFN(address) >> 3)
 #define P2P_FUNCTION(address) (P2P_DEVFN(address) & 7)
 

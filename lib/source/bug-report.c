@@ -9,13 +9,14 @@
 static void parse_kernel_message(struct p2p_bug_report *report, struct p2p_snapshot *snap,
 				 const char *line)
 {
-	const char *at;
+	const char *at = strstr(line, "Linux version ");
+	const char *version = at ? at + strlen("Linux version ") : "";
 
 	/* A log may span several boots. The last is the one that lspci saw. */
-	if ((at = strstr(line, "Linux version ")) &&
-	    isdigit((uint8_t) * (at += strlen("Linux version ")))) {
-		snap->host.kernel =
-			p2p_import(&snap->arena, p2p_label("%.*s", (int)strcspn(at, " "), at).text);
+	if (isdigit((uint8_t)version[0])) {
+		struct p2p_label word = p2p_label("%.*s", (int)strcspn(version, " "), version);
+
+		snap->host.kernel = p2p_import(&snap->arena, word.text);
 		if (!startswith(line, "Linux version ")) /* that is /proc/version */
 			*report = (struct p2p_bug_report){};
 	} else if ((at = strstr(line, "ommand line: "))) {

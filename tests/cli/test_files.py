@@ -304,7 +304,7 @@ def test_text_cut_within_a_function_is_never_ok(build):
         b"Control: I/O- Mem",
         b"Latency: 0\n",
         b"DevCap:\tMaxPay",
-        b"FLReset-\n",
+        b"FLReset-",
         b"UESta:\tDLP",
     ):
         assert check(text[:text.index(marker, start) + len(marker)]).status == 3, marker
