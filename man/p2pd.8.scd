@@ -78,8 +78,8 @@ The journal and the bus name what caused it:
 *poll*
 	The poll saw a change in a managed port's ACS or _power/control_, in the
 	drivers below it, or in lockdown; or *RecheckInterval* or another timer
-	ran out. These passes wake no sleeping device, unless it last read as
-	all ones.
+	ran out. These passes wake no sleeping device, unless it had stopped
+	answering.
 
 *reload*
 	*p2pctl reload*, or SIGHUP.
