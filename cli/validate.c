@@ -188,7 +188,7 @@ static int load(struct cli *cli, struct p2p_error *err)
 	EACH(path, cli->operands) {
 		AUTO(p2p_buffer_done) struct p2p_buffer text = {};
 
-		if (!streq(strrchr(*path, '.'), ".conf"))
+		if (strcasecmp(strrchr(*path, '.') ?: "", ".conf") != 0)
 			P2P_APPEND(&cli->arena, policies, *path);
 		else if (p2p_config_file_read(NULL, *path, &text, err) < 0 ||
 			 p2p_settings_parse(*path, &text, &engine->settings, err) < 0)

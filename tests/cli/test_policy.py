@@ -272,3 +272,9 @@ def test_switch_families(build, family, id):
     assert bool(rules(machine)) == (family == "pex880xx")
     machine.policy(f"acs: [{{name: it, match: {{switch: {family}}}, want: clear}}]")
     assert rules(machine) == {"0000:02:00.0": "it"}
+
+
+@pytest.mark.parametrize("name", ["p2pd.conf", "P2PD.CONF"])
+def test_validate_knows_settings_by_their_extension(scratch, name):
+    (scratch / name).write_text("[Daemon]\nMode=audit\n")
+    assert p2pctl("validate", "--json", scratch / name).json["settings"]["mode"] == "audit"
