@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/root.h"
@@ -128,6 +129,13 @@ char *p2p_root_read(const struct p2p_root *root, const char *path, char *text, s
 int p2p_open_at(int folder, const char *name)
 {
 	return openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+}
+
+bool p2p_has_at(int folder, const char *name)
+{
+	struct stat st;
+
+	return fstatat(folder, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 char *p2p_read_at(int folder, const char *name, char *text, size_t size)

@@ -32,8 +32,9 @@ bool p2p_root_has(const struct p2p_root *root, const char *path);
 int p2p_root_list(const struct p2p_root *root, const char *path, struct p2p_arena *arena,
 		  struct p2p_strings *ret_names);
 
-/* For reading, in a folder that p2p_root_open() gave. It follows no link, and sets errno. */
+/* In a folder that p2p_root_open() gave; they follow no link. The first is for reading. */
 int p2p_open_at(int folder, const char *name);
+bool p2p_has_at(int folder, const char *name);
 
 /* These read the start of a small file into `text`, trim it, and return it; or NULL. */
 char *p2p_read_start(int fd, char *text, size_t size);

@@ -21,8 +21,7 @@ static const char *option_for(const struct p2p_step *step, const char *kernel)
 {
 	const struct p2p_acs_rule *rule = step->rule;
 
-	if (!p2p_step_is_managed(step) || step->hold == P2P_HOLD_VFIO ||
-	    step->hold == P2P_HOLD_EXTERNAL)
+	if (!p2p_step_is_managed(step) || p2p_step_must_isolate(step))
 		return NULL;
 	if (rule->want == P2P_WANT_BITS && (!kernel || p2p_version_compare(kernel, "6.11") >= 0))
 		return P2P_CONFIG_ACS;

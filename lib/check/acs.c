@@ -158,7 +158,7 @@ static void check_port(struct p2p_inspection *in, const struct p2p_step *step)
 				     p2p_power_names[step->power], strerror(-step->power_failure)),
 			.remedy =
 				"A port that sleeps wakes with ACS on. Mount /sys read-write, or boot with pcie_port_pm=off.");
-	if (step->hold == P2P_HOLD_VFIO || step->hold == P2P_HOLD_EXTERNAL)
+	if (p2p_step_must_isolate(step))
 		check_held(in, step);
 	else if (step->action == P2P_ACTION_RESTORE && step->record->failure)
 		FINDING(in, .code = "acs.not-restored", .severity = P2P_FAIL, .dev = port,

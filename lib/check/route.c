@@ -4,8 +4,7 @@
 
 static bool is_deliberate(const struct p2p_step *step)
 {
-	return step->hold == P2P_HOLD_VFIO || step->hold == P2P_HOLD_EXTERNAL ||
-	       (step->rule && step->rule->want == P2P_WANT_KEEP);
+	return p2p_step_must_isolate(step) || (step->rule && step->rule->want == P2P_WANT_KEEP);
 }
 
 static void check_redirected(struct p2p_inspection *in, const struct p2p_pair *pair)

@@ -120,7 +120,7 @@ static void decide(const struct planner *p, struct p2p_step *step)
 
 	if (releasing && record->pinned)
 		step->power = record->original_power;
-	if (step->hold == P2P_HOLD_VFIO || step->hold == P2P_HOLD_EXTERNAL) {
+	if (p2p_step_must_isolate(step)) {
 		plan_hold(p, step);
 	} else if (releasing && record->owned) {
 		step->action = P2P_ACTION_RESTORE;

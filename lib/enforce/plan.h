@@ -82,6 +82,12 @@ static inline bool p2p_step_is_watched(const struct p2p_step *step)
 	return p2p_step_is_managed(step) || step->record->owned;
 }
 
+/* Whether it is held for isolation's sake. Lockdown is a hold too, but only stops writes. */
+static inline bool p2p_step_must_isolate(const struct p2p_step *step)
+{
+	return step->hold == P2P_HOLD_VFIO || step->hold == P2P_HOLD_EXTERNAL;
+}
+
 /* What the step's action would make of this control word. */
 static inline uint16_t p2p_step_target(const struct p2p_step *step, uint16_t control)
 {

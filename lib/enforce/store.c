@@ -55,13 +55,6 @@ static int open_folder(const struct p2p_root *root)
 	return p2p_root_open(root, P2P_RUN, O_PATH | O_DIRECTORY);
 }
 
-static bool has(const struct p2p_store *store, const char *name)
-{
-	struct stat st;
-
-	return fstatat(store->folder, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
 static bool lock_is_in_place(const struct p2p_store *store)
 {
 	struct stat held, named;
@@ -189,7 +182,8 @@ int p2p_store_pause(struct p2p_store *store, bool paused, struct p2p_error *err)
 {
 	AUTO(closep) int fd = -1;
 
-	if (!paused && unlinkat(store->folder, PAUSE_FILE, 0) < 0 && has(store, PAUSE_FILE))
+	if (!paused && unlinkat(store->folder, PAUSE_FILE, 0) < 0 &&
+	    p2p_has_at(store->folder, PAUSE_FILE))
 		return store_fail(store, err, -errno, PAUSE_FILE);
 	store->paused = paused; /* if only in memory */
 	if (paused && (fd = openat(store->folder, PAUSE_FILE, O_RDONLY | CREATE, 0644)) < 0)

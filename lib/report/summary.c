@@ -15,7 +15,7 @@ static const char *describe_ports(struct p2p_inspection *in)
 			step->rule->want == P2P_WANT_BITS ? P2P_ACS_BITS : P2P_ACS_REDIRECT;
 		managed++;
 		unread += step->port->regs.acs != P2P_YES;
-		held += step->hold == P2P_HOLD_VFIO || step->hold == P2P_HOLD_EXTERNAL;
+		held += p2p_step_must_isolate(step);
 		wrong += (p2p_step_deviation(step, step->result) & significant) != 0;
 		set += p2p_device_redirects(step->port);
 	}

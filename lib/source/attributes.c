@@ -2,7 +2,6 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "source/attributes.h"
 
@@ -31,13 +30,6 @@ static uint64_t read_number(int folder, const char *name, int base)
 	char text[32];
 
 	return p2p_read_at(folder, name, text, sizeof(text)) ? strtoull(text, NULL, base) : 0;
-}
-
-bool p2p_sysfs_has(int folder, const char *name)
-{
-	struct stat st;
-
-	return fstatat(folder, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 enum p2p_power p2p_sysfs_power(const char *text)
@@ -92,8 +84,8 @@ void p2p_sysfs_read_owner(int folder, struct p2p_arena *arena, struct p2p_device
 
 	const char *override = p2p_read_at(folder, "driver_override", text, sizeof(text));
 	dev->driver_override = p2p_import(arena, p2p_sysfs_override(override));
-	dev->vfio_device = p2p_sysfs_has(folder, "vfio-dev");
-	dev->virtual_function = p2p_sysfs_has(folder, "physfn");
+	dev->vfio_device = p2p_has_at(folder, "vfio-dev");
+	dev->virtual_function = p2p_has_at(folder, "physfn");
 }
 
 void p2p_sysfs_read_power(int folder, struct p2p_device *dev)
@@ -143,7 +135,7 @@ static enum p2p_iommu read_iommu(const struct p2p_root *root, int folder,
 {
 	char text[32];
 
-	if (!p2p_sysfs_has(folder, "iommu_group"))
+	if (!p2p_has_at(folder, "iommu_group"))
 		return host->iommu_present ? P2P_IOMMU_UNKNOWN : P2P_IOMMU_OFF;
 
 	const char *type = read_by_path(root, dev, "iommu_group/type", text, sizeof(text));

@@ -21,8 +21,6 @@ const char *p2p_sysfs_override(const char *text);
 /* The bound driver's name, within `text`; or NULL. */
 const char *p2p_sysfs_driver(int folder, char *text, size_t size);
 
-bool p2p_sysfs_has(int folder, const char *name);
-
 /* Each fills in its part of `dev`. */
 void p2p_sysfs_read_class(const struct p2p_root *root, struct p2p_device *dev);
 void p2p_sysfs_read_ids(int folder, struct p2p_device *dev);

@@ -151,7 +151,7 @@ static bool read_device(struct reader *r, struct p2p_device *dev)
 		return true;
 	read_further(r, folder, dev);
 	/* Removal takes the files away one by one; half a device would look like a fault. */
-	return p2p_sysfs_has(folder, "config") || p2p_sysfs_has(folder, "vendor");
+	return p2p_has_at(folder, "config") || p2p_has_at(folder, "vendor");
 }
 
 static void PRINTF(1, 2) pci_ignore(char *format, ...)
