@@ -1,5 +1,6 @@
 """The real daemon on a fake machine, with a private bus."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -120,22 +121,40 @@ def test_a_quiet_machine_logs_nothing_and_passes_leak_no_descriptor(machine, bus
     assert daemon.log_path.read_text() == log
 
 
-def test_a_rewriter_raises_drift_and_does_not_flood_the_log(machine, bus, daemon):
+@contextlib.contextmanager
+def rewriter(machine):
+    """Turns a port's ACS on a hundred times a second."""
     done = threading.Event()
 
     def rewrite():
         while not done.wait(0.01):
             machine.set_acs(PORT, 0x1D)
 
-    rewriter = threading.Thread(target=rewrite)
-    rewriter.start()
+    thread = threading.Thread(target=rewrite)
+    thread.start()
     try:
-        until(lambda: bus.get("Repairs") > 40)
+        yield
     finally:
         done.set()
-        rewriter.join()
+        thread.join()
+
+
+def test_a_rewriter_raises_drift_and_does_not_flood_the_log(machine, bus, daemon):
+    with rewriter(machine):
+        until(lambda: bus.get("Repairs") > 40)
     assert len(daemon.events("acs-drift")) <= 13
     until(lambda: alarms(daemon.report()) == {"drift.frequent": "warn"})
+
+
+def test_a_rewriter_costs_one_pass_a_poll(machine, start):
+    """A slow machine only runs fewer passes, so it cannot fail this."""
+    machine.settings("PollInterval=500ms", "LogLevel=debug")
+    began = time.monotonic()
+    daemon = start(machine)
+    with rewriter(machine):
+        until(lambda: daemon.report()["repairs"] >= 6)
+    passes = daemon.log_path.read_text().count("Pass (poll)")
+    assert 5 <= passes <= (time.monotonic() - began) / 0.5 + 1
 
 
 def test_thawing_is_a_resume(machine, start):
