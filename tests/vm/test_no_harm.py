@@ -54,6 +54,13 @@ def test_binding_to_vfio_isolates_from_the_event(guest):
     assert {event["P2PD_TRIGGER"] for event in guest.events("acs-restored")} == {"udev"}
 
 
+def test_a_device_reserved_for_a_variant_driver_holds_the_switch(guest):
+    guest.start()
+    guest.sh(RESERVE.replace("vfio-pci", "mlx5_vfio_pci"))
+    assert holds(guest.await_state("warn")) == {"vfio"}
+    assert set(guest.acs().values()) == {ISOLATING}
+
+
 def test_a_guest_that_was_there_first_is_never_exposed(guest):
     guest.sh(BIND)
     guest.start()
@@ -119,6 +126,27 @@ def test_damaged_state_is_reported_and_restore_isolates(guest):
     assert alarms(guest.report()) == {"acs.originals-lost": "warn"}
     guest.sh("p2pctl restore")
     assert set(guest.acs().values()) == {ISOLATING}
+
+
+def test_a_full_run_folder_stops_clearing_but_not_isolating(guest):
+    fill = "! cat /dev/zero >>/run/p2pd/ballast"
+    guest.spent = True
+    guest.sh(f"mkdir /run/p2pd; mount -t tmpfs -o size=256k,mode=755 full /run/p2pd; {fill}")
+    guest.start("RecheckInterval=1s")
+    assert {"acs.unsaved", "acs.redirects"} <= set(alarms(guest.report()))
+    assert guest.writes(by="p2pd") == [] and "on" not in guest.power()
+
+    guest.sh("rm /run/p2pd/ballast")
+    guest.await_state("ok")
+    assert set(guest.acs().values()) == {0}
+
+    # Stopped, so that no file of a pass in progress gives room back afterwards.
+    guest.sh(f"systemctl kill -s STOP p2pd; {fill}; {RESERVE}; systemctl kill -s CONT p2pd")
+    guest.await_acs(ISOLATING)
+    assert holds(guest.report()) == {"vfio"}
+    guest.sh("! grep -qs '\"state\": *\"ok\"' /run/p2pd/status.json")
+    guest.sh("systemctl stop p2pd; umount /run/p2pd")
+    guest.spent = False
 
 
 def test_ports_that_ignore_writes(guest):
