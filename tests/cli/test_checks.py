@@ -315,6 +315,18 @@ def test_host_bridges_that_the_kernel_refuses_across_sockets(build, cpu, bridge)
 
 
 @pytest.mark.parametrize(
+    "flag, code, severity", [("fpu", "route.refused", "fail"), ("hypervisor", "route.host", "info")]
+)
+def test_a_virtual_machine_is_not_judged_by_its_host_bridge(build, flag, code, severity):
+    report = build(
+        f"/proc/cpuinfo flags : {flag}\nhost 00.0 id=8086:a700\n"
+        "root 01.0\n amd 00.0\nroot 02.0\n amd 00.0\n"
+    ).check()
+    routes = [finding for finding in report["findings"] if finding["check"] == "route"]
+    assert [(finding["code"], finding["severity"]) for finding in routes] == [(code, severity)]
+
+
+@pytest.mark.parametrize(
     "cpu, iommu, running, wanted",
     [
         ("vendor_id : AuthenticAMD", "none", "amd_iommu=off iommu=pt", "iommu=pt"),
