@@ -83,6 +83,7 @@ class Machine:
 
     def __init__(self, root, description=WORKSTATION):
         self.root = Path(root)
+        self.bus = None
         subprocess.run(
             [BUILD / "tests/p2p-sim", root],
             check=True,
@@ -181,6 +182,7 @@ class Bus:
             stderr=subprocess.DEVNULL,
         )
         self.process.stdout.readline()
+        self.machine, machine.bus = machine, self
 
     def busctl(self, *arguments):
         return subprocess.run(
@@ -201,6 +203,7 @@ class Bus:
         return self.busctl("call", "io.p2pd1", "/io/p2pd1", "io.p2pd1.Manager", method)
 
     def stop(self):
+        self.machine.bus = None
         self.process.terminate()
         self.process.communicate()
 
@@ -214,7 +217,8 @@ class Daemon:
                 [BUILD / "p2pd", "--root", machine.root], stderr=log, env=ENVIRONMENT | environment
             )
         if wait:
-            until(self.report)
+            # The report is in a file before the daemon has its name on the bus.
+            until(lambda: self.report() and (not machine.bus or machine.bus.get("State")))
 
     def report(self):
         assert self.process.poll() is None, self.log_path.read_text()

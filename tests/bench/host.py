@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from harness import BUILD, Bus, Daemon, Machine, until
+from harness import BUILD, Bus, Daemon, Machine
 
 RUNS = 21
 IDLE_SECONDS = 60
@@ -107,7 +107,6 @@ def bug_report(machine: Machine, scratch: Path) -> None:
 def idle(name: str, machine: Machine) -> None:
     bus, daemon = Bus(machine), Daemon(machine)
     try:
-        until(lambda: bus.get("State"))
         before = int(proc(daemon, "schedstat").split()[0])
         time.sleep(IDLE_SECONDS + 1)
         used = (int(proc(daemon, "schedstat").split()[0]) - before) / 1e9 / (IDLE_SECONDS + 1)

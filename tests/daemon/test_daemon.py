@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -25,9 +24,7 @@ def bus(machine, start_bus):
 
 @pytest.fixture
 def daemon(machine, bus, start):
-    daemon = start(machine)
-    until(lambda: bus.get("State"))
-    return daemon
+    return start(machine)
 
 
 def monitor(bus, cleanup):
@@ -107,7 +104,6 @@ def test_a_repair_is_one_warning_one_signal_and_a_count(machine, bus, daemon, cl
 def test_a_quiet_machine_logs_nothing_and_passes_leak_no_descriptor(machine, bus, start):
     machine.settings("PollInterval=10ms", "RecheckInterval=10ms")
     daemon = start(machine)
-    until(lambda: bus.get("State"))
     log, status = daemon.log_path.read_text(), machine.root / "run/p2pd/status.json"
 
     def descriptors():
@@ -287,17 +283,21 @@ def test_damaged_state_is_admitted_and_restore_isolates(machine, bus, start):
     machine.write("run/p2pd/state.json", '{"format": "p2pd-st')
     daemon = start(machine)
     assert alarms(daemon.report()) == {"acs.originals-lost": "warn"}
-    until(lambda: bus.get("State"))
     machine.p2pctl("restore")
     assert machine.all_acs() == {0x1D} and "acs.originals-lost" not in alarms(daemon.report())
 
 
-def test_a_deleted_run_folder_is_put_back(machine, daemon, start):
-    shutil.rmtree(machine.root / "run/p2pd")
-    machine.p2pctl("reload")
+def test_a_lost_run_folder_is_put_back_with_the_originals(machine, start):
+    machine.set_acs(PORT, 0x51)  # not what a restore without originals would write
+    daemon = start(machine)
+    # In one step: the daemon refills a folder that is being emptied.
+    (machine.root / "run/p2pd").rename(machine.root / "lost")
+    assert until(daemon.report)["state"] == "ok"
     daemon.stop()
-    machine.p2pctl("restore")
-    assert machine.all_acs() == {0x1D}
+    assert machine.p2pctl("restore").status == 0
+    assert [machine.acs(port) for port in PORTS] == [
+        0x51 if port == PORT else 0x1D for port in PORTS
+    ]
 
 
 def test_nothing_is_written_until_it_can_be_saved(machine, bus, start):
@@ -331,7 +331,6 @@ def test_history_shows_rising_errors_and_excuses_an_idle_link(machine, daemon):
 def test_a_client_that_never_reads_stops_neither_repairs_nor_others(machine, start_bus, start):
     bus = start_bus(machine, queue_bytes=2**20)
     start(machine)
-    until(lambda: bus.get("State"))
 
     def field(code, kind, text):
         data = bytes([code, 1]) + kind + b"\0" + len(text).to_bytes(4, "little") + text + b"\0"

@@ -12,7 +12,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 import yaml
 
-from harness import BUILD, ENVIRONMENT, GPUS, PORTS, TOP, p2pctl, until
+from harness import BUILD, ENVIRONMENT, GPUS, PORTS, TOP, p2pctl
 
 
 def read(path):
@@ -249,7 +249,6 @@ def spelled(member):
 def test_bus_members(machine, start, start_bus):
     bus = start_bus(machine)
     start(machine)
-    until(lambda: bus.get("State"))
     interfaces = {}
     for path in "", "/port/" + PORTS[0], "/peer/" + GPUS[0]:
         reply = bus.busctl("call", "io.p2pd1", "/io/p2pd1" + re.sub("[:.]", "_", path),
