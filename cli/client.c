@@ -17,8 +17,6 @@ static int fail_with_bus_error(const sd_bus_error *error, struct p2p_error *err)
 		return p2p_fail(err, -EIO, "%s", error->message);
 	if (sd_bus_error_has_name(error, P2P_BUS_ERROR_DEVICE))
 		return p2p_fail(err, -ENODEV, "%s", error->message);
-	if (sd_bus_error_has_name(error, SD_BUS_ERROR_UNKNOWN_METHOD))
-		return p2p_fail(err, -EINVAL, "the running daemon is too old for this; restart it");
 	return p2p_fail(err, -ESRCH, "p2pd is not running");
 }
 
@@ -148,5 +146,5 @@ void daemon_refresh(const struct cli *cli)
 	AUTO(sd_bus_close_unrefp) sd_bus *bus = connect_privately(&cli->engine->root);
 	struct p2p_error err;
 
-	call(cli, bus, P2P_BUS_PRIVATE, "Refresh", NULL, NULL, &err);
+	call(cli, bus, P2P_BUS_PRIVATE, "Refresh", &(struct p2p_strings){}, NULL, &err);
 }

@@ -6,7 +6,7 @@
 
 #include "cli.h"
 
-/* Calls Apply, Restore or Reload, and sets `cli->report`, which says whether the ports obeyed. */
+/* Calls a method such as Apply, and sets `cli->report`, which says whether the ports obeyed. */
 int daemon_call(struct cli *cli, const char *method, struct p2p_strings devices,
 		struct p2p_error *err);
 

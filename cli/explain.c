@@ -123,8 +123,6 @@ static bool bears_on_pair(const struct explanation *e, const struct p2p_report_f
 
 static const char *conclusion_of(const struct explanation *e)
 {
-	if (!e->pair->reason[0])
-		return "The daemon is older than p2pctl, and gives no verdict. Restart it.";
 	if (e->pair->verdict != P2P_VERDICT_GOOD || e->state == P2P_INFO)
 		return e->pair->reason;
 	return "The route looks good, but something else on the host needs attention.";

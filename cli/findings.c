@@ -95,10 +95,10 @@ static void print_advice(const char *mark, const char *advice)
 	print_folded(advice, INDENT, INDENT);
 }
 
-static void print_with_remedies(const struct printer *p, enum p2p_severity least)
+static void print_with_remedies(const struct printer *p)
 {
 	for (size_t i = 0; i < p->findings.count; i++) {
-		if (p->printed[i] || p->findings.items[i].severity < least)
+		if (p->printed[i])
 			continue;
 		putchar('\n');
 		print_statements(p, i, share_remedy);
@@ -112,7 +112,7 @@ void print_findings(struct cli *cli, struct p2p_report_findings findings)
 				   p2p_alloc(&cli->arena, findings.count, sizeof(bool)), true };
 
 	if (p.printed)
-		print_with_remedies(&p, P2P_INFO);
+		print_with_remedies(&p);
 }
 
 /* The index of the step's first finding, or the count if it has none. */
@@ -196,9 +196,8 @@ void print_steps(struct cli *cli, struct p2p_report_findings findings)
 		print_advice(p2p_label("step %zu", ++shown).text, step_text(&cli->arena, step));
 	}
 	print_news_of_fix(&p);
-
-	/* A daemon of version 1.0.0 gives no steps, so more than notes may be left. */
-	print_with_remedies(&p, cli->verbose ? P2P_INFO : P2P_WARN);
+	if (cli->verbose)
+		print_with_remedies(&p);
 	print_note_count(&p);
 }
 

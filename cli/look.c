@@ -70,7 +70,7 @@ int diagnose_as(struct cli *cli, const struct p2p_config *config, struct p2p_req
 	inputs.config = config;
 	inputs.pause = change.after;
 	inputs.only = change.scope;
-	inputs.restoring = request.intent == P2P_INTENT_RESTORE;
+	inputs.intent = request.intent;
 	if (p2p_diagnose(&cli->arena, &inputs, &engine->names, &cli->diagnosis, &err) < 0)
 		return complain(EXIT_UNKNOWN, "%s", err.text);
 	cli->report = cli->diagnosis.report;

@@ -53,6 +53,8 @@ static const struct verb {
 	  QUERY | DRY_RUN, 0, SIZE_MAX },
 	{ "restore", "[DEVICE...]", "put originals back and pause, above DEVICE or everywhere",
 	  verb_restore, JSON | DRY_RUN, 0, SIZE_MAX },
+	{ "isolate", "", "shut every switch on which a guest has a device", verb_isolate, JSON, 0,
+	  0 },
 	{ "reload", "", "have the daemon read its policy and settings again", verb_reload, JSON, 0,
 	  0 },
 	{ "validate", "[FILE...]", "check policy files, and show the merged result", verb_validate,

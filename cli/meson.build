@@ -3,7 +3,7 @@ cli_sources = files(
   'diff.c', 'dot.c', 'explain.c', 'findings.c', 'fix-plan.c', 'fix-run.c', 'fix-undo.c', 'fix.c',
   'fixer.c', 'helper.c', 'labels.c', 'look.c', 'main.c', 'print.c', 'program.c', 'reload.c',
   'status.c', 'terminal.c', 'test-command.c', 'test-errors.c', 'test-results.c', 'test.c', 'topo.c',
-  'tree.c', 'validate.c', 'verdicts.c', 'wait.c',
+  'tree.c', 'validate.c', 'verdicts.c', 'wait.c', 'write-ports.c',
 )
 
 subdir('completion')

@@ -13,6 +13,7 @@ int verb_topo(struct cli *cli);
 int verb_explain(struct cli *cli);
 int verb_apply(struct cli *cli);
 int verb_restore(struct cli *cli);
+int verb_isolate(struct cli *cli);
 int verb_fix(struct cli *cli);
 int verb_reload(struct cli *cli);
 int verb_validate(struct cli *cli);

@@ -41,6 +41,15 @@ static int call_restore(sd_bus_message *call, void *userdata, sd_bus_error *erro
 	return r < 0 ? r : call_report(call, userdata, error);
 }
 
+static int call_prune(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	int r = request_reload(userdata, error);
+
+	if (r >= 0)
+		r = request_pass(userdata, P2P_INTENT_PRUNE, call, error);
+	return r < 0 ? r : call_report(call, userdata, error);
+}
+
 static int call_reload(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
 	int r = request_reload(userdata, error);
@@ -50,9 +59,9 @@ static int call_reload(sd_bus_message *call, void *userdata, sd_bus_error *error
 
 static int call_refresh(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
-	int r = manager_pass(userdata, CAUSE_REQUEST);
+	int r = request_pass(userdata, P2P_INTENT_MAINTAIN, call, error);
 
-	return r < 0 ? r : sd_bus_reply_method_return(call, NULL);
+	return r < 0 ? r : call_report(call, userdata, error);
 }
 
 static const sd_bus_vtable methods[] = {
@@ -61,7 +70,8 @@ static const sd_bus_vtable methods[] = {
 	SD_BUS_METHOD("Apply", "as", "s", call_apply, 0),
 	SD_BUS_METHOD("Restore", "as", "s", call_restore, 0),
 	SD_BUS_METHOD("Reload", "as", "s", call_reload, 0),
-	SD_BUS_METHOD("Refresh", "", "", call_refresh, 0),
+	SD_BUS_METHOD("Prune", "as", "s", call_prune, 0),
+	SD_BUS_METHOD("Refresh", "as", "s", call_refresh, 0),
 	SD_BUS_VTABLE_END,
 };
 

@@ -26,7 +26,7 @@ static const char *const file_names[] = {
 	"driver_override",
 };
 
-/* A managed port, or a function below one. */
+/* A watched port, or a function on a switch that is watched or open. */
 struct target {
 	const struct p2p_function *fn;
 	unsigned files;             /* a bit for each that is read */
@@ -244,7 +244,7 @@ static void add_port(struct watch *watch, const struct p2p_step *step)
 		watch->has_originals = true;
 }
 
-/* The watched ports, and each function whose move to a guest would put one of them on hold. */
+/* The watched ports, and each function whose move to a guest would call for isolation. */
 static void add_targets(struct watch *watch, const struct p2p_plan *plan)
 {
 	bool *holds_a_port = p2p_alloc(&watch->arena, watch->snap->devices.count, sizeof(bool));
@@ -252,10 +252,10 @@ static void add_targets(struct watch *watch, const struct p2p_plan *plan)
 	if (!holds_a_port)
 		return;
 	EACH(step, plan->steps) {
-		if (!p2p_step_is_watched(step))
-			continue;
-		add_port(watch, step);
-		holds_a_port[p2p_device_guest_reach(step->port)->index] = true;
+		if (p2p_step_is_watched(step))
+			add_port(watch, step);
+		if (p2p_step_is_watched(step) || step->may_be_open)
+			holds_a_port[p2p_device_guest_reach(step->port)->index] = true;
 	}
 	EACH(dev, watch->snap->devices) {
 		if (dev->parent && holds_a_port[dev->parent->index])

@@ -38,7 +38,8 @@ lib_sources = files(
   'source/drivers.c', 'source/excerpt.c', 'source/file.c', 'source/fix-record.c', 'source/gzip.c',
   'source/host-prefix.c', 'source/host.c', 'source/infer.c', 'source/kernel-log.c', 'source/kfd.c',
   'source/lspci-detail.c', 'source/lspci-heading.c', 'source/lspci-tree.c', 'source/lspci.c',
-  'source/merge.c', 'source/missing.c', 'source/names.c', 'source/nvidia-smi.c', 'source/paste.c',
+  'source/merge.c', 'source/missing.c', 'source/modprobe.c',
+  'source/names.c', 'source/nvidia-smi.c', 'source/paste.c',
   'source/pci-ids.c', 'source/setback.c', 'source/smi-matrix.c', 'source/smi-table.c',
   'source/sysfs.c', 'source/transfers.c',
 )

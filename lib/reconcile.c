@@ -88,10 +88,12 @@ static struct p2p_inputs inputs_for(const struct run *run, const struct p2p_snap
 {
 	struct p2p_inputs inputs = p2p_engine_inputs(run->engine, snap, run->now);
 
-	inputs.restoring = run->request.intent == P2P_INTENT_RESTORE;
-	/* With no daemon to hold them for a guest later, other switches must not be opened. */
-	if (run->is_alone)
+	inputs.intent = run->request.intent;
+	/* With no daemon to hold them for a guest later, only the ports asked for are opened. */
+	if (run->is_alone) {
+		inputs.opens_nothing = inputs.intent != P2P_INTENT_APPLY;
 		inputs.only = run->scope;
+	}
 	inputs.store_error = run->store_error;
 	return inputs;
 }
@@ -124,7 +126,7 @@ static int plan_and_apply(struct run *run)
 	if (pass->arena.failed)
 		return p2p_fail_memory(run->err);
 
-	if (inputs.restoring && inputs.pause.all && !engine->config.frozen &&
+	if (inputs.intent == P2P_INTENT_RESTORE && inputs.pause.all && !engine->config.frozen &&
 	    accounts_for_every_port(&pass->plan))
 		engine->state.ledger.lost = false;
 	note_store_result(run, p2p_plan_apply(&pass->plan, &context, pass->outcomes, run->err));

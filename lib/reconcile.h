@@ -29,7 +29,10 @@ struct p2p_pass {
 int p2p_reconcile(struct p2p_engine *engine, struct p2p_facts *facts, struct p2p_request request,
 		  uint64_t now, struct p2p_pass **ret, struct p2p_error *err);
 
-/* The same with no pass to follow, so it starts no timed hold or wait and keeps no history. */
+/*
+ * The same with no pass to follow, so it starts no timed hold or wait and keeps no history. It
+ * opens ports only for P2P_INTENT_APPLY.
+ */
 int p2p_reconcile_once(struct p2p_engine *engine, struct p2p_facts *facts,
 		       struct p2p_request request, uint64_t now, struct p2p_pass **ret,
 		       struct p2p_error *err);

@@ -21,6 +21,7 @@ _p2pctl() {
 		[diff]='--json --policy'
 		[apply]='--json --strict --from --policy --dry-run'
 		[restore]='--json --dry-run'
+		[isolate]='--json'
 		[reload]='--json'
 		[validate]='--json'
 		[wait]='--json --strict --timeout'

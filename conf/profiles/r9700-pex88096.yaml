@@ -1,10 +1,6 @@
 # Two Radeon AI PRO R9700 behind a PEX88096 card, with the settings that their owner found good.
-# Change `count` to the number of cards.
+# Change `count` to the number of cards. It opens no port: the default policy does that.
 version: 1
-acs:
-  - name: pex880xx
-    match: { switch: pex880xx, port: downstream }
-    want: clear
 peers:
   - name: r9700
     match: { id: 1002:7551, class: gpu }

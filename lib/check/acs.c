@@ -30,6 +30,8 @@ static const char *reason_for_hold(const struct p2p_inspection *in, const struct
 
 	if (step->hold == P2P_HOLD_EXTERNAL)
 		return "it is an external port";
+	if (step->paused_for && !guest)
+		return TEXT(in, "its switch is paused for %s", step->paused_for);
 	if (guest)
 		return TEXT(in, "%s %s", guest->label,
 			    guest->fn->mediated ? "has a mediated device for a guest"
@@ -37,30 +39,54 @@ static const char *reason_for_hold(const struct p2p_inspection *in, const struct
 	return "a device below it was a guest's moments ago";
 }
 
-static void check_held(const struct p2p_inspection *in, struct p2p_findings *out,
-		       const struct p2p_step *step)
+static bool lacks_isolation(const struct p2p_step *step)
 {
-	uint16_t control = p2p_step_control(step), target = p2p_step_target(step, control);
-	const char *why = reason_for_hold(in, step);
+	uint16_t control = p2p_step_control(step);
 
-	if (step->action == P2P_ACTION_ISOLATE && target != control)
-		FINDING(out, .code = "acs.not-isolated", .severity = P2P_FAIL, .dev = step->port,
-			.summary = TEXT(
-				in,
-				"ACS control is still %04x as p2pd left it, although %s; it should be %04x",
-				control, why, target),
-			.remedy =
-				"Start no guest on this switch: it could reach its neighbours' memory. Run 'sudo p2pctl restore', and reboot if that fails.");
-	else if (p2p_step_is_managed(step))
-		add_with_remedy(
-			in, out, step,
-			(struct p2p_finding){
-				.code = step->hold == P2P_HOLD_VFIO ? "acs.vfio" : "acs.external",
-				.severity = P2P_WARN,
-				.summary = TEXT(
-					in, "Held at %04x, whatever rule '%s' wants, because %s",
-					control, step->rule->rule.name, why),
-			});
+	if (step->isolates_guest && p2p_device_lacks_isolation(step->port))
+		return true;
+	return step->action == P2P_ACTION_ISOLATE && p2p_step_target(step, control) != control;
+}
+
+static const char *remedy_for_isolation(const struct p2p_inspection *in,
+					const struct p2p_step *step)
+{
+	const char *warning =
+		"Start no guest on this switch: it could reach its neighbours' memory.";
+
+	if (step->locked_down || step->entry.failure)
+		return TEXT(
+			in,
+			"%s %s, so reboot, and keep whatever opened the port from running again.",
+			warning,
+			step->locked_down ? "Kernel lockdown forbids the write"
+					  : "The write did not take effect");
+	return TEXT(in, "%s This shuts it:\n  sudo p2pctl isolate", warning);
+}
+
+static void report_lack_of_isolation(const struct p2p_inspection *in, struct p2p_findings *out,
+				     const struct p2p_step *step)
+{
+	uint16_t control = p2p_step_control(step);
+
+	FINDING(out, .code = "acs.not-isolated", .severity = P2P_FAIL, .dev = step->port,
+		.summary = TEXT(in, "ACS control is %04x, although %s; it should be %04x", control,
+				reason_for_hold(in, step), p2p_step_target(step, control)),
+		.remedy = remedy_for_isolation(in, step));
+}
+
+static void report_hold(const struct p2p_inspection *in, struct p2p_findings *out,
+			const struct p2p_step *step)
+{
+	add_with_remedy(
+		in, out, step,
+		(struct p2p_finding){
+			.code = step->hold == P2P_HOLD_VFIO ? "acs.vfio" : "acs.external",
+			.severity = P2P_WARN,
+			.summary = TEXT(in, "Held at %04x, whatever rule '%s' wants, because %s",
+					p2p_step_control(step), step->rule->rule.name,
+					reason_for_hold(in, step)),
+		});
 }
 
 static const char *failure_code(const struct p2p_step *step, uint16_t deviation)
@@ -156,15 +182,17 @@ static void check_port(const struct p2p_inspection *in, struct p2p_findings *out
 					strerror(-step->entry.power_failure)),
 			.remedy =
 				"A port that sleeps wakes with ACS on. Mount /sys read-write, or boot with pcie_port_pm=off.");
-	if (p2p_step_must_isolate(step))
-		check_held(in, out, step);
-	else if (step->action == P2P_ACTION_RESTORE && step->entry.failure)
+	if (step->action == P2P_ACTION_RESTORE && step->entry.failure)
 		FINDING(out, .code = "acs.not-restored", .severity = P2P_FAIL, .dev = port,
 			.summary = TEXT(
 				in,
 				"ACS control is %04x, and its original, %04x, cannot be written",
 				p2p_step_control(step), step->entry.original_acs),
 			.remedy = "Reboot before you rely on this port's isolation.");
+	else if (lacks_isolation(step))
+		report_lack_of_isolation(in, out, step);
+	else if (p2p_step_is_managed(step) && p2p_step_must_isolate(step))
+		report_hold(in, out, step);
 	else if (p2p_step_is_managed(step) && step->paused_for)
 		FINDING(out, .code = "acs.paused", .severity = P2P_WARN, .dev = port,
 			.summary = TEXT(

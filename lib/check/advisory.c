@@ -64,7 +64,7 @@ static bool pair_fits(const struct p2p_advisory *advisory, const struct p2p_pair
 static const char *remedy_of(const struct p2p_inspection *in, const struct p2p_advisory *advisory)
 {
 	if (advisory->profile)
-		return p2p_remedy_profile(in, advisory->remedy, advisory->profile);
+		return p2p_remedy_profile(in, advisory->remedy, advisory->profile, "");
 	if (advisory->source)
 		return TEXT(in, "%s Source: %s", advisory->remedy, advisory->source);
 	return advisory->remedy;

@@ -36,13 +36,15 @@ static bool daemon_needs_starting(const struct p2p_inspection *in)
 	return !in->inputs.memory->is_current;
 }
 
-const char *p2p_remedy_profile(const struct p2p_inspection *in, const char *text, const char *name)
+const char *p2p_remedy_profile(const struct p2p_inspection *in, const char *text, const char *name,
+			       const char *prefix)
 {
 	const char *start = daemon_needs_starting(in) ? "\n  sudo systemctl enable --now p2pd" : "";
 
-	return TEXT(in,
-		    "%s\n  sudo cp %s/profiles/%s.yaml /etc/p2pd/policy.d/%s\n  sudo p2pctl reload",
-		    text, in->inputs.data->folder, name, start);
+	return TEXT(
+		in,
+		"%s\n  sudo cp %s/profiles/%s.yaml /etc/p2pd/policy.d/%s%s.yaml%s\n  sudo p2pctl reload",
+		text, in->inputs.data->folder, name, prefix, name, start);
 }
 
 const char *p2p_remedy_boot(const struct p2p_inspection *in, const char *word)
@@ -62,11 +64,6 @@ const char *p2p_remedy_lockdown(const struct p2p_inspection *in)
 
 const char *p2p_remedy_paused(const struct p2p_inspection *in, const struct p2p_step *step)
 {
-	if (!step->paused_for && in->inputs.pause.devices.count)
-		return TEXT(
-			in,
-			"p2pd is paused by 'p2pctl restore'. This also ends the pause for %s, so wait until no guest has a device:\n  sudo p2pctl apply",
-			in->inputs.pause.devices.items[0].address);
 	if (!step->paused_for)
 		return "p2pd is paused by 'p2pctl restore'. To go on:\n  sudo p2pctl apply";
 	return TEXT(in, "Once no guest has the device, end its pause:\n  sudo p2pctl apply %s",
@@ -93,6 +90,8 @@ static const char *obstacle_remedy(const struct p2p_inspection *in, const struct
 			in,
 			"Rule '%s' in %s leaves redirection on. For a direct route, give it 'want: no-redirect'.",
 			step->rule->rule.name, step->rule->rule.file);
+	if (step->hold == P2P_HOLD_VFIO && p2p_device_lacks_isolation(step->port))
+		return "The port is open, and no IOMMU group relies on it: a kernel parameter opens it, the switch is all one group, or there is no IOMMU. A guest can reach the other devices on this switch, so give it all of them or none.";
 	if (step->hold == P2P_HOLD_VFIO)
 		return REMEDY_VFIO;
 	if (step->hold == P2P_HOLD_EXTERNAL)
@@ -165,8 +164,9 @@ static void advise_on_port_without_rule(const struct p2p_inspection *in,
 				     !p2p_device_guest_reach(port)->guest &&
 				     p2p_inputs_mode(&in->inputs) == P2P_MODE_ENFORCE &&
 				     !in->inputs.config->frozen;
-		finding->remedy = p2p_remedy_profile(in, COST_OF_CLEARING,
-						     pair->nic ? "gpu-nic" : "any-switch");
+		finding->remedy =
+			p2p_remedy_profile(in, COST_OF_CLEARING,
+					   pair->nic ? "gpu-nic" : "any-switch", P2P_FIRST_DROP_IN);
 	}
 }
 

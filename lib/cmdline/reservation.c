@@ -79,3 +79,15 @@ bool p2p_reservations_name(const struct p2p_reservations *reservations,
 			return true;
 	return false;
 }
+
+void p2p_reservations_mark(struct p2p_facts *facts, struct p2p_cmdline options)
+{
+	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+	struct p2p_reservations reservations = p2p_reservations_parse(&scratch, options);
+
+	EACH(fn, facts->functions)
+		if (!(*fn)->driver && !p2p_function_is_bridge(*fn) &&
+		    p2p_reservations_name(&reservations, *fn))
+			(*fn)->reserved_at_boot = true;
+	facts->arena.failed |= scratch.failed;
+}

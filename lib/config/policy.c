@@ -184,6 +184,49 @@ static void read_want(struct reader *r, const struct p2p_node *node, struct p2p_
 	rule->mask = masks[rule->want];
 }
 
+static bool is_shipped_profile(const struct reader *r)
+{
+	const char *path = p2p_format(r->scratch, "%s/profiles/%s", r->source->data->folder,
+				      basename(r->yaml->path));
+
+	return access(path, F_OK) == 0;
+}
+
+/* Whether `later` may clear a bit that `earlier` leaves on. */
+static bool may_widen(const struct p2p_acs_rule *later, const struct p2p_acs_rule *earlier)
+{
+	uint16_t cleared_later = later->mask & ~later->value;
+	uint16_t cleared_earlier = earlier->mask & ~earlier->value;
+	unsigned a = later->rule.match.ports, b = earlier->rule.match.ports;
+
+	if (streq(later->rule.name, earlier->rule.name))
+		return cleared_later;
+	if (a && b && !(a & b))
+		return false;
+	return cleared_later & ~cleared_earlier;
+}
+
+/* A profile that is copied under its own name sorts after every numbered drop-in. */
+static void warn_of_widening(struct reader *r, const struct p2p_acs_rule *rule)
+{
+	if (!is_shipped_profile(r))
+		return;
+	EACH(earlier, r->policy->acs) {
+		const char *file = earlier->rule.file;
+
+		if (startswith(file, r->source->data->policy_folder) ||
+		    streq(file, r->yaml->path) || !may_widen(rule, earlier))
+			continue;
+		P2P_APPEND(
+			r->yaml->arena, r->yaml->warnings,
+			p2p_format(
+				r->yaml->arena,
+				"%s overrides rule '%s' in %s, and may open ports that it leaves shut; put " P2P_FIRST_DROP_IN
+				" before the profile's name, or take its 'acs' section out",
+				r->yaml->path, earlier->rule.name, file));
+	}
+}
+
 static void read_acs_rule(struct reader *r, const struct p2p_node *node)
 {
 	static const char *const keys[] = { "name", "match", "want", NULL };
@@ -197,6 +240,8 @@ static void read_acs_rule(struct reader *r, const struct p2p_node *node)
 	else
 		p2p_yaml_fail(r->yaml, node,
 			      "this rule has no 'want': clear, no-redirect, keep or a map of bits");
+	if (r->yaml->result == 0)
+		warn_of_widening(r, &rule);
 	PUT_RULE(r->yaml->arena, r->policy->acs, rule);
 }
 

@@ -5,6 +5,9 @@
 #include "config/data.h"
 #include "model/snapshot.h"
 
+/* A drop-in with this prefix is applied first, so that any other rule overrides its own. */
+#define P2P_FIRST_DROP_IN "00-"
+
 /* Which devices a rule is for. A device must match every part that is not empty. */
 struct p2p_match {
 	struct p2p_strings families; /* may hold "any" */

@@ -40,10 +40,14 @@ static void check_section(struct parser *p, const char *start)
 {
 	static const char *const sections[] = { "Daemon", NULL };
 	struct p2p_label name = p2p_label("%.*s", (int)strcspn(start + 1, "]"), start + 1);
+	const char *rest = skip_blanks(strchr(start, ']') + 1);
 
 	if (p2p_word_index(sections, p2p_text_trim(name.text)) < 0)
 		parser_fail(p, start + 1, "unknown section '%s'; %s", name.text,
 			    p2p_word_hint(sections, name.text).text);
+	/* inih would drop it without a word. */
+	else if (*rest)
+		parser_fail(p, rest, "'%.40s' needs a line of its own, below [Daemon]", rest);
 }
 
 /* Moves on to the next line, which may end in LF, CR LF or CR. */

@@ -28,6 +28,17 @@ struct applier {
 	int save_result;
 };
 
+static void record_originals(const struct job *job)
+{
+	struct p2p_ledger_entry *entry = job->entry;
+
+	if (entry->saved)
+		return;
+	entry->saved = true;
+	entry->original_acs = p2p_step_control(job->step);
+	entry->original_power = job->step->port->fn->power;
+}
+
 /* Notes what we are about to change. A crash between saving that and doing it is harmless. */
 static void record_intent(const struct job *job)
 {
@@ -42,11 +53,7 @@ static void record_intent(const struct job *job)
 
 	if (step->hold == P2P_HOLD_LOCKDOWN)
 		changed = 0;
-	if (!entry->saved) {
-		entry->saved = true;
-		entry->original_acs = p2p_step_control(step);
-		entry->original_power = step->port->fn->power;
-	}
+	record_originals(job);
 	if ((changed & ~entry->owned) || (step->power && !entry->pinned) || entry->isolated)
 		entry->durable = false;
 	entry->owned |= changed;
@@ -90,7 +97,7 @@ static int write_acs(const struct applier *a, const struct job *job, int config)
 		if (attempts_left == 0)
 			return P2P_FAILURE_IGNORED;
 		attempts_left--;
-		if (step->hold == P2P_HOLD_LOCKDOWN || a->ledger->refused)
+		if (step->locked_down || a->ledger->refused)
 			return -EPERM;
 
 		int r = p2p_port_write_acs(config, step->port->fn,
@@ -115,7 +122,7 @@ static int write_port(struct applier *a, const struct job *job)
 	/* Without a change of power state, which resumes the port, the facts still hold. */
 	if (!step->power && p2p_step_target(step, outcome->found) == outcome->found)
 		return 0;
-	if (!step->power && step->hold == P2P_HOLD_LOCKDOWN)
+	if (!step->power && step->locked_down)
 		return -EPERM;
 
 	AUTO(closep) int config = p2p_port_open(a->context->store->root, step->port->fn);
@@ -291,6 +298,8 @@ int p2p_plan_apply(const struct p2p_plan *plan, const struct p2p_apply_context *
 	EACH(job, jobs)
 		if (job->step->action == P2P_ACTION_ENFORCE)
 			record_intent(job);
+		else if (job->step->action == P2P_ACTION_ISOLATE)
+			record_originals(job);
 	/* Originals come first, also if they were saved once and the file has gone since. */
 	EACH(job, jobs)
 		if (!may_write(job) || (job->step->action && !context->store->saved))

@@ -23,6 +23,7 @@ static const struct p2p_field entry_fields[] = {
 	ENTRY("owned", owned),
 	ENTRY("pinned", pinned),
 	ENTRY("isolated", isolated),
+	ENTRY("instance", instance),
 	ENTRY("corrected", corrected),
 	ENTRY("goal_mask", goal_mask),
 	ENTRY("goal_value", goal_value),

@@ -52,11 +52,12 @@ struct p2p_function {
 
 	uint32_t numa; /* the node plus one; 0 for no data */
 	enum p2p_iommu iommu;
+	uint32_t iommu_group; /* its number plus one; 0 for none */
 	uint32_t iommu_faults;
 	const char *driver, *driver_override;
 	bool vfio_device;      /* a VFIO driver has it, whatever that driver's name */
 	bool mediated;         /* it keeps its own driver, and lends a part of itself to a guest */
-	bool reserved_at_boot; /* the kernel command line sets it aside, and no driver has it yet */
+	bool reserved_at_boot; /* a module's option sets it aside, and no driver has it yet */
 	bool sriov;            /* it can make virtual functions */
 	bool virtual_function, removable;
 	bool asleep, busy;
@@ -202,6 +203,7 @@ static inline bool p2p_function_in(const struct p2p_function *fn, struct p2p_ids
 
 /* Whether it is bound to or reserved for a driver that hands devices to guests. */
 bool p2p_function_is_guest(const struct p2p_function *fn);
+bool p2p_function_is_xens(const struct p2p_function *fn);
 
 /* For a source. The entry is added if there is none. NULL if out of memory. */
 struct p2p_logged *p2p_facts_edit_log(struct p2p_facts *facts, p2p_address address);

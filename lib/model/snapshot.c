@@ -115,6 +115,7 @@ static void classify(const struct p2p_snapshot *snap, const struct p2p_hardware 
 	}
 	dev->type = infer_type(dev);
 	dev->card = dev;
+	dev->one_iommu_group = fn->iommu_group;
 	dev->family = p2p_hardware_family(hw, fn);
 	dev->chipset = is_chipset(hw, dev);
 	dev->external = fn->removable || p2p_function_in(fn, hw->external) ||
@@ -145,6 +146,8 @@ static void report_upward(struct p2p_device *devices, struct p2p_device *dev)
 	struct p2p_device *parent = &devices[dev->parent->index];
 	parent->classes_below |= dev->classes_below | dev->classes;
 	parent->external |= dev->fn->removable;
+	if (!dev->one_iommu_group || dev->fn->iommu_group != parent->fn->iommu_group)
+		parent->one_iommu_group = false;
 	if (dev->guest)
 		parent->guest = dev->guest;
 }

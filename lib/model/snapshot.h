@@ -25,6 +25,7 @@ struct p2p_device {
 	const struct p2p_family *family;
 	const struct p2p_model *model;
 	bool in_card, external, chipset;
+	bool one_iommu_group; /* the kernel has put it and all that is below it in one */
 };
 
 struct p2p_devices {

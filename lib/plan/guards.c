@@ -5,14 +5,20 @@
 
 const char *const p2p_hold_names[] = { "none", "vfio", "external", "lockdown", NULL };
 
+bool p2p_guard_has_guest(const struct p2p_inputs *inputs, const struct p2p_device *port,
+			 const struct p2p_history *history)
+{
+	if (inputs->config->policy->ignore_vfio)
+		return false;
+	return p2p_device_guest_reach(port)->guest || inputs->now < history->held_until;
+}
+
 enum p2p_hold p2p_guard_hold(const struct p2p_inputs *inputs, const struct p2p_device *port,
 			     const struct p2p_history *history)
 {
-	bool has_guest = p2p_device_guest_reach(port)->guest || inputs->now < history->held_until;
-
 	if (port->external)
 		return P2P_HOLD_EXTERNAL;
-	if (has_guest && !inputs->config->policy->ignore_vfio)
+	if (p2p_guard_has_guest(inputs, port, history))
 		return P2P_HOLD_VFIO;
 	if (inputs->snap->host->lockdown || inputs->ledger->refused)
 		return P2P_HOLD_LOCKDOWN;

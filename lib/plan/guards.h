@@ -15,6 +15,10 @@ enum p2p_hold {
 
 extern const char *const p2p_hold_names[];
 
+/* Whether a guest has a device on the port's switch or just had one, and the policy minds. */
+bool p2p_guard_has_guest(const struct p2p_inputs *inputs, const struct p2p_device *port,
+			 const struct p2p_history *history);
+
 enum p2p_hold p2p_guard_hold(const struct p2p_inputs *inputs, const struct p2p_device *port,
 			     const struct p2p_history *history);
 

@@ -23,6 +23,8 @@ struct p2p_ledger_entry {
 	bool pinned;    /* we may have changed power/control */
 	bool isolated;  /* it was given its isolation back for a hold */
 
+	uint64_t
+		instance; /* the enumeration of the port that `corrected` and `failure` are about */
 	uint16_t goal_mask, goal_value; /* the bits that we last set out to write */
 	bool corrected;                 /* we have written the goal, so another write is a repair */
 	uint64_t repaired_at[P2P_REPAIRS_KEPT]; /* newest first */
@@ -32,7 +34,6 @@ struct p2p_ledger_entry {
 	bool durable;                /* `owned` and `pinned` are on disk */
 	int failure, power_failure;  /* why the last write of each failed, as a negative errno */
 	enum p2p_power failed_power; /* the value that `power_failure` is about */
-	uint64_t instance;           /* the enumeration of the port that `failure` is about */
 	uint64_t retry_at;
 };
 

@@ -125,8 +125,7 @@ int p2p_pause_request(struct p2p_arena *arena, const struct p2p_snapshot *snap,
 	} else if (restoring) {
 		after.all = true;
 	} else if (request.intent == P2P_INTENT_APPLY) {
-		*ret = (struct p2p_pause_change){};
-		return 0;
+		after.all = false;
 	}
 
 	EACH(place, before.devices)

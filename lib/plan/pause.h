@@ -11,6 +11,7 @@ enum p2p_intent {
 	P2P_INTENT_MAINTAIN, /* do what the mode says */
 	P2P_INTENT_APPLY,    /* end a pause first */
 	P2P_INTENT_RESTORE,  /* begin one */
+	P2P_INTENT_PRUNE,    /* in any mode, give back the ports that no rule manages any more */
 };
 
 struct p2p_request {
@@ -30,7 +31,7 @@ struct p2p_places {
 
 struct p2p_pause {
 	bool all;
-	struct p2p_places devices; /* the switches above these are paused, whatever `all` says */
+	struct p2p_places devices; /* the switches above these are isolated, whatever `all` says */
 };
 
 /* What a request comes to. Its strings live in the arena. */

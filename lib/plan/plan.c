@@ -23,9 +23,11 @@ static struct p2p_ledger_entry look_up_entry(const struct p2p_ledger *ledger, co
 	const struct p2p_ledger_entry *found = p2p_table_find(&ledger->entries, key);
 	struct p2p_ledger_entry entry = found ? *found : (struct p2p_ledger_entry){ .key = key };
 
-	/* A port that the kernel has added again deserves a fresh try. */
-	if (entry.instance != port->fn->instance)
+	/* A port that the kernel has added again gets a fresh try, and that write is no repair. */
+	if (entry.instance && entry.instance != port->fn->instance) {
 		entry.failure = 0;
+		entry.corrected = false;
+	}
 	entry.instance = port->fn->instance;
 	return entry;
 }
@@ -62,22 +64,37 @@ static void doubt_original(struct p2p_step *step)
 	entry->durable = false;
 }
 
-static void plan_isolate(struct p2p_step *step)
-{
-	step->action = P2P_ACTION_ISOLATE;
-	step->value = step->entry.original_acs;
-	/* A port that the kernel itself opens was never isolated in its eyes. */
-	if (!step->kernel_option)
-		step->value |= P2P_ACS_ISOLATE;
-	/* Once it is isolated, others may add bits, but not take ours away. */
-	step->mask = step->entry.isolated ? step->value : P2P_ACS_BITS;
-}
-
 static void plan_restore(struct p2p_step *step)
 {
 	step->action = P2P_ACTION_RESTORE;
 	step->mask = P2P_ACS_BITS;
 	step->value = step->entry.original_acs;
+}
+
+static void plan_isolate(struct p2p_step *step)
+{
+	const struct p2p_ledger_entry *entry = &step->entry;
+
+	step->action = P2P_ACTION_ISOLATE;
+	/* A port that the kernel itself opens was never isolated in its eyes. */
+	if (step->isolates_guest || !step->kernel_option)
+		step->value = P2P_ACS_ISOLATE;
+	if (entry->owned)
+		step->value |= entry->original_acs;
+	/* Once our own changes are undone, others may add bits, but not take these away. */
+	step->mask = entry->owned && !entry->isolated ? P2P_ACS_BITS : step->value;
+}
+
+static bool needs_isolating(const struct p2p_step *step)
+{
+	const struct p2p_ledger_entry *entry = &step->entry;
+
+	if (p2p_step_must_isolate(step))
+		return entry->owned || step->isolates_guest;
+
+	/* For a pause, putting the original back is enough if that isolates. */
+	bool original_isolates = !(step->kernel_bits & ~entry->original_acs);
+	return step->isolates_guest && !(step->paused && entry->owned && original_isolates);
 }
 
 static void plan_enforce(struct p2p_step *step)
@@ -98,24 +115,29 @@ static void plan_enforce(struct p2p_step *step)
 		step->power = P2P_POWER_ON;
 }
 
+static bool may_enforce(const struct p2p_inputs *inputs, const struct p2p_device *port)
+{
+	if (p2p_inputs_mode(inputs) != P2P_MODE_ENFORCE || inputs->config->frozen ||
+	    inputs->opens_nothing)
+		return false;
+	return !inputs->only.count || p2p_strings_have(inputs->only, port->label);
+}
+
 static void choose_action(const struct p2p_inputs *inputs, struct p2p_step *step)
 {
 	const struct p2p_ledger_entry *entry = &step->entry;
-	bool enforcing = p2p_inputs_mode(inputs) == P2P_MODE_ENFORCE && !inputs->config->frozen &&
-			 (!inputs->only.count || p2p_strings_have(inputs->only, step->port->label));
-	bool giving_back = step->paused || (enforcing && !p2p_step_is_managed(step));
+	bool enforcing = may_enforce(inputs, step->port);
+	bool pruning = enforcing || (inputs->intent == P2P_INTENT_PRUNE && !inputs->config->frozen);
+	bool giving_back = step->paused || (pruning && !p2p_step_is_managed(step));
 
 	if (giving_back && entry->pinned)
 		step->power = entry->original_power;
-	if (p2p_step_must_isolate(step)) {
-		if (entry->owned)
-			plan_isolate(step);
-	} else if (giving_back) {
-		if (entry->owned)
-			plan_restore(step);
-	} else if (enforcing && !step->waiting) {
+	if (needs_isolating(step))
+		plan_isolate(step);
+	else if (giving_back && entry->owned)
+		plan_restore(step);
+	else if (enforcing && !giving_back && !step->waiting && !p2p_step_must_isolate(step))
 		plan_enforce(step);
-	}
 	step->mask &= step->port->fn->regs.acs_supported;
 	step->value &= step->mask;
 
@@ -143,7 +165,7 @@ static void note_pause(const struct planner *p, struct p2p_step *step)
 	const struct p2p_place *place = p2p_places_behind(p->arena, pause->devices, step->port);
 
 	step->paused = pause->all || place;
-	if (place && !pause->all)
+	if (place)
 		step->paused_for = p2p_format(p->arena, "%s", place->address);
 }
 
@@ -176,6 +198,25 @@ static void note_others_settings(const struct planner *p, struct p2p_step *step)
 				 (rule->mask & ~rule->value & P2P_ACS_UPSTREAM_FORWARDING);
 }
 
+/* Whether the kernel formed its IOMMU groups on the belief that this port isolates. */
+static bool groups_rely_on(const struct planner *p, const struct p2p_step *step)
+{
+	const struct p2p_device *reach = p2p_device_guest_reach(step->port);
+	uint16_t isolating = P2P_ACS_ISOLATE & step->port->fn->regs.acs_supported;
+
+	/* Xen keeps the IOMMU to itself, so Linux shows none. */
+	if (!p->kernel_isolates && !(reach->guest && p2p_function_is_xens(reach->guest->fn)))
+		return false;
+	return !reach->one_iommu_group && !(isolating & ~step->kernel_bits);
+}
+
+static void note_guests(const struct planner *p, const struct p2p_history *history,
+			struct p2p_step *step)
+{
+	if (step->paused_for || p2p_guard_has_guest(p->inputs, step->port, history))
+		step->isolates_guest = p2p_device_is_placed(step->port) && groups_rely_on(p, step);
+}
+
 static void make_up_for_lost_records(const struct planner *p, struct p2p_step *step)
 {
 	const struct p2p_inputs *inputs = p->inputs;
@@ -185,7 +226,8 @@ static void make_up_for_lost_records(const struct planner *p, struct p2p_step *s
 
 	if (inputs->ledger->lost && !step->entry.saved && p2p_step_is_managed(step))
 		assume_originals(step);
-	else if (inputs->restoring && step->paused && (p->kernel_isolates || inputs->ledger->lost))
+	else if (inputs->intent == P2P_INTENT_RESTORE && step->paused &&
+		 (p->kernel_isolates || inputs->ledger->lost))
 		doubt_original(step);
 }
 
@@ -193,7 +235,8 @@ static void make_up_for_lost_records(const struct planner *p, struct p2p_step *s
 static void reclaim_isolation(const struct planner *p, struct p2p_step *step)
 {
 	struct p2p_ledger_entry *entry = &step->entry;
-	bool for_guest = step->paused_for || (step->paused && p->inputs->restoring);
+	bool for_guest =
+		step->paused_for || (step->paused && p->inputs->intent == P2P_INTENT_RESTORE);
 
 	if (for_guest && entry->saved && p2p_step_is_managed(step) &&
 	    step->port->fn->regs.acs == P2P_YES)
@@ -210,7 +253,7 @@ static bool will_redirect(const struct p2p_step *step)
 	 */
 	if (step->waiting && step->hold == P2P_HOLD_NONE)
 		control ^= p2p_step_deviation(step, control);
-	else if (step->hold != P2P_HOLD_LOCKDOWN && !step->suspended)
+	else if (!step->locked_down && !step->suspended)
 		control = p2p_step_target(step, control);
 	return p2p_port_redirects_upstream(step->port, control);
 }
@@ -233,13 +276,15 @@ static struct p2p_step plan_port(const struct planner *p, const struct p2p_devic
 
 	note_pause(p, &step);
 	note_others_settings(p, &step);
+	note_guests(p, history, &step);
 	make_up_for_lost_records(p, &step);
 	reclaim_isolation(p, &step);
-	if (p2p_step_is_watched(&step))
+	if (p2p_step_is_ours(&step))
 		step.hold = p2p_guard_hold(inputs, port, history);
 	if (step.hold == P2P_HOLD_NONE && step.entry.failure == -EPERM &&
 	    step.entry.retry_at > inputs->now)
 		step.hold = P2P_HOLD_LOCKDOWN;
+	step.locked_down = inputs->snap->host->lockdown || step.hold == P2P_HOLD_LOCKDOWN;
 	if (port->fn->regs.acs == P2P_YES)
 		choose_action(inputs, &step);
 

@@ -22,7 +22,7 @@ struct p2p_step {
 	struct p2p_ledger_entry entry; /* the ledger's, with originals assumed if they were lost */
 	enum p2p_hold hold;
 	bool paused;            /* its original is to go back */
-	const char *paused_for; /* the device for whose sake, unless every port is paused */
+	const char *paused_for; /* the device for whose sake, or NULL */
 	bool waiting;           /* the kernel is still adding it, or removing what is above it */
 	bool suspended;         /* its writes fail, and it is not yet time to try again */
 
@@ -32,7 +32,9 @@ struct p2p_step {
 
 	bool kernel_option;   /* one of the kernel's ACS options names it */
 	uint16_t kernel_bits; /* those that the kernel turns on, if it uses ACS at all */
-	bool may_be_open;     /* it does, and they are not seen to be on */
+	bool may_be_open;     /* the kernel uses ACS, and those bits have not been read as on */
+	bool isolates_guest;  /* a guest's IOMMU group relies on those bits, whoever clears them */
+	bool locked_down;     /* the kernel forbids any write */
 
 	enum p2p_action action;
 	uint16_t mask, value; /* the ACS bits to write, and what to */
@@ -62,10 +64,16 @@ static inline uint16_t p2p_step_rule_mask(const struct p2p_step *step)
 	return step->rule->mask & ~step->configured & ~forwarding;
 }
 
-/* Whether p2pd looks after the port: a rule manages it, or we have yet to give it back. */
-static inline bool p2p_step_is_watched(const struct p2p_step *step)
+/* Whether a rule manages the port, or p2pd has yet to give it back. */
+static inline bool p2p_step_is_ours(const struct p2p_step *step)
 {
 	return p2p_step_is_managed(step) || step->entry.owned;
+}
+
+/* Whether a change to the port matters to p2pd. */
+static inline bool p2p_step_is_watched(const struct p2p_step *step)
+{
+	return p2p_step_is_ours(step) || step->isolates_guest;
 }
 
 /* Whether it is held for isolation's sake. Lockdown is a hold too, but only stops writes. */

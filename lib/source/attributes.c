@@ -50,14 +50,20 @@ const char *p2p_sysfs_override(const char *text)
 	return text && text[0] && !streq(text, "(null)") ? text : NULL;
 }
 
-const char *p2p_sysfs_driver(int folder, char *text, size_t size)
+/* The name of what a link points to, or NULL. */
+static const char *read_link(int folder, const char *name, char *text, size_t size)
 {
-	ssize_t length = readlinkat(folder, "driver", text, size - 1);
+	ssize_t length = readlinkat(folder, name, text, size - 1);
 
 	if (length <= 0)
 		return NULL;
 	text[length] = '\0';
 	return basename(text);
+}
+
+const char *p2p_sysfs_driver(int folder, char *text, size_t size)
+{
+	return read_link(folder, "driver", text, size);
 }
 
 void p2p_sysfs_read_class(const struct p2p_root *root, struct p2p_function *fn)
@@ -95,7 +101,10 @@ void p2p_sysfs_read_owner(const struct p2p_root *root, int folder, struct p2p_ar
 			  struct p2p_function *fn)
 {
 	char text[PATH_MAX];
+	const char *group = read_link(folder, "iommu_group", text, sizeof(text));
 
+	if (group)
+		fn->iommu_group = (uint32_t)strtoul(group, NULL, 10) + 1;
 	fn->driver = p2p_import(arena, p2p_sysfs_driver(folder, text, sizeof(text)));
 	fn->removable = streq(p2p_read_at(folder, "removable", text, sizeof(text)), "removable");
 	if (p2p_function_is_bridge(fn)) /* VFIO does not bind to bridges */

@@ -54,6 +54,7 @@ static const struct p2p_field device_fields[] = {
 	DEVICE(name),
 	DEVICE(numa),
 	DEVICE_WORD(iommu, p2p_iommu_names),
+	DEVICE(iommu_group),
 	DEVICE(iommu_faults),
 	DEVICE(driver),
 	DEVICE(driver_override),

@@ -81,22 +81,9 @@ static void attach(const struct p2p_facts *facts, const struct p2p_hardware *hw,
 	}
 }
 
-/* A function that another driver has taken first stays with the host. */
-static void infer_reservations(struct p2p_facts *facts)
-{
-	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
-	struct p2p_cmdline line = p2p_cmdline_parse(&scratch, facts->host.cmdline);
-	struct p2p_reservations reservations = p2p_reservations_parse(&scratch, line);
-
-	EACH(fn, facts->functions)
-		if (!(*fn)->driver && !p2p_function_is_bridge(*fn) &&
-		    p2p_reservations_name(&reservations, *fn))
-			(*fn)->reserved_at_boot = true;
-	facts->arena.failed |= scratch.failed;
-}
-
 void p2p_facts_infer(struct p2p_facts *facts, const struct p2p_hardware *hw)
 {
+	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
 	struct bus_map map = {};
 
 	EACH(fn, facts->functions) {
@@ -106,5 +93,6 @@ void p2p_facts_infer(struct p2p_facts *facts, const struct p2p_hardware *hw)
 	}
 	EACH(fn, facts->functions)
 		attach(facts, hw, &map, *fn);
-	infer_reservations(facts);
+	p2p_reservations_mark(facts, p2p_cmdline_parse(&scratch, facts->host.cmdline));
+	facts->arena.failed |= scratch.failed;
 }

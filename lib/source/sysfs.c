@@ -8,11 +8,13 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "cmdline/reservation.h"
 #include "source/attributes.h"
 #include "source/drivers.h"
 #include "source/host.h"
 #include "source/infer.h"
 #include "source/kfd.h"
+#include "source/modprobe.h"
 #include "source/sysfs.h"
 #include "source/transfers.h"
 
@@ -322,6 +324,14 @@ static void read_devices(const struct p2p_sysfs_request *request, struct p2p_fac
 	pci_cleanup(r.pci);
 }
 
+static void read_modprobe_reservations(const struct p2p_root *root, struct p2p_facts *facts)
+{
+	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+
+	p2p_reservations_mark(facts, p2p_modprobe_options(root, &scratch));
+	facts->arena.failed |= scratch.failed;
+}
+
 int p2p_sysfs_read(const struct p2p_sysfs_request *request, struct p2p_facts **ret,
 		   struct p2p_error *err)
 {
@@ -342,6 +352,7 @@ int p2p_sysfs_read(const struct p2p_sysfs_request *request, struct p2p_facts **r
 			p2p_format(&facts->arena, "%s" P2P_SYSFS_DEVICES " cannot be read (%s)",
 				   p2p_import(&facts->arena, request->root->path), strerror(-r));
 	read_devices(request, facts);
+	read_modprobe_reservations(request->root, facts);
 	p2p_drivers_read(request->root, request->hardware, facts);
 	p2p_kfd_read(request->root, facts);
 	p2p_xgmi_read_hives(request->root, facts);

@@ -64,7 +64,8 @@ def test_bits_that_config_acs_names_stay(build, flags, changes, disagrees):
     report = machine.check()
     assert ("acs.config-acs" in alarms(report)) == disagrees and report["state"] != "fail"
     assert "systemctl" not in str(report["steps"])
-    assert entry in machine.p2pctl("cmdline", "--json").json["plain"]
+    advice = machine.p2pctl("cmdline", "--json").json
+    assert advice["remove"] == [] and "config_acs" not in (advice["acs_parameter"] or "")
 
 
 @pytest.mark.parametrize(
@@ -229,3 +230,65 @@ def test_a_policy_under_a_near_miss_name_is_named(machine, name, warns):
     warnings = machine.p2pctl("validate", "--json").json["warnings"]
     assert [name + " is not read" in warning for warning in warnings] == [True] * warns
     assert ("policy.suspect" in machine.p2pctl("apply", "--dry-run").out) == warns
+
+
+@pytest.mark.parametrize("text", ["[Daemon] Mode=audit", "[Daemon]Mode=audit", "[Daemon]] audit",
+                                  "[Daemon]\\nMode=audit", "[Daemon]\fMode=audit", "[Daemon Mode=audit"])
+def test_a_setting_that_is_not_understood_never_means_enforce(machine, start, text):
+    machine.write("etc/p2pd/p2pd.conf", text + "\n")
+    result = machine.p2pctl("validate")
+    assert result.status == 1 and "p2pd.conf:1:" in result.err
+    assert machine.p2pctl("apply").status == 1
+    assert alarms(start(machine).report())["policy.broken"] == "fail"
+    assert machine.all_acs() == {0x1D}
+
+
+NARROWED = "acs: [{name: pex880xx, match: {switch: pex880xx, leads-to: gpu}, want: no-redirect}]"
+KEPT = "acs: [{name: mine, match: {switch: pex880xx}, want: keep}]"
+WITH_PLX = """
+root 01.0
+  up 00.0
+    down 00.0
+      amd 00.0
+    down 01.0
+      amd 00.0
+    down 02.0
+      nvme 00.0
+root 02.0
+  up 00.0 id=10b5:8747
+    down 00.0 id=10b5:8747
+      nvidia 00.0
+    down 01.0 id=10b5:8747
+      nvidia 00.0
+"""
+
+
+@pytest.mark.parametrize("rule, profile, wanted", [
+    (NARROWED, "r9700-pex88096", {"02:00.0": 0x11, "02:01.0": 0x11}),
+    (KEPT, "any-switch", {"07:00.0": 0x11, "07:01.0": 0x11}),
+])
+def test_an_offered_profile_leaves_the_owners_rule_in_force(build, rule, profile, wanted):
+    machine = build(WITH_PLX)
+    machine.policy(rule)
+    [command] = [step["command"] for step in machine.check()["steps"]
+                 if profile in (step["command"] or "")]
+    _, _, source, target = command.splitlines()[0].split()
+    shutil.copyfile(source, machine.root / target[1:])
+    assert apply(machine) == wanted
+    assert machine.p2pctl("validate", "--json").json["warnings"] == []
+
+
+@pytest.mark.parametrize("rule, name, profile, warns", [
+    (KEPT, "any-switch.yaml", "profiles/any-switch.yaml", True),
+    (NARROWED, "any-switch.yaml", "profiles/any-switch.yaml", False),
+    (KEPT, "vm-host.yaml", "profiles/vm-host.yaml", False),
+    (KEPT, "60-also-mine.yaml", "profiles/any-switch.yaml", False),
+    # As this profile was in 1.1.0, with the default rule in it.
+    (NARROWED, "r9700-pex88096.yaml", "policy.d/10-pex880xx.yaml", True),
+    ("", "r9700-pex88096.yaml", "policy.d/10-pex880xx.yaml", False),
+])
+def test_a_profile_that_overrides_the_owners_rule_is_named(machine, rule, name, profile, warns):
+    machine.policy(rule)
+    machine.policy((TOP / "conf" / profile).read_text(), name)
+    warnings = machine.p2pctl("validate", "--json").json["warnings"]
+    assert [f"{name} overrides rule" in warning for warning in warnings] == [True] * warns

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -389,3 +390,15 @@ def test_the_bus_name_comes_back_when_its_taker_leaves(bus, daemon):
                        "org.freedesktop.DBus", "RequestName", "su", "io.p2pd1", replace_existing)
     assert json.loads(taken.stdout)["data"] == [primary_owner]
     until(lambda: bus.get("State") == "ok")
+
+
+def test_a_port_that_is_added_again_is_no_repair(machine, start):
+    start(machine).stop()
+    machine.set_acs(PORT, 0x1D)
+    folder = machine.device(PORT).resolve()
+    removed = folder.rename(folder.with_name("removed"))
+    shutil.copytree(removed, folder, symlinks=True)
+    daemon = start(machine)
+    assert machine.acs(PORT) == 0 and daemon.report()["repairs"] == 0
+    machine.set_acs(PORT, 0x1D)
+    until(lambda: daemon.report()["repairs"] == 1)

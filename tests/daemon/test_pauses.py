@@ -80,12 +80,15 @@ def test_a_wrong_name_changes_nothing(host, name):
     assert host.hardware() == before and host.check()["paused"] == []
 
 
-def test_only_a_bare_apply_ends_every_pause(host):
+def test_a_bare_apply_ends_the_pause_of_all_and_leaves_those_of_guests(host):
     host.p2pctl("restore", A)
     host.p2pctl("restore")
     result = host.p2pctl("apply", C)
     assert result.status == 1 and "paused" in result.out and switches(host) == [ISOLATED, ISOLATED]
-    assert host.p2pctl("apply").status == 0 and switches(host) == [OPEN, OPEN]
+    result = host.p2pctl("apply")
+    assert result.status == 0 and f"p2pctl apply {A}" in result.out
+    assert switches(host) == [ISOLATED, OPEN] and host.check()["paused"] == [A]
+    assert host.p2pctl("apply", A).status == 0 and switches(host) == [OPEN, OPEN]
 
 
 def test_the_pause_of_a_device_that_has_gone_can_be_ended(host):

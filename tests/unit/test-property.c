@@ -14,7 +14,7 @@ struct node {
 	struct p2p_label address;
 	int parent, top; /* indexes; `top` is the outermost switch above, or the root port itself */
 	bool port, endpoint, root, pex, has_gpu;
-	bool guest, had_guest, matched, written, cleared_by_us, meddled;
+	bool guest, had_guest, matched, written, meddled;
 	uint16_t supported, first;
 	uint16_t wanted_mask, wanted; /* what its rule asks for */
 	uint64_t held_until;          /* the latest that a hold for a guest may last */
@@ -154,7 +154,6 @@ static void judge_write(struct fake *m, const char *address, unsigned offset, ui
 			      "%s is not ours to write: %04x -> %04x", address, old, new);
 	node->written = true;
 	node->meddled = false;
-	node->cleared_by_us = !isolates && node->first & ~new;
 }
 
 static enum p2p_intent happen(struct fake *m)
@@ -174,7 +173,10 @@ static enum p2p_intent happen(struct fake *m)
 	case 3:
 		return P2P_INTENT_APPLY;
 	default:
-		if (node->port && node->written) { /* the kernel resumes it */
+		if (node->port && node->had_guest && roll(2)) { /* a script opens it */
+			fake_set_acs(m, node->address.text,
+				     fake_acs(m, node->address.text) & ~0x1d);
+		} else if (node->port && node->written) { /* the kernel resumes it */
 			fake_set_acs(m, node->address.text,
 				     fake_acs(m, node->address.text) | (0x1d & node->supported));
 			node->meddled = true;
@@ -236,10 +238,9 @@ static void pass_and_judge(struct fake *m, enum p2p_intent intent)
 	fake_pass(m, P2P_INTENT_MAINTAIN);
 	ck_assert_msg(m->writes == writes, "a second pass wrote");
 	EACH(node, w.nodes)
-		if (node->cleared_by_us && is_under_guest(node))
-			ck_assert_msg(node->meddled &&
-					      !(node->first & ~fake_acs(m, node->address.text)),
-				      "%s left cleared under a guest", node->address.text);
+		if (node->port && is_under_guest(node))
+			ck_assert_msg(!(0x1d & node->supported & ~fake_acs(m, node->address.text)),
+				      "%s left open under a guest", node->address.text);
 }
 
 START_TEST(random_machine)

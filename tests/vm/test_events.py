@@ -103,10 +103,14 @@ def test_hot_add(guest):
 
 
 @pytest.mark.every_kernel
-def test_remove_and_rescan(guest):
+def test_ports_that_are_added_again_are_new_and_no_repair(guest):
     guest.start_without_timers()
-    guest.rescan()
-    assert_repaired(guest, "udev")
+    for rescans in 1, 2, 3:
+        guest.rescan()
+        until(lambda: len(guest.events("acs-set")) == (1 + rescans) * len(PORTS))
+    report = guest.report()
+    assert (report["state"], report["repairs"], guest.events("acs-drift")) == ("ok", 0, [])
+    assert set(guest.acs().values()) == {0}
     assert set(guest.power()) == {"on"}
 
 
