@@ -1,5 +1,5 @@
 project('p2pd', 'c',
-  version: '1.0.0',
+  version: '2.0.0',
   license: 'GPL-2.0-or-later',
   meson_version: '>= 1.0',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],

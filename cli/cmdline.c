@@ -12,7 +12,7 @@
 struct advice {
 	struct p2p_goal goal;
 	struct p2p_word_changes changes;
-	struct p2p_boot_line line;
+	struct p2p_strings left_out;
 	const char *instructions;            /* NULL if there is nothing to change */
 	struct p2p_report_findings findings; /* about the line */
 };
@@ -80,12 +80,12 @@ static void print_text(struct cli *cli, const struct advice *advice)
 		printf("\n%sBooted with%s:\n  %s\n", bold(), plain(), host->cmdline);
 	else
 		puts("\nThe running command line is unknown.");
-	if (advice->line.left_out.count)
+	if (advice->left_out.count)
 		print_folded(
 			p2p_format(
 				&cli->arena,
 				"These were for this one boot, and do not belong in the settings: %s",
-				p2p_join(&cli->arena, advice->line.left_out, " ")),
+				p2p_join(&cli->arena, advice->left_out, " ")),
 			0, 0);
 }
 
@@ -115,9 +115,7 @@ static int print_as_json(struct cli *cli, const struct advice *advice, int statu
 			in->host->loader > P2P_LOADER_UNKNOWN ? p2p_loader_names[in->host->loader]
 							      : NULL);
 	p2p_json_string(root, "instructions", advice->instructions);
-	p2p_json_string(root, "plain", advice->line.plain);
-	p2p_json_string(root, "grub", advice->line.grub);
-	p2p_json_strings(root, "left_out", advice->line.left_out);
+	p2p_json_strings(root, "left_out", advice->left_out);
 	p2p_json_string(root, "acs_parameter", in->acs_word);
 	write_findings(root, advice->findings);
 	return print_json(result, status);
@@ -137,7 +135,7 @@ int verb_cmdline(struct cli *cli)
 	struct p2p_edit edit = p2p_edit_make(&cli->arena, in->cmdline, advice.goal);
 
 	advice.changes = p2p_edit_explain(in, findings, &edit);
-	advice.line = p2p_boot_line_suggest(in, &edit);
+	advice.left_out = p2p_words_for_one_boot(in);
 	if (advice.changes.count)
 		advice.instructions = p2p_loader_instructions(&context, advice.goal);
 	EACH(finding, cli->report.findings)

@@ -1,5 +1,5 @@
 Name:           p2pd
-Version:        1.0.0
+Version:        2.0.0
 Release:        1%{?dist}
 Summary:        Keep a host ready for PCIe peer-to-peer transfers between GPUs
 License:        GPL-2.0-or-later
@@ -74,7 +74,7 @@ fi
 
 %files
 %license LICENSE
-%doc README.md docs
+%doc NEWS.md README.md docs
 %dir %{_sysconfdir}/p2pd
 %dir %{_sysconfdir}/p2pd/policy.d
 %config(noreplace) %{_sysconfdir}/p2pd/p2pd.conf
@@ -94,5 +94,8 @@ fi
 %{_unitdir}/p2pd-ready.service
 
 %changelog
+* Wed Dec 30 2026 p2pd maintainers <maintainers@users.noreply.p2pd.example> - 2.0.0-1
+- See NEWS.md for the changes and the upgrade steps.
+
 * Fri Dec 25 2026 p2pd maintainers <maintainers@users.noreply.p2pd.example> - 1.0.0-1
 - First release.

@@ -94,6 +94,13 @@ def alarms(report):
     }
 
 
+def advised_line(advice):
+    """The running line with the changes that `p2pctl cmdline --json` lists."""
+    removed = [change["word"] for change in advice["remove"]]
+    kept = [word for word in advice["running"].split() if word not in removed]
+    return " ".join(kept + [change["word"] for change in advice["add"]])
+
+
 class Machine:
     """A tree for --root, from a description in the language of tests/sim/sim.h."""
 

@@ -4,7 +4,6 @@
 #include "check/acs-word.h"
 #include "cmdline/acs-option.h"
 #include "cmdline/parameters.h"
-#include "cmdline/quote.h"
 
 static struct p2p_cmdline words_of(const struct p2p_inspection *in,
 				   const struct p2p_finding *finding)
@@ -125,33 +124,14 @@ struct p2p_word_changes p2p_edit_explain(const struct p2p_inspection *in,
 	return changes;
 }
 
-/* GRUB adds ro and a root= of its own, but that for ZFS comes from the settings. */
-static bool grub_adds(const char *word)
+struct p2p_strings p2p_words_for_one_boot(const struct p2p_inspection *in)
 {
-	return streq(word, "ro") || (startswith(word, "root=") && !startswith(word, "root=ZFS="));
-}
+	struct p2p_strings words = p2p_edit_apply(in->arena, &(struct p2p_edit){}, in->cmdline);
+	struct p2p_strings found = {};
 
-struct p2p_boot_line p2p_boot_line_suggest(const struct p2p_inspection *in,
-					   const struct p2p_edit *edit)
-{
-	struct p2p_strings words = p2p_edit_apply(in->arena, edit, in->cmdline), plain = {},
-			   grub = {};
-	struct p2p_boot_line line = {};
-
-	EACH(word, words) {
-		if (p2p_word_is_loaders_own(*word))
-			continue;
+	EACH(word, words)
 		if (p2p_word_is_for_one_boot(*word, words) &&
-		    !p2p_strings_have(in->policy->cmdline, *word)) {
-			P2P_APPEND(in->arena, line.left_out, *word);
-			continue;
-		}
-		P2P_APPEND(in->arena, plain, *word);
-		if (!grub_adds(*word))
-			P2P_APPEND(in->arena, grub, p2p_quote_for_grub(in->arena, *word));
-	}
-	line.plain = p2p_join(in->arena, plain, " ");
-	line.grub = TEXT(in, "GRUB_CMDLINE_LINUX=\"%s\"",
-			 p2p_escape_for_shell(in->arena, p2p_join(in->arena, grub, " ")));
-	return line;
+		    !p2p_strings_have(in->policy->cmdline, *word))
+			P2P_APPEND(in->arena, found, *word);
+	return found;
 }

@@ -34,12 +34,5 @@ struct p2p_word_changes p2p_edit_explain(const struct p2p_inspection *in,
 
 const char *p2p_word_cost(const struct p2p_inspection *in, const char *word);
 
-/* The running line once edited, for programs. People should edit their settings instead. */
-struct p2p_boot_line {
-	const char *plain; /* the whole line, as systemd-boot's "options" takes it */
-	const char *grub;  /* for /etc/default/grub, without the words that GRUB adds by itself */
-	struct p2p_strings left_out; /* words that were for this one boot */
-};
-
-struct p2p_boot_line p2p_boot_line_suggest(const struct p2p_inspection *in,
-					   const struct p2p_edit *edit);
+/* Those of the running line that do not belong in the settings, such as single. */
+struct p2p_strings p2p_words_for_one_boot(const struct p2p_inspection *in);

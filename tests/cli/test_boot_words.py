@@ -47,7 +47,7 @@ def booted(build):
 def test_a_line_that_is_in_no_ones_way_stays_whole(booted, line, policy):
     machine = booted(line, policy=policy)
     result = advice(machine)
-    assert (result["plain"], result["add"], result["remove"]) == (line, [], [])
+    assert (result["running"], result["add"], result["remove"]) == (line, [], [])
     assert machine.p2pctl("check", "--strict").status == 0
 
 
@@ -63,7 +63,6 @@ def test_turning_the_iommu_on_is_said(booted):
 def test_the_words_of_a_rescue_boot_are_not_made_permanent(booted, once):
     machine = booted(f"root=ZFS=rpool/pve ro init=/lib/systemd/systemd {once}")
     result = advice(machine)
-    assert result["grub"] == 'GRUB_CMDLINE_LINUX="root=ZFS=rpool/pve init=/lib/systemd/systemd"'
     assert result["left_out"] == once.split() and f"settings: {once}" in text_of(machine)
 
 
@@ -190,7 +189,9 @@ def test_the_printed_command_appends_to_grubs_settings(booted, scratch):
     command = advice(machine)["instructions"].split("\n")[1].partition("| sudo tee")[0]
     script = f'GRUB_CMDLINE_LINUX_DEFAULT=quiet; eval "$({command})"; ' \
         'printf %s "$GRUB_CMDLINE_LINUX_DEFAULT"'
-    assert subprocess.check_output(["sh", "-c", script]) == rb"quiet a=b\ \$c d=e\;f\'g"
+    line = subprocess.check_output(["sh", "-c", script])
+    assert line == rb"quiet a=b\ \$c d=e\;f\'g"
+    subprocess.run(["grub-script-check"], input=b"linux /k " + line + b"\n", check=True)
 
 
 def test_pbl_is_not_given_two_words_of_one_name(booted):

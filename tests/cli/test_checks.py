@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, GPUS, PORTS, ROOT_PORT, TOP, WORKSTATION, alarms, findings
+from harness import BUILD, GPUS, PORTS, ROOT_PORT, TOP, WORKSTATION, advised_line, alarms, findings
 
 KFD = "sys/class/kfd/kfd/topology/nodes"
 
@@ -192,7 +192,7 @@ def test_acs_options_depend_on_the_kernel(sound, kernel, word, code):
     assert [item["severity"] for item in findings(sound.check(), code)] == ["warn"]
 
 
-def test_the_suggested_line_is_sound_and_survives_grub(build):
+def test_the_suggested_line_is_sound(build):
     machine = build("default iommu=DMA\n" + WORKSTATION.replace("amd 00.0", "amd 00.0 bar=256M"))
     machine.write(
         "proc/cmdline", "BOOT_IMAGE=/k root=/dev/a ro amd_iommu=on pci=noacs,noaer iommu=nopt"
@@ -204,20 +204,14 @@ def test_the_suggested_line_is_sound_and_survives_grub(build):
     result = machine.p2pctl("cmdline", "--json").json
     paths = ["00.0", "04.0", "00.0/00.0/10.0", "04.0/00.0/10.0"]
     acs = "pci=disable_acs_redir=" + ";".join("0000:00:03.0/00.0/" + path for path in paths)
-    assert result["plain"] \
-        == f"root=/dev/a ro amd_iommu=on pci=noacs,noaer pci=realloc iommu=pt {acs} a=1"
+    assert advised_line(result) == "BOOT_IMAGE=/k root=/dev/a ro amd_iommu=on pci=noacs,noaer " \
+        f"pci=realloc iommu=pt {acs} a=1"
     assert "merges the IOMMU groups" in " ".join(machine.p2pctl("cmdline").out.split())
+    assert not {"plain", "grub"} & set(result)
 
-    # /etc/default/grub is read by a shell, and its value goes into GRUB's own script.
-    line = subprocess.check_output(
-        ["sh", "-c", result["grub"] + '; printf %s "$GRUB_CMDLINE_LINUX"'], text=True
-    )
-    assert acs.replace(";", "\\;") in line
-    subprocess.run(["grub-script-check"], input=f"linux /k {line}\n", text=True, check=True)
-
-    machine.write("proc/cmdline", result["plain"])
+    machine.write("proc/cmdline", advised_line(result))
     again = machine.p2pctl("cmdline", "--json").json
-    assert (again["plain"], again["add"], again["remove"]) == (result["plain"], [], [])
+    assert (again["add"], again["remove"]) == ([], [])
 
 
 def test_a_bit_map_becomes_config_acs(machine):
@@ -341,7 +335,7 @@ def test_the_suggested_line_cures_the_iommu_finding(build, cpu, iommu, running, 
         "root 01.0\n nvidia 00.0\nroot 02.0\n nvidia 00.0"
     )
     machine.policy("iommu: passthrough")
-    assert machine.p2pctl("cmdline", "--json").json["plain"] == wanted
+    assert advised_line(machine.p2pctl("cmdline", "--json").json) == wanted
 
 
 def test_explain_skips_the_uplink_and_numbers_gpus_as_the_runtime_does(build):

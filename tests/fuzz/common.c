@@ -84,6 +84,6 @@ void fuzz_file(struct p2p_buffer *text, const char *cmdline)
 	const struct p2p_inspection *in = &diagnosis.inspection;
 	const struct p2p_edit edit =
 		p2p_edit_make(&arena, in->cmdline, p2p_boot_goal(in, &diagnosis.results.findings));
-	expect_text(p2p_boot_line_suggest(in, &edit).grub);
+	expect_text(p2p_join(&arena, p2p_edit_apply(&arena, &edit, in->cmdline), " "));
 	expect_round_trip(&arena, &diagnosis.report);
 }

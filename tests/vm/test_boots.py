@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import alarms, findings
+from harness import advised_line, alarms, findings
 from vm.guest import (GPUS, ISOLATING, LEAF, MANAGER, PORTS, REDIRECT, ROOT_PORT, SUMMARY, Guest,
                       set_acs)
 from vm.lab import BASE_CMDLINE, KERNELS
@@ -41,8 +41,8 @@ def locked(request):
 @pytest.fixture(scope="module")
 def advised(locked):
     """The same machine on the line that p2pctl printed: without the daemon, then with it."""
-    assert locked.line["plain"].startswith(BASE_CMDLINE)
-    with Guest(["lockdown.service"], locked.line["plain"].removeprefix(BASE_CMDLINE).strip(),
+    assert advised_line(locked.line).startswith(BASE_CMDLINE)
+    with Guest(["lockdown.service"], advised_line(locked.line).removeprefix(BASE_CMDLINE).strip(),
                locked.kernel, LOCKDOWN) as guest:
         seen = SimpleNamespace(registers=guest.registers(*PORTS, ROOT_PORT),
                                check=guest.p2pctl("check"), line=guest.p2pctl("cmdline"))
@@ -71,7 +71,7 @@ def test_a_translating_iommu_fails_and_names_the_word(locked):
 @pytest.mark.every_kernel
 def test_the_printed_line_stops_redirection_without_the_daemon(locked, advised):
     assert locked.line["acs_parameter"] == PARAMETER
-    assert advised.line["running"] == advised.line["plain"] == locked.line["plain"]
+    assert advised.line["running"] == advised_line(advised.line) == advised_line(locked.line)
     assert advised.registers == [ISOLATING & ~REDIRECT] * 7 + [ISOLATING]
     assert [pair["route"] for pair in advised.check["pairs"]] == ["direct"]
 
