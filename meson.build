@@ -56,7 +56,7 @@ executable('p2pd', daemon_sources,
   install: true,
   install_dir: sbindir,
 )
-executable('p2pctl', cli_sources, dependencies: libp2p, install: true)
+p2pctl = executable('p2pctl', cli_sources, dependencies: libp2p, install: true)
 probe = executable('p2p-probe', images, probe_sources,
   include_directories: 'probe',
   dependencies: [libp2p, dependency('dl')],

@@ -2,7 +2,6 @@
 
 /* apply, restore and isolate: the verbs that write to ports. */
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "findings.h"
@@ -10,21 +9,6 @@
 #include "report/build.h"
 #include "verbs.h"
 #include "write-ports.h"
-
-static void print_changes(const struct cli *cli)
-{
-	size_t count = cli->report.changes.count;
-	const char *verb = cli->dry_run ? "Would change" : "Changed";
-
-	EACH(change, cli->report.changes)
-		printf("%s  ACS control %04" PRIx64 " -> %04" PRIx64 "%s\n", change->address,
-		       change->old, change->new,
-		       change->action == P2P_ACTION_ISOLATE ? "  (isolation given back)" : "");
-	if (count)
-		printf("%s %zu port%s.\n", verb, count, plural(count));
-	else
-		printf("%s no port.\n", verb);
-}
 
 /* A port that is not as its rule wants is news only after an apply that has written. */
 static bool is_expected(const struct cli *cli, enum p2p_intent intent, const char *code)
@@ -78,7 +62,7 @@ static int conclude(struct cli *cli, enum p2p_intent intent)
 
 	if (cli->json)
 		return print_report_json(cli, status);
-	print_changes(cli);
+	print_port_changes(cli);
 	print_findings(cli, remaining);
 	if (cli->dry_run || status)
 		return status;

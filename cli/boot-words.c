@@ -5,9 +5,9 @@
 #include "boot-words.h"
 #include "terminal.h"
 
-struct p2p_loader_context loader_context(struct cli *cli)
+struct p2p_fix_context fix_context(struct cli *cli)
 {
-	return (struct p2p_loader_context){
+	return (struct p2p_fix_context){
 		.root = cli->from.count ? NULL : &cli->engine->root,
 		.arena = &cli->arena,
 		.host = &cli->facts->host,

@@ -6,9 +6,9 @@
 
 #include "check/boot-line.h"
 #include "cli.h"
-#include "loader/loader.h"
+#include "fix/context.h"
 
 /* For the machine that was diagnosed. */
-struct p2p_loader_context loader_context(struct cli *cli);
+struct p2p_fix_context fix_context(struct cli *cli);
 
 void print_word_changes(struct cli *cli, struct p2p_word_changes changes);

@@ -4,7 +4,7 @@
 
 #include "boot-words.h"
 #include "findings.h"
-#include "loader/by-hand.h"
+#include "fix/by-hand.h"
 #include "look.h"
 #include "terminal.h"
 #include "verbs.h"
@@ -130,7 +130,7 @@ int verb_cmdline(struct cli *cli)
 	if (status)
 		return status;
 
-	const struct p2p_loader_context context = loader_context(cli);
+	const struct p2p_fix_context context = fix_context(cli);
 	struct advice advice = { .goal = p2p_boot_goal(in, findings) };
 	struct p2p_edit edit = p2p_edit_make(&cli->arena, in->cmdline, advice.goal);
 

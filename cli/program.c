@@ -44,8 +44,9 @@ static int spawn_tool(const char *const *argv, pid_t *ret_pid)
 	return r;
 }
 
-int program_run(struct cli *cli, struct p2p_strings argv, struct p2p_error *err)
+int program_run(struct cli *cli, const struct p2p_command *command, struct p2p_error *err)
 {
+	const struct p2p_strings argv = command->argv;
 	const char *line = program_line(&cli->arena, argv);
 	const char **terminated = p2p_alloc(&cli->arena, argv.count + 1, sizeof(*terminated));
 	int status = 0;
@@ -62,6 +63,8 @@ int program_run(struct cli *cli, struct p2p_strings argv, struct p2p_error *err)
 	fflush(stdout);
 	memcpy(terminated, argv.items, argv.count * sizeof(*terminated));
 	signal(SIGCHLD, SIG_DFL);
+	if (command->variable && putenv((char *)command->variable) != 0)
+		return p2p_fail_memory(err);
 
 	int r = spawn_tool(terminated, &pid);
 	if (r < 0)

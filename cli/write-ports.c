@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "write-ports.h"
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "client.h"
 #include "look.h"
+#include "write-ports.h"
 
 #define LOCK_ATTEMPTS 30
 #define LOCK_PAUSE (100 * MSEC)
@@ -94,4 +97,19 @@ int write_ports(struct cli *cli, enum p2p_intent intent)
 		"%s" P2P_RUN
 		"/lock is held by another p2pd or p2pctl, which cannot be reached; nothing was written",
 		cli->engine->root.path);
+}
+
+void print_port_changes(const struct cli *cli)
+{
+	size_t count = cli->report.changes.count;
+	const char *verb = cli->dry_run ? "Would change" : "Changed";
+
+	EACH(change, cli->report.changes)
+		printf("%s  ACS control %04" PRIx64 " -> %04" PRIx64 "%s\n", change->address,
+		       change->old, change->new,
+		       change->action == P2P_ACTION_ISOLATE ? "  (isolation given back)" : "");
+	if (count)
+		printf("%s %zu port%s.\n", verb, count, plural(count));
+	else
+		printf("%s no port.\n", verb);
 }

@@ -12,3 +12,5 @@ int configure_for(struct cli *cli, enum p2p_intent intent);
 /* For the devices in `cli->operands`. It sets `cli->report`, which says whether the ports obeyed.
  */
 int write_ports(struct cli *cli, enum p2p_intent intent);
+
+void print_port_changes(const struct cli *cli);

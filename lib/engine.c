@@ -100,14 +100,15 @@ int p2p_engine_read_without_waking(const struct p2p_engine *engine,
 
 void p2p_engine_read_history(struct p2p_engine *engine, struct p2p_facts *facts, uint64_t now)
 {
-	struct p2p_fix_record record;
+	struct p2p_fix_record record = {};
 	struct p2p_error err;
 
 	if (!engine->loader)
 		engine->loader = p2p_loader_detect(&engine->root, facts->host.cmdline);
 	facts->host.loader = engine->loader;
-	if (p2p_fix_record_load(&engine->root, &facts->arena, &record, &err) == 0)
-		facts->fixed = record.words;
+	p2p_fix_record_load(&engine->root, &facts->arena, &record, &err);
+	facts->fix_is_unfinished = record.unfinished;
+	facts->fixed = record.unfinished ? (struct p2p_fixed_words){} : record.words;
 	facts->setback = p2p_setback_load(&engine->root, &facts->arena);
 
 	if (now >= engine->log_stale_at) {

@@ -20,7 +20,7 @@ LIBRARY = [
     "lib/enforce",
     "lib/check",
     "lib/report",
-    "lib/loader",
+    "lib/fix",
     "lib",
 ]
 PROGRAMS = ["daemon", "cli", "probe"]

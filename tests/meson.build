@@ -11,8 +11,16 @@ conf_path = '-DCONF_DIR="@0@"'.format(meson.project_source_root() / 'conf')
 if not get_option('tests').disabled()
   subdir('gpu')
 
+  executable('p2pctl-with-tools', 'fix/with-tools.c',
+    objects: p2pctl.extract_all_objects(recursive: false),
+    include_directories: '../cli',
+    c_args: [conf_path, '-DTOOLS_DIR="@0@"'.format(meson.current_source_dir() / 'fix/tools')],
+    link_args: '-Wl,--wrap=p2p_engine_new,--wrap=fix_context,--wrap=program_run',
+    dependencies: libp2p,
+  )
+
   # These are preloaded, which a sanitized library cannot be.
-  foreach name, folder : {'mishap': 'cli', 'no-resume-timer': 'daemon'}
+  foreach name, folder : {'mishap': 'fix', 'no-resume-timer': 'daemon'}
     shared_library(name, folder / name + '.c', override_options: ['b_sanitize=none'])
   endforeach
 endif

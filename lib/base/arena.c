@@ -136,3 +136,24 @@ const char *p2p_import(struct p2p_arena *arena, const char *text)
 	p2p_text_escape(copy, size, text);
 	return copy;
 }
+
+bool p2p_strings_equal(struct p2p_strings a, struct p2p_strings b)
+{
+	if (a.count != b.count)
+		return false;
+	for (size_t i = 0; i < a.count; i++)
+		if (!streq(a.items[i], b.items[i]))
+			return false;
+	return true;
+}
+
+struct p2p_strings p2p_strings_without(struct p2p_arena *arena, struct p2p_strings strings,
+				       struct p2p_strings unwanted)
+{
+	struct p2p_strings kept = {};
+
+	EACH(text, strings)
+		if (!p2p_strings_have(unwanted, *text))
+			P2P_APPEND(arena, kept, *text);
+	return kept;
+}

@@ -50,6 +50,9 @@ const char *p2p_vformat(struct p2p_arena *arena, const char *format, va_list arg
 const char *p2p_join(struct p2p_arena *arena, struct p2p_strings strings, const char *separator);
 struct p2p_strings p2p_split(struct p2p_arena *arena, const char *text, char separator);
 bool p2p_strings_have(struct p2p_strings strings, const char *text);
+bool p2p_strings_equal(struct p2p_strings a, struct p2p_strings b);
+struct p2p_strings p2p_strings_without(struct p2p_arena *arena, struct p2p_strings strings,
+				       struct p2p_strings unwanted);
 
 /* Copies text from a file or a device, escaped so that it is safe to print. NULL gives NULL. */
 const char *p2p_import(struct p2p_arena *arena, const char *text);

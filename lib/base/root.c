@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
+#include <ftw.h>
 #include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
@@ -250,6 +251,22 @@ void p2p_root_drop_drafts(const struct p2p_root *root, const char *path)
 	for (const struct dirent *entry; (entry = readdir(folder));)
 		if (startswith(entry->d_name, DRAFT_PREFIX))
 			unlinkat(dirfd(folder), entry->d_name, 0);
+}
+
+static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *place)
+{
+	remove(path);
+	return 0;
+}
+
+void p2p_root_remove_tree(const struct p2p_root *root, const char *path)
+{
+	char full[PATH_MAX];
+
+	/* The test also makes sure that the path stays inside the root. */
+	if (p2p_root_has(root, path) &&
+	    snprintf(full, sizeof(full), "%s%s", root->path, path) < (int)sizeof(full))
+		nftw(full, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 int p2p_open_at(int folder, const char *name)

@@ -48,6 +48,9 @@ int p2p_root_replace(const struct p2p_root *root, const char *path, const char *
 /* Removes what a p2p_root_replace() that was killed has left in a folder. None may be running. */
 void p2p_root_drop_drafts(const struct p2p_root *root, const char *path);
 
+/* Removes a folder and all that is in it, as far as it can. It follows no link. */
+void p2p_root_remove_tree(const struct p2p_root *root, const char *path);
+
 /* Open for reading, or test for, a name in a folder from p2p_root_open(). No link is followed. */
 int p2p_open_at(int folder, const char *name);
 bool p2p_has_at(int folder, const char *name);

@@ -35,6 +35,18 @@ struct p2p_goal p2p_boot_goal(const struct p2p_inspection *in, const struct p2p_
 	return goal;
 }
 
+static bool is_acs_parameter(const char *word)
+{
+	return strstr(word, P2P_DISABLE_REDIR) || strstr(word, P2P_CONFIG_ACS);
+}
+
+bool p2p_fix_may_add(const struct p2p_inspection *in, const char *word)
+{
+	if (is_acs_parameter(word) && p2p_inputs_mode(&in->inputs) != P2P_MODE_ENFORCE)
+		return false;
+	return !p2p_word_turns_iommu_off(in->arena, word);
+}
+
 struct p2p_goal p2p_boot_goal_for_fix(const struct p2p_inspection *in,
 				      const struct p2p_findings *findings)
 {
@@ -43,7 +55,7 @@ struct p2p_goal p2p_boot_goal_for_fix(const struct p2p_inspection *in,
 
 	goal.wanted = (struct p2p_strings){};
 	EACH(word, all)
-		if (!p2p_word_turns_iommu_off(in->arena, *word))
+		if (p2p_fix_may_add(in, *word))
 			P2P_APPEND(in->arena, goal.wanted, *word);
 	return goal;
 }
@@ -53,7 +65,7 @@ const char *p2p_word_cost(const struct p2p_inspection *in, const char *word)
 	struct p2p_cmdline line = p2p_cmdline_parse(in->arena, word);
 	enum p2p_tristate passthrough = p2p_cmdline_passthrough(in->arena, line, NULL);
 
-	if (strstr(word, P2P_DISABLE_REDIR) || strstr(word, P2P_CONFIG_ACS))
+	if (is_acs_parameter(word))
 		return TEXT(
 			in,
 			"It merges the IOMMU groups of the devices below those ports, so that they can no longer go to separate guests.%s",

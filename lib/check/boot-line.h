@@ -11,7 +11,10 @@
 /* The words of the findings above info, and those that the policy requires. */
 struct p2p_goal p2p_boot_goal(const struct p2p_inspection *in, const struct p2p_findings *findings);
 
-/* The same, less what `p2pctl fix` leaves to the owner: it never turns an IOMMU off. */
+/* `p2pctl fix` never turns an IOMMU off, and opens no port in audit mode or during a pause. */
+bool p2p_fix_may_add(const struct p2p_inspection *in, const char *word);
+
+/* The goal, less the words that it may not add. */
 struct p2p_goal p2p_boot_goal_for_fix(const struct p2p_inspection *in,
 				      const struct p2p_findings *findings);
 

@@ -94,7 +94,8 @@ static size_t add_to_step(struct builder *b, const char *remedy, const struct p2
 static void add_finding(struct builder *b, struct p2p_finding *finding)
 {
 	bool is_bad_word = finding->check == P2P_CHECK_CMDLINE && finding->severity == P2P_WARN &&
-			   !streq(finding->code, "cmdline.fix-lost");
+			   !streq(finding->code, "cmdline.fix-lost") &&
+			   !streq(finding->code, "cmdline.fix-unfinished");
 	bool lacks_word = finding->word && finding->severity != P2P_UNSURE;
 
 	if (!is_bad_word && !lacks_word) {
@@ -157,7 +158,7 @@ static void describe_boot_step(const struct builder *b, const struct p2p_finding
 	EACH(word, edit.add)
 		if (!awaits_reboot(in, *word)) {
 			P2P_APPEND(in->arena, added, *word);
-			has_word_for_fix |= !p2p_word_turns_iommu_off(in->arena, *word);
+			has_word_for_fix |= p2p_fix_may_add(in, *word);
 		}
 	EACH(removal, edit.remove)
 		if (!awaits_reboot(in, removal->word)) {

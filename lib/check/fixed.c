@@ -68,6 +68,13 @@ void p2p_check_fixed(const struct p2p_inspection *in, struct p2p_findings *out)
 {
 	struct p2p_strings pending = {};
 
+	if (in->snap->facts->fix_is_unfinished)
+		FINDING(out, .code = "cmdline.fix-unfinished", .severity = P2P_WARN,
+			.always_counts = true,
+			.summary =
+				"'p2pctl fix' or its undo is unfinished: it was cut short, or still runs",
+			.remedy =
+				"Take back what it has done. Then it can be run again:\n  sudo p2pctl fix --undo");
 	EACH(fixed, in->snap->facts->fixed) {
 		if (!streq(fixed->boot_id, in->host->boot_id))
 			check_after_reboot(in, out, fixed);

@@ -73,6 +73,35 @@ struct p2p_cmdline p2p_cmdline_parse(struct p2p_arena *arena, const char *text)
 	return line;
 }
 
+const char *p2p_cmdline_text(struct p2p_arena *arena, struct p2p_cmdline line)
+{
+	struct p2p_strings words = {};
+
+	EACH(word, line)
+		P2P_APPEND(arena, words, word->text);
+	return p2p_join(arena, words, " ");
+}
+
+struct p2p_strings p2p_cmdline_settings(struct p2p_arena *arena, struct p2p_cmdline line)
+{
+	struct p2p_strings settings = {};
+
+	EACH(word, line) {
+		const char *value = word->value;
+		struct p2p_strings values = { &value, 1 };
+
+		if (!value || word->for_init) {
+			P2P_APPEND(arena, settings, word->text);
+			continue;
+		}
+		if (p2p_parameter_is_list(word->name))
+			values = p2p_split(arena, value, ',');
+		EACH(item, values)
+			P2P_APPEND(arena, settings, p2p_format(arena, "%s=%s", word->name, *item));
+	}
+	return settings;
+}
+
 struct p2p_strings p2p_cmdline_items(struct p2p_arena *arena, struct p2p_cmdline line,
 				     const char *name)
 {

@@ -24,6 +24,12 @@ struct p2p_cmdline {
 
 struct p2p_cmdline p2p_cmdline_parse(struct p2p_arena *arena, const char *text);
 
+/* The words as written, with one space between them. */
+const char *p2p_cmdline_text(struct p2p_arena *arena, struct p2p_cmdline line);
+
+/* The words in a form to compare: without quotes, and each item of a list by itself. */
+struct p2p_strings p2p_cmdline_settings(struct p2p_arena *arena, struct p2p_cmdline line);
+
 /* The items of every word of this name, in order: pci=a,b pci=c gives a, b and c. */
 struct p2p_strings p2p_cmdline_items(struct p2p_arena *arena, struct p2p_cmdline line,
 				     const char *name);

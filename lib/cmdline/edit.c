@@ -3,6 +3,9 @@
 #include "cmdline/edit.h"
 #include "cmdline/parameters.h"
 
+/* COMMAND_LINE_SIZE on x86 and arm64, less the NUL. A word that does not fit is dropped. */
+#define KERNEL_LINE_BYTES 2047
+
 /* Each item of a list as a word of its own; else just the word. */
 static struct p2p_strings parts_of(struct p2p_arena *arena, const struct p2p_word *word)
 {
@@ -147,6 +150,54 @@ struct p2p_edit p2p_edit_make(struct p2p_arena *arena, struct p2p_cmdline line,
 			P2P_APPEND(arena, edit.add, *wanted);
 	}
 	return edit;
+}
+
+static struct p2p_strings parts_of_line(struct p2p_arena *arena, struct p2p_cmdline line)
+{
+	struct p2p_strings all = {};
+
+	EACH(word, line) {
+		struct p2p_strings parts = parts_of(arena, word);
+
+		EACH(part, parts)
+			if (!word->for_init)
+				P2P_APPEND(arena, all, *part);
+	}
+	return all;
+}
+
+struct p2p_edit p2p_edit_reverse(struct p2p_arena *arena, struct p2p_cmdline before,
+				 struct p2p_cmdline after, struct p2p_cmdline line)
+{
+	struct p2p_strings old = parts_of_line(arena, before), new = parts_of_line(arena, after);
+	struct p2p_strings now = parts_of_line(arena, line);
+	struct p2p_strings added = p2p_strings_without(arena, new, old);
+	struct p2p_strings removed = p2p_strings_without(arena, old, new);
+	struct p2p_strings gained_since = p2p_strings_without(arena, now, new);
+	struct p2p_edit edit = {};
+
+	EACH(part, added)
+		if (p2p_strings_have(now, *part))
+			P2P_APPEND(arena, edit.remove, (struct p2p_removal){ *part });
+	EACH(part, removed)
+		if (!p2p_strings_have(now, *part) &&
+		    !conflicts_with_any(arena, gained_since, *part, 0))
+			P2P_APPEND(arena, edit.add, *part);
+	return edit;
+}
+
+int p2p_edit_check_length(struct p2p_arena *arena, const struct p2p_edit *edit,
+			  struct p2p_cmdline line, size_t loader_bytes, struct p2p_error *err)
+{
+	size_t bytes =
+		loader_bytes + strlen(p2p_join(arena, p2p_edit_apply(arena, edit, line), " "));
+
+	if (bytes <= KERNEL_LINE_BYTES)
+		return 0;
+	return p2p_fail(
+		err, -E2BIG,
+		"the kernel command line would be %zu bytes long, and the kernel cuts it short at %d",
+		bytes, KERNEL_LINE_BYTES);
 }
 
 const char *p2p_edit_word(struct p2p_arena *arena, const struct p2p_edit *edit,

@@ -4,6 +4,7 @@
 
 /* The least change that puts some words in force on a line. */
 
+#include "base/error.h"
 #include "cmdline/cmdline.h"
 
 struct p2p_goal {
@@ -25,6 +26,17 @@ struct p2p_edit {
 
 struct p2p_edit p2p_edit_make(struct p2p_arena *arena, struct p2p_cmdline line,
 			      struct p2p_goal goal);
+
+/*
+ * The edit that takes the change from `before` to `after` out of `line`. A word that the change
+ * removed does not come back if it would undo one that the line has gained since.
+ */
+struct p2p_edit p2p_edit_reverse(struct p2p_arena *arena, struct p2p_cmdline before,
+				 struct p2p_cmdline after, struct p2p_cmdline line);
+
+/* Fails with E2BIG if the kernel would cut the edited line short, given what the loader adds. */
+int p2p_edit_check_length(struct p2p_arena *arena, const struct p2p_edit *edit,
+			  struct p2p_cmdline line, size_t loader_bytes, struct p2p_error *err);
 
 /* What becomes of one word: its own text, a shorter list, or NULL. */
 const char *p2p_edit_word(struct p2p_arena *arena, const struct p2p_edit *edit,

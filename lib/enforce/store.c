@@ -213,6 +213,12 @@ static void load_pause(struct p2p_store *store)
 		store->pause.all = true;
 }
 
+bool p2p_store_has_state(const struct p2p_root *root)
+{
+	return p2p_root_has(root, P2P_STATE_PATH) || p2p_root_has(root, P2P_RUN "/" STATUS_FILE) ||
+	       p2p_root_has(root, P2P_RUN "/" SAVED_FILE);
+}
+
 void p2p_store_load(struct p2p_store *store, struct p2p_state *state)
 {
 	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
@@ -220,10 +226,8 @@ void p2p_store_load(struct p2p_store *store, struct p2p_state *state)
 	int r = p2p_root_read_all(store->root, P2P_STATE_PATH, MAX_BYTES, &text);
 
 	load_pause(store);
-	/* A missing file means a fresh boot, unless there is one that is made after it. */
-	if (r == -ENOTDIR || r == -EACCES ||
-	    (r == -ENOENT && !p2p_root_has(store->root, P2P_RUN "/" STATUS_FILE) &&
-	     !p2p_root_has(store->root, P2P_RUN "/" SAVED_FILE)))
+	p2p_state_done(state);
+	if (r == -ENOTDIR || r == -EACCES || (r == -ENOENT && !p2p_store_has_state(store->root)))
 		return;
 	if (r == 0 && p2p_state_parse(state, text.data, &err) == 0) {
 		free(store->saved);
@@ -275,6 +279,16 @@ int p2p_store_publish(struct p2p_store *store, const char *report, const char *m
 		unlinkat(store->folder, METRICS_FILE, 0);
 	}
 	return store->status;
+}
+
+void p2p_store_forget(struct p2p_store *store)
+{
+	/* In this order, so that a state file is never missed, and the pause is the last to go. */
+	static const char *const names[] = { METRICS_FILE, STATUS_FILE, SAVED_FILE, P2P_STATE_FILE,
+					     PAUSE_FILE };
+
+	for (size_t i = 0; store->lock >= 0 && i < ELEMENTS(names); i++)
+		unlinkat(store->folder, names[i], 0);
 }
 
 int p2p_store_read_report(const struct p2p_root *root, struct p2p_buffer *ret)

@@ -30,6 +30,9 @@ void p2p_store_done(struct p2p_store *store);
  */
 int p2p_store_lock(struct p2p_store *store, struct p2p_error *err);
 
+/* Whether a state has been saved in this boot, even if its file has gone since. */
+bool p2p_store_has_state(const struct p2p_root *root);
+
 /* A damaged file gives an empty state, whose ledger is `lost`. */
 void p2p_store_load(struct p2p_store *store, struct p2p_state *state);
 int p2p_store_save(struct p2p_store *store, struct p2p_state *state, struct p2p_error *err);
@@ -39,6 +42,13 @@ int p2p_store_pause(struct p2p_store *store, struct p2p_pause pause, struct p2p_
 /* Replaces status.json and metrics.prom. If that fails, it leaves no stale ones. */
 int p2p_store_publish(struct p2p_store *store, const char *report, const char *metrics,
 		      struct p2p_error *err);
+
+/*
+ * Leaves /run/p2pd as if p2pd had not run in this boot, but for the pauses of devices and the
+ * results of tests. It is for once every original is back, and does nothing unless we are the
+ * writer.
+ */
+void p2p_store_forget(struct p2p_store *store);
 
 /* Reads status.json if its writer still runs, and else fails with ESRCH. It needs no root. */
 int p2p_store_read_report(const struct p2p_root *root, struct p2p_buffer *ret);

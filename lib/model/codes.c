@@ -47,6 +47,7 @@ const char *const p2p_codes[] = {
 	"cmdline.acs-unmatched",
 	"cmdline.fix-lost",
 	"cmdline.fix-no-cure",
+	"cmdline.fix-unfinished",
 	"cmdline.fix-worked",
 	"cmdline.kernel-bug",
 	"cmdline.missing",

@@ -161,6 +161,8 @@ struct p2p_facts {
 	LIST(struct p2p_logged) log;
 	LIST(struct p2p_transfer) transfers;
 	struct p2p_fixed_words fixed;
+	bool fix_is_unfinished; /* `fixed` is then empty, since the next boot may lack those words
+				 */
 	struct p2p_setback setback;
 	struct p2p_gpu_table nvidia_table, amd_table; /* only from pasted text */
 };

@@ -283,6 +283,9 @@ static bool obstructs(const struct p2p_report_finding *finding, enum p2p_intent 
 
 	if (leaves_isolation_in_doubt(finding))
 		return true;
+	/* Without the originals, it is not known which ports p2pd has opened. */
+	if (intent == P2P_INTENT_PRUNE)
+		return streq(finding->code, "acs.originals-lost");
 	/* A pause that is not saved ends with the daemon. */
 	if (intent == P2P_INTENT_RESTORE)
 		return streq(finding->code, "acs.unsaved");

@@ -15,11 +15,11 @@
 /* The texts are the files' own bytes, and not safe to print. */
 struct p2p_file_change {
 	const char *path;
-	const char *before, *after; /* `before` is NULL if there was no file */
-	const char *stand_in; /* for no file, while the loader's tool runs to undo it; or NULL */
+	const char *before, *after; /* NULL for no file */
+	const char *stand_in;       /* what `after` was made from, if there was no file to edit */
 	uint32_t mode;
 	bool made_folder;
-	bool is_way_back; /* it makes the entry that boots the old line */
+	bool is_way_back; /* it makes the fallback entry */
 };
 
 struct p2p_file_changes {

@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "loader/boot-plan.h"
-#include "loader/grub-menu.h"
+#include "fix/boot-change.h"
+#include "fix/grub-menu.h"
+#include "fix/transaction.h"
 #include "unit.h"
 
-#define FALLBACK "submenu 'Before' --id p2pd-before {\ntrue\nmenuentry 'a' {\nlinux /k ro\n}\n}\n"
+#define CONFIG "/boot/grub/grub.cfg"
+#define DRAFT P2P_DRAFTS "/grub.cfg"
+#define FALLBACK                                                                                   \
+	"### BEGIN /etc/grub.d/42_p2pd ###\n"                                                      \
+	"submenu 'Before' --id p2pd-before {\ntrue\nmenuentry 'a' {\nlinux /k ro\n}\n}\n"
 
 static const char menu[] =
 	"function load_video {\n  insmod all_video\n}\n"
@@ -40,82 +45,173 @@ START_TEST(grubs_default_entry_is_found)
 }
 END_TEST
 
-static void write_config(struct fake *m, struct p2p_arena *arena, const char *line,
-			 const char *rest)
+static void write_config(struct fake *m, struct p2p_arena *arena, const char *path,
+			 const char *line, const char *rest)
 {
 	const char *text = p2p_format(arena, "menuentry 'a' {\nlinux /k %s\n}\n%s", line, rest);
 
-	ck_assert_int_eq(p2p_root_replace(&m->engine->root, "/boot/grub/grub.cfg", text, 0644), 0);
+	ck_assert_int_eq(p2p_root_replace(&m->engine->root, path, text, 0644), 0);
 }
 
-START_TEST(only_the_old_line_edited_passes_the_read_back)
+/* `reason` is "" if the draft is to pass. */
+static void expect_of_draft(const struct p2p_fix_context *context,
+			    const struct p2p_boot_change *change, const char *reason)
+{
+	struct p2p_file_changes files = {};
+	struct p2p_error err = { .text = "passed" };
+
+	int r = change->loader->read_drafts(context, change, &files, &err);
+	ck_assert_msg(reason[0] ? r < 0 && strstr(err.text, reason) : files.count == 1, "%s: %s",
+		      reason, err.text);
+}
+
+START_TEST(only_the_old_line_edited_passes_as_a_draft)
 {
 	static const char *const cases[][3] = {
 		{ "root=a ro iommu=pt x=1\\;2 $vt\ninitrd /i", FALLBACK, "" },
 		{ "root=a ro $vt iommu=pt 'x=1;2'\ninitrd /i", FALLBACK, "" },
 		{ "root=a ro $vt iommu=pt x=1\\;2\ninitrd /i", "",
 		  "no entry would boot the old line" },
-		{ "root=a ro $vt iommu=pt x=1\\;2", FALLBACK, "lack its kernel or an initrd" },
+		{ "root=a ro $vt iommu=pt x=1\\;2", FALLBACK, "where it has 'initrd /i'" },
 		{ "root=a ro $vt iommu=pt x=1;2\ninitrd /i", FALLBACK, "bare ;" },
 		{ "root=a ro $vt x=1\\;2\ninitrd /i", FALLBACK, "would not get iommu=pt" },
-		{ "root=a ro $vt -- iommu=pt x=1\\;2\ninitrd /i", FALLBACK,
-		  "would not get iommu=pt" },
+		{ "root=a ro $vt -- iommu=pt x=1\\;2\ninitrd /i", FALLBACK, "would also get --" },
 		{ "root=a iommu=off ro $vt iommu=pt x=1\\;2\ninitrd /i", FALLBACK,
 		  "would still get iommu=off" },
 		{ "ro $vt iommu=pt x=1\\;2\ninitrd /i", FALLBACK, "would lose root=a" },
-		{ "ro root=a $vt iommu=pt x=1\\;2\ninitrd /i", FALLBACK, "would lose ro" },
-		{ "root=b ro $vt iommu=pt x=1\\;2\ninitrd /i", FALLBACK, "would also get root=b" },
-		{ "root=a ro $vt ro iommu=pt x=1\\;2\ninitrd /i", FALLBACK, "a word twice" },
+		{ "ro root=a $vt iommu=pt x=1\\;2\ninitrd /i", FALLBACK, "another order" },
+		{ "root=a ro root=b $vt iommu=pt x=1\\;2\ninitrd /i", FALLBACK,
+		  "would also get root=b" },
+		{ "root=a ro $vt ro iommu=pt x=1\\;2\ninitrd /i", FALLBACK, "or one twice" },
 	};
 	WORKSTATION_AS(m);
 	AUTO(p2p_arena_done) struct p2p_arena arena = {};
-	const struct p2p_host host = { .loader = P2P_LOADER_GRUB };
-	const struct p2p_loader_context context = { &m->engine->root, &arena, &host, true };
+	const struct p2p_host host = {};
+	const struct p2p_fix_context context = { &m->engine->root, &arena, &host,
+						 .runs_tools = true };
 	const struct p2p_goal goal = { p2p_split(&arena, "iommu=pt x=1;2", ' ') };
-	struct p2p_boot_plan plan;
+	struct p2p_boot_change change;
 	struct p2p_error err;
 
-	write_config(m, &arena, "root=a iommu=off ro $vt\ninitrd /i", "");
-	ck_assert_int_eq(p2p_boot_plan_make(&context, goal, &plan, &err), 0);
+	write_config(m, &arena, CONFIG, "root=a iommu=off ro $vt\ninitrd /i", "");
+	ck_assert_int_eq(p2p_boot_change_plan_fix(&context, p2p_loader_type_of(P2P_LOADER_GRUB),
+						  goal, &change, &err),
+			 0);
 	for (size_t i = 0; i < ELEMENTS(cases); i++) {
-		write_config(m, &arena, cases[i][0], cases[i][1]);
-
-		int r = p2p_boot_plan_verify(&context, goal, &plan, &err);
-		ck_assert_msg(cases[i][2][0] ? r < 0 && strstr(err.text, cases[i][2]) : r == 0,
-			      "%s: %s", cases[i][0], r < 0 ? err.text : "passed");
+		write_config(m, &arena, DRAFT, cases[i][0], cases[i][1]);
+		expect_of_draft(&context, &change, cases[i][2]);
 	}
 }
 END_TEST
 
-START_TEST(an_undo_may_lose_only_the_words_of_the_fix)
+START_TEST(an_undo_may_change_only_the_parameters_of_the_fix)
 {
 	static const char *const cases[][2] = {
 		{ "root=a pci=noaer,realloc=off console=a\ninitrd /i", "" },
 		{ "root=b pci=noaer,realloc=off console=a\ninitrd /i", "would lose root=a" },
 		{ "root=a pci=noaer,realloc=off\ninitrd /i", "would lose console=a" },
-		{ "root=a pci=noaer,realloc=off console=a", "lack its kernel or an initrd" },
+		{ "root=a pci=realloc=off console=a\ninitrd /i", "would lose pci=noaer" },
+		{ "root=a pci=noaer,realloc=off console=a", "where it has 'initrd /i'" },
 	};
 	struct p2p_fixed_word words[] = { { "console=b" }, { "pci=realloc=off", .removed = true } };
-	const struct p2p_fixed_words fixed = { words, ELEMENTS(words) };
-	const struct p2p_loader_type *grub = p2p_loader_type_of(P2P_LOADER_GRUB);
+	const struct p2p_fix_record record = { .words = { words, ELEMENTS(words) } };
 	WORKSTATION_AS(m);
 	AUTO(p2p_arena_done) struct p2p_arena arena = {};
 	const struct p2p_host host = {};
-	const struct p2p_loader_context context = { &m->engine->root, &arena, &host, true };
-	struct p2p_boot_entries before;
+	const struct p2p_fix_context context = { &m->engine->root, &arena, &host,
+						 .runs_tools = true };
+	struct p2p_boot_change change;
 	struct p2p_error err;
 
-	write_config(m, &arena, "root=a pci=noaer console=a console=b\ninitrd /i", "");
-	ck_assert_int_eq(grub->read_entries(&context, &before, &err), 0);
+	write_config(m, &arena, CONFIG, "root=a pci=noaer console=a console=b\ninitrd /i", "");
+	ck_assert_int_eq(p2p_boot_change_plan_undo(&context, p2p_loader_type_of(P2P_LOADER_GRUB),
+						   &record, record.files, &change, &err),
+			 0);
 	for (size_t i = 0; i < ELEMENTS(cases); i++) {
-		write_config(m, &arena, cases[i][0], "");
-
-		int r = p2p_boot_undo_verify(&context, grub, before, fixed, &err);
-		ck_assert_msg(cases[i][1][0] ? r < 0 && strstr(err.text, cases[i][1]) : r == 0,
-			      "%s: %s", cases[i][0], r < 0 ? err.text : "passed");
+		write_config(m, &arena, DRAFT, cases[i][0], "");
+		expect_of_draft(&context, &change, cases[i][1]);
 	}
 }
 END_TEST
 
-ADD_TESTS(loader, grubs_default_entry_is_found, an_undo_may_lose_only_the_words_of_the_fix,
-	  only_the_old_line_edited_passes_the_read_back)
+/* A loader whose tool has no settings, and edits the one entry in place as its arguments say. */
+static const char *entry_line;
+
+static int read_entry_line(const struct p2p_fix_context *context, struct p2p_boot_menu *ret,
+			   struct p2p_error *err)
+{
+	*ret = (struct p2p_boot_menu){ .has_fallback = true };
+	P2P_APPEND(context->arena, *ret,
+		   (struct p2p_boot_entry){
+			   "the entry", .line = p2p_cmdline_parse(context->arena, entry_line) });
+	return 0;
+}
+
+static struct p2p_command set_line(struct p2p_arena *arena, const char *line)
+{
+	return (struct p2p_command){ p2p_split(arena, p2p_format(arena, "set|%s", line), '|') };
+}
+
+static int plan_arguments(const struct p2p_fix_context *context, struct p2p_boot_change *change,
+			  struct p2p_error *err)
+{
+	struct p2p_arena *arena = context->arena;
+	struct p2p_strings words = p2p_edit_apply(arena, &change->edit, change->menu.items[0].line);
+
+	P2P_APPEND(arena, change->commands, set_line(arena, p2p_join(arena, words, " ")));
+	P2P_APPEND(arena, change->rollback, set_line(arena, entry_line));
+	return 0;
+}
+
+static int plan_arguments_of_undo(const struct p2p_fix_context *context,
+				  struct p2p_file_changes made, struct p2p_boot_change *change,
+				  struct p2p_error *err)
+{
+	return plan_arguments(context, change, err);
+}
+
+/* `userdata` points to what its next run sets in place of the argument, or to NULL. */
+static int run_set_line(void *userdata, const struct p2p_command *command, struct p2p_error *err)
+{
+	const char **mistake = userdata;
+
+	entry_line = STEAL(*mistake) ?: command->argv.items[1];
+	return 0;
+}
+
+START_TEST(a_tool_can_take_the_edit_as_arguments)
+{
+	static const struct p2p_loader_type loader = { .read_menu = read_entry_line,
+						       .plan_fix = plan_arguments,
+						       .plan_undo = plan_arguments_of_undo };
+	struct p2p_fixed_word words[] = { { "iommu=pt" }, { "iommu=nopt", .removed = true } };
+	const struct p2p_fix_record record = { .words = { words, ELEMENTS(words) } };
+	WORKSTATION_AS(m);
+	AUTO(p2p_arena_done) struct p2p_arena arena = {};
+	const struct p2p_fix_context context = { &m->engine->root, &arena, .runs_tools = true };
+	const struct p2p_goal goal = { p2p_split(&arena, "iommu=pt", ' ') };
+	const char *mistake = "iommu=pt";
+	const struct p2p_fix_callbacks callbacks = { &mistake, run_set_line };
+	struct p2p_boot_change change;
+	struct p2p_error err;
+	struct p2p_transaction t = { &context, &callbacks, &err, -1 };
+
+	entry_line = "root=a iommu=nopt";
+	ck_assert_int_eq(p2p_boot_change_plan_fix(&context, &loader, goal, &change, &err), 0);
+	ck_assert_int_lt(p2p_transaction_change_boot(&t, &change), 0);
+	ck_assert_str_eq(err.text, "the entry would lose root=a");
+	ck_assert_str_eq(entry_line, "root=a iommu=nopt");
+
+	ck_assert_int_eq(p2p_transaction_change_boot(&t, &change), 0);
+	ck_assert_str_eq(entry_line, "root=a iommu=pt");
+
+	ck_assert_int_eq(
+		p2p_boot_change_plan_undo(&context, &loader, &record, record.files, &change, &err),
+		0);
+	ck_assert_int_eq(p2p_transaction_change_boot(&t, &change), 0);
+	ck_assert_str_eq(entry_line, "root=a iommu=nopt");
+}
+END_TEST
+
+ADD_TESTS(loader, grubs_default_entry_is_found, only_the_old_line_edited_passes_as_a_draft,
+	  an_undo_may_change_only_the_parameters_of_the_fix, a_tool_can_take_the_edit_as_arguments)

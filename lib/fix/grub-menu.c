@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "loader/grub-menu.h"
+#include "fix/grub-menu.h"
 #include "base/number.h"
 
 #define BLANKS " \t\r"
 
 struct command {
 	struct p2p_strings words, spellings;
-	bool is_cut;
+	const char *rest; /* of the line, from a ; or a comment on */
 };
 
 /* Copies a word without its quotes and escapes, and returns what follows it. */
@@ -50,7 +50,7 @@ static struct command parse_command(struct p2p_arena *arena, const char *line)
 			   p2p_format(arena, "%.*s", (int)(end - line), line));
 		line = end;
 	}
-	command.is_cut = *line == ';';
+	command.rest = line;
 	return command;
 }
 
@@ -81,18 +81,28 @@ const char *p2p_grub_default(struct p2p_arena *arena, const char *config, const 
 	return "0";
 }
 
+static bool is_heading(struct command command)
+{
+	return streq(word_at(command, 0), "menuentry") || streq(word_at(command, 0), "submenu");
+}
+
+/* NULL if it has none. */
+static const char *id_of(struct command heading)
+{
+	for (size_t i = 2; i < heading.words.count; i++)
+		if (streq(word_at(heading, i), "--id") ||
+		    streq(word_at(heading, i), "$menuentry_id_option"))
+			return word_at(heading, i + 1);
+	return NULL;
+}
+
 static bool is_called(struct command heading, size_t index, const char *name)
 {
 	uint64_t number;
 
 	if (p2p_parse_count(name, UINT32_MAX, &number))
 		return number == index;
-	for (size_t i = 2; i < heading.words.count; i++)
-		if (streq(word_at(heading, i), "--id") ||
-		    streq(word_at(heading, i), "$menuentry_id_option"))
-			if (streq(word_at(heading, i + 1), name))
-				return true;
-	return streq(word_at(heading, 1), name);
+	return streq(id_of(heading), name) || streq(word_at(heading, 1), name);
 }
 
 /* GRUB escapes quotes and backslashes, and puts a word with a space in quotes. */
@@ -111,12 +121,11 @@ static const char *as_kernel_gets(struct p2p_arena *arena, const char *word)
 static void take_command(struct p2p_arena *arena, struct command command,
 			 struct p2p_grub_entry *entry)
 {
-	entry->has_initrd |= startswith(word_at(command, 0), "initrd") != NULL;
 	if (entry->kernel || !startswith(word_at(command, 0), "linux") || command.words.count < 2 ||
 	    command.words.count != command.spellings.count)
 		return;
 	entry->kernel = word_at(command, 1);
-	entry->is_cut = command.is_cut;
+	entry->is_cut = command.rest[0] == ';';
 	for (size_t i = 2; i < command.words.count; i++) {
 		P2P_APPEND(arena, entry->words, as_kernel_gets(arena, word_at(command, i)));
 		P2P_APPEND(arena, entry->spellings, command.spellings.items[i]);
@@ -140,7 +149,7 @@ bool p2p_grub_find(struct p2p_arena *arena, const char *config, const char *path
 
 		if (entered == names.count)
 			take_command(arena, command, &entry);
-		else if (depth == entered && (streq(verb, "menuentry") || streq(verb, "submenu"))) {
+		else if (depth == entered && is_heading(command)) {
 			bool found = is_called(command, index++, names.items[entered]);
 
 			if (found && streq(verb, is_last ? "menuentry" : "submenu")) {
@@ -156,4 +165,55 @@ bool p2p_grub_find(struct p2p_arena *arena, const char *config, const char *path
 	}
 	*ret = entry;
 	return entered == names.count;
+}
+
+/* These follow the language of whoever ran the tool, or the order in which disks were found. */
+static bool is_incidental(const char *text)
+{
+	static const char *const starts[] = { "echo ",          "set lang=", "set locale_dir=",
+					      "insmod gettext", "set root=", "search " };
+
+	for (size_t i = 0; i < ELEMENTS(starts); i++)
+		if (startswith(text, starts[i]))
+			return true;
+	return false;
+}
+
+static struct p2p_grub_command summarize(struct p2p_arena *arena, struct command command)
+{
+	struct p2p_strings words = {};
+
+	if (is_heading(command))
+		return (struct p2p_grub_command){
+			p2p_format(arena, "%s %s", word_at(command, 0),
+				   id_of(command) ?: word_at(command, 1)),
+			word_at(command, 1),
+		};
+	EACH(word, command.words)
+		P2P_APPEND(arena, words, as_kernel_gets(arena, *word));
+	if (command.rest[0] == ';')
+		P2P_APPEND(arena, words, command.rest);
+	return (struct p2p_grub_command){ p2p_join(arena, words, " ") };
+}
+
+struct p2p_grub_outline p2p_grub_outline(struct p2p_arena *arena, const char *config,
+					 const char *skipped)
+{
+	struct p2p_strings lines = p2p_split(arena, config, '\n');
+	const char *begin = p2p_format(arena, "### BEGIN %s ###", skipped);
+	const char *end = p2p_format(arena, "### END %s ###", skipped);
+	struct p2p_grub_outline outline = {};
+	bool is_skipping = false;
+
+	EACH(line, lines) {
+		struct p2p_grub_command command = summarize(arena, parse_command(arena, *line));
+
+		if (startswith(*line, begin))
+			is_skipping = true;
+		else if (startswith(*line, end))
+			is_skipping = false;
+		else if (!is_skipping && command.text[0] && !is_incidental(command.text))
+			P2P_APPEND(arena, outline, command);
+	}
+	return outline;
 }

@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "fix-plan.h"
+#include "fix/plan.h"
 #include "cmdline/acs-option.h"
 #include "cmdline/reservation.h"
+#include "fix/boot-change.h"
+#include "source/modprobe.h"
 
 #define ENABLING_LINK "/etc/systemd/system/sysinit.target.wants/p2pd.service"
 
 struct planner {
-	struct cli *cli;
+	const struct p2p_fix_context *context;
 	const struct p2p_inspection *in;
 	const struct p2p_findings *findings;
 	bool *to_open; /* by device index */
@@ -42,7 +44,7 @@ static void add_once(struct p2p_arena *arena, struct p2p_strings *list, const ch
  */
 static const char *drop_in_for(const struct planner *p, const struct p2p_device *top)
 {
-	struct p2p_arena *arena = &p->cli->arena;
+	struct p2p_arena *arena = p->context->arena;
 	const char *name = rule_name(arena, top);
 	struct p2p_strings addresses = {}, ids = {};
 	bool is_needed = false;
@@ -75,9 +77,9 @@ static const char *drop_in_for(const struct planner *p, const struct p2p_device 
 }
 
 /* The files sort early, so that any rule of the admin's overrides them. */
-static int plan_policy(const struct planner *p, struct fix_plan *plan, struct p2p_error *err)
+static int plan_policy(const struct planner *p, struct p2p_fix_plan *plan, struct p2p_error *err)
 {
-	struct p2p_arena *arena = &p->cli->arena;
+	struct p2p_arena *arena = p->context->arena;
 
 	EACH(finding, *p->findings) {
 		if (!finding->automatic || finding->severity == P2P_INFO)
@@ -95,8 +97,7 @@ static int plan_policy(const struct planner *p, struct fix_plan *plan, struct p2
 		const char *path =
 			p2p_format(arena, "/etc/p2pd/policy.d/20-%s.yaml", rule_name(arena, dev));
 		int r = p2p_file_change_plan(
-			&plan->context,
-			(struct p2p_file_change){ path, .after = text, .mode = 0644 },
+			p->context, (struct p2p_file_change){ path, .after = text, .mode = 0644 },
 			&plan->policy_files, err);
 		if (r < 0)
 			return r;
@@ -111,16 +112,23 @@ static bool names_port(struct p2p_arena *arena, struct p2p_cmdline line,
 	       p2p_acs_entries_name(arena, p2p_acs_entries(arena, line, P2P_CONFIG_ACS), port);
 }
 
-/* The running line may reserve less than the next. Under lockdown, nothing could shut the port. */
-static int check_future_guests(const struct planner *p, const struct p2p_boot_plan *boot,
+/*
+ * A device that the host has now may be reserved for the next boot. Under lockdown, nothing could
+ * shut its port then.
+ */
+static int check_future_guests(const struct planner *p, const struct p2p_boot_change *boot,
 			       struct p2p_error *err)
 {
-	struct p2p_arena *arena = &p->cli->arena;
-	struct p2p_strings words = p2p_edit_apply(arena, &boot->edit, boot->entries.items[0].line);
+	struct p2p_arena *arena = p->context->arena;
+	struct p2p_strings words = p2p_edit_apply(arena, &boot->edit, boot->menu.items[0].line);
 	struct p2p_cmdline next = p2p_cmdline_parse(arena, p2p_join(arena, words, " "));
 	struct p2p_cmdline added = p2p_cmdline_parse(arena, p2p_join(arena, boot->edit.add, " "));
-	struct p2p_reservations reservations = p2p_reservations_parse(arena, next);
+	struct p2p_cmdline options = p2p_modprobe_options(p->context->root, arena);
 
+	EACH(word, next)
+		P2P_APPEND(arena, options, *word);
+
+	struct p2p_reservations reservations = p2p_reservations_parse(arena, options);
 	EACH(dev, p->in->snap->devices) {
 		if (!p2p_reservations_name(&reservations, dev->fn))
 			continue;
@@ -129,65 +137,75 @@ static int check_future_guests(const struct planner *p, const struct p2p_boot_pl
 			    names_port(arena, added, step->port))
 				return p2p_fail(
 					err, -EBUSY,
-					"the next boot reserves %s for a guest, and the ACS word would let it reach its neighbours",
+					"the next boot reserves %s for a guest, and the ACS parameter would let it reach its neighbours",
 					dev->label);
 	}
 	return 0;
 }
 
-static void plan_boot(const struct planner *p, struct fix_plan *plan)
+static void plan_boot(const struct planner *p, struct p2p_fix_plan *plan)
 {
-	enum p2p_loader loader = p->in->host->loader;
-	struct p2p_boot_plan boot = {};
-	struct p2p_error err;
+	const struct p2p_loader_type *loader = p2p_loader_type_of(p->in->host->loader);
+	struct p2p_error *obstacle = &plan->boot_obstacle;
+	struct p2p_boot_change boot = {};
 
 	plan->goal = p2p_boot_goal_for_fix(p->in, p->findings);
 
-	struct p2p_edit edit = p2p_edit_make(&p->cli->arena, p->in->cmdline, plan->goal);
+	struct p2p_edit edit = p2p_edit_make(p->context->arena, p->in->cmdline, plan->goal);
 	if (p2p_edit_is_empty(&edit))
 		return;
-	if (loader == P2P_LOADER_UNKNOWN)
-		plan->boot_obstacle =
-			"cannot tell what booted this machine: neither EFI's variables nor the kernel command line show GRUB or systemd-boot, with its settings";
-	else if (!p2p_loader_is_automatic(loader))
+	if (p->in->host->loader == P2P_LOADER_UNKNOWN)
+		p2p_error_set(
+			obstacle, -ENOENT,
+			"cannot tell what booted this machine: neither EFI's variables nor the kernel command line show GRUB or systemd-boot, with its settings");
+	if (!loader)
 		return;
-	else if (p2p_boot_plan_make(&plan->context, plan->goal, &boot, &err) < 0 ||
-		 check_future_guests(p, &boot, &err) < 0)
-		plan->boot_obstacle = p2p_format(&p->cli->arena, "%s", err.text);
-	if (plan->boot_obstacle)
+
+	int r = p2p_boot_change_plan_fix(p->context, loader, plan->goal, &boot, obstacle);
+	if (r < 0) {
+		plan->edit_is_harmful = r == -E2BIG;
 		return;
+	}
+	if (check_future_guests(p, &boot, obstacle) < 0) {
+		plan->edit_is_harmful = true;
+		return;
+	}
 	plan->boot = boot;
-	plan->words = p2p_edit_explain(p->in, p->findings, &plan->boot.edit);
+	plan->words = p2p_edit_explain(p->in, p->findings, &boot.edit);
 }
 
 static bool has_ports_to_keep_open(const struct p2p_inspection *in)
 {
 	EACH(step, in->plan.steps)
-		if (step->entry.owned && p2p_step_is_managed(step))
+		if (step->entry.owned && !step->entry.isolated && p2p_step_is_managed(step))
 			return true;
 	return false;
 }
 
-int fix_plan_make(struct cli *cli, struct fix_plan *ret)
+int p2p_fix_plan_make(const struct p2p_fix_context *context, const struct p2p_inspection *in,
+		      const struct p2p_findings *findings, struct p2p_fix_plan *ret,
+		      struct p2p_error *err)
 {
-	const struct p2p_inspection *in = &cli->diagnosis.inspection;
-	const struct planner p = { cli, in, &cli->diagnosis.results.findings,
-				   p2p_alloc(&cli->arena, in->snap->devices.count, sizeof(bool)) };
-	AUTO(closep)
-	int link = p2p_root_open(&cli->engine->root, ENABLING_LINK, O_PATH | O_NOFOLLOW);
-	struct fix_plan plan = { .context = loader_context(cli) };
-	struct p2p_error err;
+	const struct planner p = { context, in, findings,
+				   p2p_alloc(context->arena, in->snap->devices.count,
+					     sizeof(bool)) };
+	AUTO(closep) int link = p2p_root_open(context->root, ENABLING_LINK, O_PATH | O_NOFOLLOW);
+	struct p2p_fix_plan plan = {};
 
 	if (!p.to_open)
-		return EXIT_UNKNOWN;
-	if (plan_policy(&p, &plan, &err) < 0)
-		return complain(EXIT_FAIL, "%s; nothing was changed", err.text);
+		return p2p_fail_memory(err);
+
+	int r = plan_policy(&p, &plan, err);
+	if (r < 0)
+		return r;
 	plan_boot(&p, &plan);
 
 	/* Ports that were opened by hand would be shut again by the reboot. */
 	if (plan.words.count && link < 0 && has_ports_to_keep_open(in))
 		plan.starts_service = true;
 	plan.enables_service = plan.starts_service && link < 0;
+	if (context->arena->failed)
+		return p2p_fail_memory(err);
 	*ret = plan;
-	return cli->arena.failed ? EXIT_UNKNOWN : EXIT_OK;
+	return 0;
 }

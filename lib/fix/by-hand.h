@@ -2,10 +2,10 @@
 
 #pragma once
 
-#include "loader/loader.h"
+#include "fix/loader.h"
 
 /*
  * How the owner makes the edit in this machine's loader. Lines that start with spaces are to be
  * typed. `context->root` is NULL for a machine that is only in a file.
  */
-const char *p2p_loader_instructions(const struct p2p_loader_context *context, struct p2p_goal goal);
+const char *p2p_loader_instructions(const struct p2p_fix_context *context, struct p2p_goal goal);

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "loader/by-hand.h"
+#include "fix/by-hand.h"
 #include "cmdline/parameters.h"
 #include "cmdline/quote.h"
-#include "loader/grub.h"
-#include "loader/systemd-boot.h"
+#include "fix/grub.h"
+#include "fix/kernel-cmdline.h"
 
 struct advisor {
-	const struct p2p_loader_context *context;
+	const struct p2p_fix_context *context;
 	struct p2p_arena *arena;
 	struct p2p_goal goal;
 	struct p2p_cmdline running;
@@ -133,7 +133,7 @@ static const char *for_kernel_cmdline(const struct advisor *a, const char *updat
 	struct p2p_error err;
 
 	if (a->context->root)
-		p2p_loader_read_file(a->context, P2P_KERNEL_CMDLINE, &text, &err);
+		p2p_fix_read_file(a->context, P2P_KERNEL_CMDLINE, &text, &err);
 	const char *first = TEXT("%.*s", (int)strcspn(text ?: "", "\r\n"), text ?: "");
 	const char *line = p2p_kernel_cmdline_edit(a->arena, first, a->goal);
 	bool is_one_line = text && strcspn(text, "\n") + 1 >= strlen(text);
@@ -195,13 +195,18 @@ static const char *for_suse(const struct advisor *a)
 	return TEXT("%s\n  sudo pbl --config%s", text, semicolon_caveat(a));
 }
 
-const char *p2p_loader_instructions(const struct p2p_loader_context *context, struct p2p_goal goal)
+const char *p2p_loader_instructions(const struct p2p_fix_context *context, struct p2p_goal goal)
 {
 	struct advisor advisor = { context, context->arena, goal }, *a = &advisor;
+	struct p2p_error err;
 
 	a->running = p2p_cmdline_parse(a->arena, context->host->cmdline);
 	a->edit = p2p_edit_make(a->arena, a->running, goal);
 	find_whole_words(a);
+	if (p2p_edit_check_length(a->arena, &a->edit, a->running, 0, &err) < 0)
+		return TEXT(
+			"First make room: %s. Take out what you do not need, or narrow the policy to fewer ports.",
+			err.text);
 
 	switch (context->host->loader) {
 	case P2P_LOADER_GRUB:

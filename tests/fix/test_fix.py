@@ -1,43 +1,30 @@
 """p2pctl fix below --root, where it writes files and starts nothing."""
 
-import itertools
 import json
 import os
 import pty
-import signal
 import subprocess
 
 import pytest
 
-from harness import BUILD, ENVIRONMENT, GPUS, TRANSLATED, alarms, findings
+from fix.owner import DROP_IN, ENTRIES, KERNEL_CMDLINE, RECORD, plx_switch
+from harness import BUILD, ENVIRONMENT, GPUS, TRANSLATED, WORKSTATION, alarms, findings
 
-DROP_IN, RECORD = "etc/default/grub.d/zz-p2pd.cfg", "var/lib/p2pd/fix.json"
-KERNEL_CMDLINE, ENTRIES = "etc/kernel/cmdline", "boot/efi/loader/entries"
 ENTRY = """# Mine\ntitle\tDebian\nversion\t6.1.0\nsort-key\tdebian\r
 options\troot=/dev/a ro\noptions\tquiet\nlinux\t/k/linux\ninitrd\t/k/ucode\ninitrd\t/k/initrd\n"""
 
 
-def switch(slot, *cards):
-    ports = "".join(f"  down {n:02x}.0 id=10b5:8747\n   {card}\n" for n, card in enumerate(cards))
-    return f"root {slot}\n up 00.0 id=10b5:8747\n{ports}"
-
-
 @pytest.fixture
-def description():
-    return TRANSLATED
-
-
-@pytest.fixture
-def grub(build, description):
-    machine = build(description)
+def grub(build):
+    machine = build(TRANSLATED)
     machine.write("proc/cmdline", "BOOT_IMAGE=/vmlinuz root=/dev/a ro quiet\n")
     machine.write("etc/default/grub", 'GRUB_CMDLINE_LINUX_DEFAULT="quiet"\n')
     return machine
 
 
 @pytest.fixture
-def systemd_boot(build, description):
-    machine = build(description)
+def systemd_boot(build):
+    machine = build(TRANSLATED)
     machine.write("proc/cmdline", "initrd=\\k\\initrd root=/dev/a ro quiet single\n")
     machine.efi_variables(LoaderInfo="systemd-boot 252", LoaderEntrySelected="abc-6.1.0.conf")
     machine.write(f"{ENTRIES}/abc-6.1.0.conf", ENTRY)
@@ -162,16 +149,6 @@ def test_a_second_fix_adds_to_the_first_and_one_undo_takes_both(grub):
     assert grub.files() == before
 
 
-def test_undo_names_a_file_that_was_edited_and_leaves_it(grub):
-    fix(grub)
-    text = (grub.root / DROP_IN).read_text() + "# Mine\n"
-    grub.write(DROP_IN, text)
-    result = grub.p2pctl("fix", "--undo", "--yes")
-    assert result.status == 1 and f"{DROP_IN} has been edited" in result.err
-    assert (grub.root / DROP_IN).read_text() == text
-    assert (grub.root / "etc/grub.d/42_p2pd").exists() and "still boots the old line" in result.err
-
-
 def test_undo_does_not_need_grubs_default_entry(grub):
     fix(grub)
     grub.write("boot/grub/grub.cfg", "menuentry 'a' {\n chainloader +1\n}\n")
@@ -199,57 +176,6 @@ def test_a_fix_that_was_cut_short_can_only_be_undone(grub, written):
     assert grub.files() == before
 
 
-def boot_settings(machine):
-    """Every file and folder that a fix may change, without its own record."""
-    return {path: path.is_file() and (path.read_bytes(), path.stat().st_mode)
-            for top in ("etc", "boot") for path in (machine.root / top).rglob("*")}
-
-
-def meets_mishap(machine, variable, change, *arguments):
-    """Runs fix under mishap.c. Returns None if it ended before that change."""
-    environment = ENVIRONMENT | {"LD_PRELOAD": str(BUILD / "tests/libmishap.so"),
-                                 variable: str(change)}
-    run = subprocess.run([BUILD / "p2pctl", "--root", machine.root, "fix", "--yes", *arguments],
-                         env=environment, capture_output=True, text=True)
-    assert run.returncode in (0, 1, -signal.SIGKILL), run.stderr
-    return run if "mishap\n" in run.stderr else None
-
-
-@pytest.mark.parametrize("variable", ["KILL_AT", "FULL_AT"])
-@pytest.mark.parametrize("undoing", [False, True], ids=["fix", "undo"])
-@pytest.mark.parametrize("loader", ["grub", "systemd_boot"])
-@pytest.mark.parametrize("description", [
-    "default iommu=DMA\nhost 00.0\n" + switch("01.0", "nvidia 00.0", "nvidia 00.0")], ids=["plx"])
-def test_undo_mends_a_mishap_at_any_change(request, description, loader, undoing, variable):
-    machine = request.getfixturevalue(loader)
-    (machine.root / "etc/p2pd/policy.d").mkdir(parents=True, exist_ok=True)  # as installed
-    if loader == "systemd_boot":
-        machine.write(KERNEL_CMDLINE, "root=/dev/a ro quiet\n")
-    else:
-        machine.write("etc/grub.d/10_linux", "")
-    old = boot_settings(machine)
-    fix(machine)
-    new = boot_settings(machine)
-    assert list(machine.root.glob("etc/p2pd/policy.d/20-fix-*"))
-    fix(machine, "--undo")
-
-    for change in itertools.count(1):
-        if undoing:
-            fix(machine)
-        run = meets_mishap(machine, variable, change, *["--undo"] * undoing)
-        if not run:
-            break
-        now = boot_settings(machine)
-        assert all(now.get(path) in (old.get(path), new[path]) for path in new), change
-        if run.returncode == 0:
-            assert now == (old if undoing else new), change
-        elif run.returncode == 1:
-            assert "No space left" in run.stderr, change
-        fix(machine, "--undo")
-        assert boot_settings(machine) == old, change
-    assert change > 5
-
-
 @pytest.mark.parametrize("path, text, error", [
     (RECORD, "{", "broken JSON"),
     (RECORD, '{"format": "p2pd-fix", "version": 2}', "version"),
@@ -266,16 +192,10 @@ def test_what_is_in_the_way_of_a_fix_is_named_and_nothing_changes(grub, path, te
     assert result.status == 1 and error in result.err and grub.files() == before
 
 
-def test_version_1_of_the_record_is_undone(grub):
-    grub.write(KERNEL_CMDLINE, "ro iommu=pt\n")
-    grub.write(RECORD, json.dumps({
-        "format": "p2pd-fix", "version": 1, "loader": "grub", "enabled_service": True,
-        "files": [{"path": "/" + KERNEL_CMDLINE, "mode": 0o600, "before": "ro\n",
-                   "after": "ro iommu=pt\n", "stand_in": None}],
-        "words": [{"word": "iommu=pt", "codes": "iommu.translated", "boot_id": "x", "date": 1}]}))
-    assert alarms(grub.check())["cmdline.fix-lost"] == "warn"
+def test_undo_disables_the_service_that_a_fix_enabled(grub):
+    grub.write(RECORD, json.dumps({"format": "p2pd-fix", "version": 1, "enabled_service": True}))
     assert "Would start: systemctl disable --now" in fix(grub, "--undo")
-    assert (grub.root / KERNEL_CMDLINE).read_text() == "ro\n"
+    assert not (grub.root / RECORD).exists()
 
 
 @pytest.mark.parametrize("before, after", [
@@ -309,12 +229,6 @@ def test_a_kernel_that_was_signed_in_place_is_not_overwritten(systemd_boot):
     result = systemd_boot.p2pctl("fix", "--yes")
     assert result.status == 1 and "copy of /boot/vmlinuz-6.1.0" in result.err
     assert systemd_boot.files() == before
-
-
-def test_undo_warns_that_a_new_kernel_would_copy_the_running_line(systemd_boot):
-    fix(systemd_boot)
-    systemd_boot.efi_variables(LoaderEntrySelected="rescue.conf")
-    assert "Reboot before you install a kernel" in fix(systemd_boot, "--undo")
 
 
 def test_a_handwritten_entry_is_left_to_its_writer(systemd_boot):
@@ -353,9 +267,9 @@ def test_after_the_reboot_each_word_is_accounted_for(grub, line, iommu, code, se
 
 def test_only_the_switch_that_is_in_the_way_is_opened(build):
     gpu = "nvidia 00.0"
-    machine = build("host 00.0\n" + switch("01.0", gpu, gpu, "nvme 00.0")
-                    + switch("02.0", gpu, "nvme 00.0")
-                    + switch("03.0", gpu, gpu, "nic 00.0 driver=vfio-pci"))
+    machine = build("host 00.0\n" + plx_switch("01.0", gpu, gpu, "nvme 00.0")
+                    + plx_switch("02.0", gpu, "nvme 00.0")
+                    + plx_switch("03.0", gpu, gpu, "nic 00.0 driver=vfio-pci"))
     before = machine.files()
     fix(machine)
     assert [path.name for path in machine.root.glob("etc/p2pd/policy.d/*")] \
@@ -368,7 +282,7 @@ def test_only_the_switch_that_is_in_the_way_is_opened(build):
 
 
 def test_a_running_daemon_takes_the_drop_in_at_once(build, start):
-    machine = build("host 00.0\n" + switch("01.0", "nvidia 00.0", "nvidia 00.0"))
+    machine = build("host 00.0\n" + plx_switch("01.0", "nvidia 00.0", "nvidia 00.0"))
     daemon = start(machine)
     fix(machine)
     assert daemon.report()["pairs"][0]["route"] == "direct"
@@ -376,11 +290,97 @@ def test_a_running_daemon_takes_the_drop_in_at_once(build, start):
     assert machine.acs("0000:02:00.0") == 0x1D
 
 
-@pytest.mark.parametrize("line, policy", [("vfio-pci.ids=144d:a80a", "[]"),
-                                          ("", "[vfio-pci.ids=144d:a80a]")])
-def test_no_acs_word_opens_a_switch_that_the_next_boot_gives_to_a_guest(build, line, policy):
+@pytest.fixture
+def plx(build):
+    """A fix has written a rule for its switch, and the ports are open."""
+    machine = build("host 00.0\n" + plx_switch("01.0", "nvidia 00.0", "nvidia 00.0"))
+    fix(machine)
+    machine.p2pctl("apply")
+    assert machine.acs("0000:02:00.0") == 0x11
+    return machine
+
+
+@pytest.mark.parametrize("with_daemon", [False, True])
+@pytest.mark.parametrize("mode", ["enforce", "audit"])
+def test_undo_shuts_the_ports_of_its_rule_and_pauses_nothing(plx, start, mode, with_daemon):
+    plx.settings(f"Mode={mode}")
+    if with_daemon:
+        start(plx)
+    fix(plx, "--undo")
+    assert (plx.acs("0000:02:00.0"), plx.power("0000:02:00.0")) == (0x1D, "auto")
+    assert plx.check()["mode"] == mode
+
+
+def test_undo_without_the_daemon_opens_no_other_switch(build):
+    machine = build(WORKSTATION + plx_switch("04.0", "nvidia 00.0", "nvidia 00.0"))
+    fix(machine)
+    machine.p2pctl("isolate")
+    fix(machine, "--undo")
+    assert machine.all_acs() == {0x1D}
+
+
+@pytest.mark.parametrize("path, text, reason", [
+    ("etc/p2pd/policy.d/20-fix-0000-01-00.0.yaml", "vfio: protect\n", "has been edited"),
+    ("etc/p2pd/policy.d/50-test.yaml", "vfio: maybe\n", "unknown value"),
+    ("run/p2pd/state.json", "{", "original values"),
+])
+def test_undo_keeps_its_record_until_the_ports_are_shut(plx, path, text, reason):
+    plx.write(path, text)
+    for _ in range(2):
+        result = plx.p2pctl("fix", "--undo", "--yes")
+        assert result.status == 1 and reason in result.err and (plx.root / RECORD).exists()
+
+
+LOCKDOWN = "/sys/kernel/security/lockdown none [integrity]\n"
+GRUB = "/proc/cmdline BOOT_IMAGE=/vmlinuz ro\n/etc/default/grub GRUB_TIMEOUT=5\n"
+
+
+@pytest.mark.parametrize("lockdown, policy", [
+    (LOCKDOWN, ""), ("", "cmdline: ['pci=disable_acs_redir=pci:1000:c010']"),
+    ("", "cmdline: ['pci=noaer,config_acs=xxx00xx@pci:1000:c010']")])
+@pytest.mark.parametrize("mode", ["audit", "paused"])
+def test_only_in_enforce_mode_does_a_parameter_open_ports(build, mode, lockdown, policy):
+    machine = build(WORKSTATION + GRUB + lockdown
+                    + plx_switch("04.0", "nvidia 00.0", "nvidia 00.0"))
+    machine.policy(policy)
+    if mode == "audit":
+        machine.settings("Mode=audit")
+    else:
+        machine.p2pctl("restore")
+    before = machine.files()
+    assert "nothing that 'p2pctl fix' can do" in fix(machine) and machine.files() == before
+    assert not any(step["automatic"] for step in machine.check()["steps"])
+
+
+@pytest.mark.parametrize("length, fits", [(2047, True), (2048, False)])
+def test_a_line_that_the_kernel_would_cut_short_is_refused(systemd_boot, length, fits):
+    line = "initrd=/k/ucode initrd=/k/initrd root=/dev/a ro quiet iommu=pt a="
+    systemd_boot.policy(f"cmdline: [a={'b' * (length - len(line))}]")
+    before = systemd_boot.files()
+    result = systemd_boot.p2pctl("fix", "--yes")
+    assert (result.status == 0, systemd_boot.files() != before) == (fits, fits)
+    assert fits or ("2048 bytes" in result.err and "Edit the kernel" not in result.out)
+
+
+def test_many_ports_by_path_are_neither_written_nor_advised(build):
+    switches = "".join(plx_switch(f"{slot:02x}.0", *["nvidia 00.0"] * 8) for slot in range(1, 13))
+    machine = build(GRUB + LOCKDOWN + "host 00.0\n" + switches
+                    + plx_switch("0d.0", "nvidia 00.0 driver=vfio-pci"))
+    machine.policy("acs: [{name: a, match: {id: '10b5:8747'}, want: clear}]")
+    before = machine.files()
+    result = machine.p2pctl("fix", "--yes")
+    assert result.status == 1 and "cuts it short" in result.err and machine.files() == before
+    assert machine.p2pctl("cmdline", "--json").json["instructions"].startswith("First make room")
+
+
+@pytest.mark.parametrize("line, policy, modprobe", [
+    ("vfio-pci.ids=144d:a80a", "[]", ""), ("", "[vfio-pci.ids=144d:a80a]", ""),
+    ("", "[]", "options vfio-pci ids=144d:a80a")])
+def test_no_acs_word_opens_a_switch_that_the_next_boot_gives_to_a_guest(build, line, policy,
+                                                                        modprobe):
     machine = build("host 00.0\n"
-                    + switch("01.0", "nvidia 00.0", "nvidia 00.0", "nvme 00.0 id=144d:a80a"))
+                    + plx_switch("01.0", "nvidia 00.0", "nvidia 00.0", "nvme 00.0 id=144d:a80a"))
+    machine.write("etc/modprobe.d/vfio.conf", modprobe)
     machine.write("proc/cmdline", "BOOT_IMAGE=/vmlinuz ro")
     machine.write("etc/default/grub", "")
     machine.write("boot/grub/grub.cfg", f"menuentry 'a' {{\n linux /vmlinuz ro {line}\n}}\n")
@@ -393,7 +393,7 @@ def test_no_acs_word_opens_a_switch_that_the_next_boot_gives_to_a_guest(build, l
 
 
 def test_a_paused_switch_is_not_opened(build):
-    machine = build("host 00.0\n" + switch("01.0", "nvidia 00.0", "nvidia 00.0"))
+    machine = build("host 00.0\n" + plx_switch("01.0", "nvidia 00.0", "nvidia 00.0"))
     machine.p2pctl("restore", "gpu0")
     before = machine.files()
     assert "nothing that 'p2pctl fix' can do" in fix(machine) and machine.files() == before

@@ -11,7 +11,6 @@ struct p2p_grub_entry {
 	struct p2p_strings words;     /* as the kernel gets them; variables are not expanded */
 	struct p2p_strings spellings; /* as the file has them */
 	bool is_cut;                  /* a bare ; ends the command early */
-	bool has_initrd;
 };
 
 /* What the default is set to: a number, a title or an ID, with > after a submenu's. */
@@ -20,3 +19,20 @@ const char *p2p_grub_default(struct p2p_arena *arena, const char *config, const 
 /* False if there is no such entry. */
 bool p2p_grub_find(struct p2p_arena *arena, const char *config, const char *path,
 		   struct p2p_grub_entry *ret);
+
+/*
+ * The commands that decide what boots, without the output of the script `skipped`. A menu entry is
+ * given by its ID if it has one, since its title depends on the language.
+ */
+struct p2p_grub_command {
+	const char *text;
+	const char *title; /* of a menu entry or a submenu; else NULL */
+};
+
+struct p2p_grub_outline {
+	struct p2p_grub_command *items;
+	size_t count;
+};
+
+struct p2p_grub_outline p2p_grub_outline(struct p2p_arena *arena, const char *config,
+					 const char *skipped);

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "loader/loader.h"
+#include "fix/loader.h"
 
 /* It sorts after every drop-in that the distributions ship. */
 #define P2P_GRUB_DROP_IN "/etc/default/grub.d/zz-p2pd.cfg"

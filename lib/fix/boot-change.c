@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "fix/boot-change.h"
+#include "fix/grub.h"
+#include "fix/systemd-boot.h"
+
+static const struct p2p_loader_type *const loaders[] = {
+	[P2P_LOADER_GRUB] = &p2p_loader_grub,
+	[P2P_LOADER_SYSTEMD_BOOT] = &p2p_loader_systemd_boot,
+};
+
+const struct p2p_loader_type *p2p_loader_type_of(enum p2p_loader loader)
+{
+	return loader < ELEMENTS(loaders) ? loaders[loader] : NULL;
+}
+
+static void touch(struct p2p_arena *arena, struct p2p_boot_change *change, const char *parameters)
+{
+	struct p2p_strings settings =
+		p2p_cmdline_settings(arena, p2p_cmdline_parse(arena, parameters));
+
+	EACH(setting, settings)
+		P2P_APPEND(arena, change->touched, *setting);
+}
+
+static int read_menu(const struct p2p_fix_context *context, const struct p2p_boot_change *change,
+		     struct p2p_boot_menu *ret, struct p2p_error *err)
+{
+	int r = change->loader->read_menu(context, ret, err);
+	if (r < 0)
+		return r;
+	if (context->arena->failed)
+		return p2p_fail_memory(err);
+	if (ret->obstacle && !change->is_undo)
+		return p2p_fail(err, -EINVAL, "%s", ret->obstacle);
+	return 0;
+}
+
+int p2p_boot_change_plan_fix(const struct p2p_fix_context *context,
+			     const struct p2p_loader_type *loader, struct p2p_goal goal,
+			     struct p2p_boot_change *ret, struct p2p_error *err)
+{
+	struct p2p_arena *arena = context->arena;
+	struct p2p_boot_change change = { loader, .goal = goal };
+
+	int r = read_menu(context, &change, &change.menu, err);
+	if (r < 0)
+		return r;
+
+	const struct p2p_boot_entry *entry = change.menu.items;
+	change.edit = p2p_edit_make(arena, entry->line, goal);
+	EACH(word, change.edit.add)
+		touch(arena, &change, *word);
+	EACH(removal, change.edit.remove)
+		touch(arena, &change, removal->word);
+
+	if (!p2p_edit_is_empty(&change.edit)) {
+		r = p2p_edit_check_length(arena, &change.edit, entry->line, entry->loader_bytes,
+					  err);
+		if (r < 0)
+			return r;
+		r = loader->plan_fix(context, &change, err);
+		if (r < 0)
+			return r;
+	}
+	if (arena->failed)
+		return p2p_fail_memory(err);
+	*ret = change;
+	return 0;
+}
+
+/* The words of a file, without a shell's quotes and escapes. */
+static struct p2p_strings bare_words(struct p2p_arena *arena, const char *text)
+{
+	char *bare = p2p_alloc(arena, strlen(text) + 1, 1), *end = bare;
+
+	for (; bare && *text; text++)
+		if (!strchr("\"'\\)", *text))
+			*end++ = *text;
+	return p2p_cmdline_settings(arena, p2p_cmdline_parse(arena, bare));
+}
+
+/* A record from 1.1.0 lists a fix's parameters only once it has finished. Its files have them. */
+static void touch_words_of_files(struct p2p_arena *arena, struct p2p_boot_change *change,
+				 struct p2p_file_changes made)
+{
+	EACH(file, made) {
+		if (file->is_way_back)
+			continue;
+
+		struct p2p_strings before = bare_words(arena, file->stand_in ?: file->before ?: "");
+		struct p2p_strings after = bare_words(arena, file->after);
+		touch(arena, change,
+		      p2p_join(arena, p2p_strings_without(arena, after, before), " "));
+		touch(arena, change,
+		      p2p_join(arena, p2p_strings_without(arena, before, after), " "));
+	}
+}
+
+/* The edit that takes the fixes' parameters out of the default entry, and puts the old ones back.
+ */
+static struct p2p_edit reverse_edit(struct p2p_arena *arena, struct p2p_fixed_words fixed,
+				    struct p2p_cmdline line)
+{
+	struct p2p_strings added = {}, removed = {};
+
+	EACH(word, fixed)
+		if (word->removed)
+			P2P_APPEND(arena, removed, word->word);
+		else
+			P2P_APPEND(arena, added, word->word);
+	return p2p_edit_reverse(arena, p2p_cmdline_parse(arena, p2p_join(arena, removed, " ")),
+				p2p_cmdline_parse(arena, p2p_join(arena, added, " ")), line);
+}
+
+int p2p_boot_change_plan_undo(const struct p2p_fix_context *context,
+			      const struct p2p_loader_type *loader,
+			      const struct p2p_fix_record *record, struct p2p_file_changes made,
+			      struct p2p_boot_change *ret, struct p2p_error *err)
+{
+	struct p2p_arena *arena = context->arena;
+	struct p2p_boot_change change = { loader, .is_undo = true };
+
+	int r = read_menu(context, &change, &change.menu, err);
+	if (r < 0)
+		return r;
+	change.edit = reverse_edit(arena, record->words, change.menu.items[0].line);
+	EACH(word, record->words)
+		touch(arena, &change, word->word);
+	if (record->unfinished)
+		touch_words_of_files(arena, &change, made);
+
+	r = loader->plan_undo(context, made, &change, err);
+	if (r < 0)
+		return r;
+	if (arena->failed)
+		return p2p_fail_memory(err);
+	*ret = change;
+	return 0;
+}
+
+int p2p_boot_change_read_back(const struct p2p_fix_context *context,
+			      const struct p2p_boot_change *change, struct p2p_error *err)
+{
+	struct p2p_boot_menu menu = {};
+
+	int r = read_menu(context, change, &menu, err);
+	if (r < 0)
+		return r;
+	if (menu.count != change->menu.count)
+		return p2p_fail(err, -EIO, "the number of boot entries would change");
+	if (!change->is_undo && !menu.has_fallback)
+		return p2p_fail(err, -EIO, "no entry would boot the old line");
+	if (change->menu.obstacle)
+		return 0;
+	return p2p_boot_change_check_line(context->arena, change, change->menu.items,
+					  menu.items[0].line, err);
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "fix/loader.h"
+#include "cmdline/parameters.h"
+
+struct p2p_boot_entry p2p_boot_entry_from_running(const struct p2p_fix_context *context)
+{
+	struct p2p_cmdline running = p2p_cmdline_parse(context->arena, context->host->cmdline);
+	struct p2p_strings words = p2p_edit_apply(context->arena, &(struct p2p_edit){}, running);
+	struct p2p_boot_entry entry = { .name = "the running line" };
+
+	EACH(word, running) {
+		if (p2p_word_is_loaders_own(word->text)) {
+			entry.loader_bytes += strlen(word->text) + 1;
+		} else if (!p2p_word_is_for_one_boot(word->text, words)) {
+			P2P_APPEND(context->arena, entry.line, *word);
+			P2P_APPEND(context->arena, entry.spellings, word->text);
+		}
+	}
+	return entry;
+}
+
+struct p2p_strings p2p_boot_change_untouched(struct p2p_arena *arena,
+					     const struct p2p_boot_change *change,
+					     struct p2p_cmdline line)
+{
+	return p2p_strings_without(arena, p2p_cmdline_settings(arena, line), change->touched);
+}
+
+static int check_goal(struct p2p_arena *arena, struct p2p_goal goal, const char *name,
+		      struct p2p_cmdline line, struct p2p_error *err)
+{
+	struct p2p_edit rest = p2p_edit_make(arena, line, goal);
+
+	if (rest.add.count)
+		return p2p_fail(err, -EIO, "%s would not get %s", name, rest.add.items[0]);
+	if (rest.remove.count)
+		return p2p_fail(err, -EIO, "%s would still get %s", name,
+				rest.remove.items[0].word);
+	return 0;
+}
+
+int p2p_boot_change_check_line(struct p2p_arena *arena, const struct p2p_boot_change *change,
+			       const struct p2p_boot_entry *old, struct p2p_cmdline new,
+			       struct p2p_error *err)
+{
+	struct p2p_strings before = p2p_boot_change_untouched(arena, change, old->line);
+	struct p2p_strings after = p2p_boot_change_untouched(arena, change, new);
+	struct p2p_strings lost = p2p_strings_without(arena, before, after);
+	struct p2p_strings gained = p2p_strings_without(arena, after, before);
+
+	if (lost.count)
+		return p2p_fail(err, -ESTALE, "%s would lose %s", old->name, lost.items[0]);
+	if (gained.count)
+		return p2p_fail(err, -ESTALE, "%s would also get %s", old->name, gained.items[0]);
+	if (!p2p_strings_equal(before, after))
+		return p2p_fail(err, -ESTALE,
+				"%s would get its parameters in another order, or one twice",
+				old->name);
+	return check_goal(arena, change->goal, old->name, new, err);
+}
+
+int p2p_boot_entry_plan_text(const struct p2p_fix_context *context,
+			     const struct p2p_boot_entry *entry, const char *text,
+			     struct p2p_file_changes *files, struct p2p_error *err)
+{
+	size_t count = files->count;
+
+	int r = p2p_file_change_plan(
+		context, (struct p2p_file_change){ entry->file, .after = text }, files, err);
+	if (r == 0 && files->count > count)
+		files->items[count].before = entry->text;
+	return r;
+}
+
+int p2p_fail_out_of_step(const char *command, struct p2p_error *err)
+{
+	const struct p2p_error difference = *err;
+
+	return p2p_fail(
+		err, -ESTALE,
+		"%s, since the boot menu is not what its settings now give (make them agree, then run '%s')",
+		difference.text, command);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#pragma once
+
+/* What `p2pctl fix` would do. Making the plan changes nothing. */
+
+#include "check/boot-line.h"
+#include "fix/loader.h"
+
+struct p2p_fix_plan {
+	struct p2p_goal goal;
+	struct p2p_boot_change boot;
+	struct p2p_word_changes words;  /* of `boot`; none if the next boot needs no change */
+	struct p2p_error boot_obstacle; /* why the boot loader cannot be changed, or zeroed */
+	bool edit_is_harmful;           /* so it must not be made by hand either */
+
+	struct p2p_file_changes policy_files;
+	bool starts_service;
+	bool enables_service; /* it is not enabled yet */
+};
+
+int p2p_fix_plan_make(const struct p2p_fix_context *context, const struct p2p_inspection *in,
+		      const struct p2p_findings *findings, struct p2p_fix_plan *ret,
+		      struct p2p_error *err);
+
+static inline bool p2p_fix_plan_is_empty(const struct p2p_fix_plan *plan)
+{
+	return !plan->words.count && !plan->policy_files.count && !plan->starts_service;
+}

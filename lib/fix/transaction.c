@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/number.h"
+#include "fix/boot-change.h"
+#include "fix/transaction.h"
+
+#define LOCK_ATTEMPTS 300
+#define LOCK_PAUSE (100 * MSEC)
+
+/* A fix by 1.1.0 that was killed left copies of generated files. They may name kernels that are
+ * gone. */
+#define BACKUP_SUFFIX ".p2pd-old"
+
+static const char *const generated_folders[] = { "/boot/grub", "/efi/loader/entries",
+						 "/boot/loader/entries",
+						 "/boot/efi/loader/entries" };
+
+void p2p_transaction_done(struct p2p_transaction *t)
+{
+	closep(&t->lock);
+}
+
+static int fail_on(const struct p2p_transaction *t, int error, const char *path)
+{
+	return p2p_fail(t->err, error, "%s%s: %s", t->context->root->path, path, strerror(-error));
+}
+
+/* Tools inherit the lock, so that if we are killed, the next run waits for the one that still runs.
+ */
+static int take_lock(struct p2p_transaction *t)
+{
+	t->lock = p2p_root_make_folder(t->context->root, P2P_LIB);
+	if (t->lock < 0)
+		return fail_on(t, t->lock, P2P_LIB);
+	fcntl(t->lock, F_SETFD, 0);
+	for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
+		if (flock(t->lock, LOCK_EX | LOCK_NB) == 0)
+			return 0;
+		usleep(LOCK_PAUSE);
+	}
+	return p2p_fail(t->err, -EBUSY,
+			"another 'p2pctl fix', or a tool that it started, is still running");
+}
+
+static const char *folder_of(struct p2p_arena *arena, const char *path)
+{
+	return p2p_format(arena, "%.*s", (int)(strrchr(path, '/') - path), path);
+}
+
+static void drop_backups(const struct p2p_fix_context *context, const char *folder)
+{
+	struct p2p_strings names = {};
+
+	p2p_root_list(context->root, folder, context->arena, &names);
+	EACH(name, names)
+		if (streq(strrchr(*name, '.'), BACKUP_SUFFIX))
+			p2p_root_replace(context->root,
+					 p2p_format(context->arena, "%s/%s", folder, *name), NULL,
+					 0);
+}
+
+static void drop_drafts(const struct p2p_fix_context *context, struct p2p_file_changes files)
+{
+	p2p_root_remove_tree(context->root, P2P_DRAFTS);
+	p2p_root_drop_drafts(context->root, P2P_LIB);
+	EACH(file, files)
+		p2p_root_drop_drafts(context->root, folder_of(context->arena, file->path));
+	for (size_t i = 0; i < ELEMENTS(generated_folders); i++) {
+		p2p_root_drop_drafts(context->root, generated_folders[i]);
+		drop_backups(context, generated_folders[i]);
+	}
+}
+
+int p2p_transaction_begin(struct p2p_transaction *t, const struct p2p_fix_record *record)
+{
+	struct p2p_fix_record now = {};
+
+	int r = take_lock(t);
+	if (r < 0)
+		return r;
+	r = p2p_fix_record_load(t->context->root, t->context->arena, &now, t->err);
+	if (r < 0)
+		return r;
+	if (now.files.count != record->files.count || now.unfinished != record->unfinished)
+		return p2p_fail(t->err, -EBUSY, "another 'p2pctl fix' has run meanwhile");
+	drop_drafts(t->context, now.files);
+	return 0;
+}
+
+void p2p_fix_tidy(const struct p2p_fix_context *context)
+{
+	struct p2p_error ignored;
+	AUTO(p2p_transaction_done)
+	struct p2p_transaction t = { context, .err = &ignored, .lock = -1 };
+
+	if (p2p_root_has(context->root, P2P_LIB))
+		p2p_transaction_begin(&t, &(struct p2p_fix_record){});
+}
+
+int p2p_transaction_save(struct p2p_transaction *t, const struct p2p_fix_record *record)
+{
+	if (t->context->arena->failed)
+		return p2p_fail_memory(t->err);
+
+	int r = p2p_fix_record_save(t->context->root, record, t->err);
+	if (r < 0)
+		return r;
+	t->callbacks->record_saved(t->callbacks->userdata);
+	return 0;
+}
+
+static int write_file(const struct p2p_transaction *t, const struct p2p_file_change *file)
+{
+	const char *text = NULL;
+
+	int r = p2p_fix_read_file(t->context, file->path, &text, t->err);
+	if (r < 0 || streq(text, file->after))
+		return r;
+	if (!streq(text, file->before))
+		return p2p_fail(t->err, -EBUSY, "%s%s has been changed meanwhile",
+				t->context->root->path, file->path);
+	r = p2p_root_replace(t->context->root, file->path, file->after, file->mode);
+	if (r < 0)
+		return fail_on(t, r, file->path);
+	t->callbacks->file_written(t->callbacks->userdata, file);
+	return 0;
+}
+
+int p2p_transaction_write(struct p2p_transaction *t, struct p2p_file_changes files)
+{
+	EACH(file, files) {
+		/* Noted first, since a write can fail after the file has been replaced. */
+		P2P_APPEND(t->context->arena, t->written, *file);
+		if (t->context->arena->failed)
+			return p2p_fail_memory(t->err);
+
+		int r = write_file(t, file);
+		if (r == -EBUSY)
+			t->written.count--;
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+void p2p_transaction_remove_folders(const struct p2p_transaction *t, struct p2p_file_changes files)
+{
+	struct p2p_arena *arena = t->context->arena;
+
+	EACH(file, files)
+		if (file->made_folder)
+			rmdir(p2p_format(arena, "%s%s", t->context->root->path,
+					 folder_of(arena, file->path)));
+}
+
+static int run_tools(const struct p2p_transaction *t, struct p2p_commands commands)
+{
+	EACH(command, commands) {
+		int r = t->callbacks->run_tool(t->callbacks->userdata, command, t->err);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+int p2p_transaction_switch_service(struct p2p_transaction *t, const char *verb)
+{
+	const char *words[] = { "systemctl", verb, "--now", "p2pd.service" };
+	struct p2p_command command = { { words, ELEMENTS(words) } };
+
+	return run_tools(t, (struct p2p_commands){ &command, 1 });
+}
+
+/* A draft of an initrd may hold keys, so only root may enter. */
+static int make_draft_folders(const struct p2p_transaction *t, struct p2p_strings names)
+{
+	AUTO(closep) int top = p2p_root_make_folder(t->context->root, P2P_DRAFTS);
+
+	if (top < 0)
+		return fail_on(t, top, P2P_DRAFTS);
+	if (fchmod(top, 0700) < 0)
+		return fail_on(t, -errno, P2P_DRAFTS);
+	EACH(name, names)
+		if (mkdirat(top, *name, 0700) < 0 && errno != EEXIST)
+			return fail_on(t, -errno, P2P_DRAFTS);
+	return 0;
+}
+
+static int generate(struct p2p_transaction *t, const struct p2p_boot_change *change)
+{
+	struct p2p_file_changes generated = {};
+
+	if (!t->context->runs_tools || !change->loader->read_drafts)
+		return run_tools(t, change->commands);
+
+	int r = make_draft_folders(t, change->draft_folders);
+	if (r < 0)
+		return r;
+	r = run_tools(t, change->commands);
+	if (r < 0)
+		return r;
+	r = change->loader->read_drafts(t->context, change, &generated, t->err);
+	if (r < 0)
+		return r;
+	return p2p_transaction_write(t, generated);
+}
+
+static int change_boot(struct p2p_transaction *t, const struct p2p_boot_change *change)
+{
+	int r = p2p_transaction_write(t, change->settings);
+	if (r < 0)
+		return r;
+	if (change->commands.count)
+		r = generate(t, change);
+	if (r < 0)
+		return r;
+	if (t->context->runs_tools)
+		r = p2p_boot_change_read_back(t->context, change, t->err);
+	if (r < 0)
+		return r;
+	return p2p_transaction_write(t, change->cleanup);
+}
+
+/* Newest first, so that the fallback entry is the last to go. */
+static int roll_back(const struct p2p_transaction *t, const struct p2p_boot_change *change)
+{
+	int r = run_tools(t, change->rollback);
+
+	for (size_t i = t->written.count; r == 0 && i-- > 0;) {
+		const struct p2p_file_change *file = &t->written.items[i];
+
+		r = write_file(t, &(struct p2p_file_change){ file->path, .before = file->after,
+							     .after = file->before,
+							     .mode = file->mode });
+	}
+	p2p_transaction_remove_folders(t, t->written);
+	return r;
+}
+
+int p2p_transaction_change_boot(struct p2p_transaction *t, const struct p2p_boot_change *change)
+{
+	int r = change_boot(t, change);
+
+	p2p_root_remove_tree(t->context->root, P2P_DRAFTS);
+	if (r < 0) {
+		const struct p2p_error cause = *t->err;
+
+		t->is_dirty = roll_back(t, change) < 0;
+		*t->err = cause;
+	}
+	t->written = (struct p2p_file_changes){};
+	return r;
+}
