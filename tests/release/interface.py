@@ -6,6 +6,7 @@ one, since stored tables quote them.
 """
 
 import contextlib
+import functools
 import json
 import re
 import subprocess
@@ -14,16 +15,20 @@ import xml.etree.ElementTree as ElementTree
 from collections import defaultdict
 from pathlib import Path
 
-from harness import (BUILD, ENVIRONMENT, GPUS, PORTS, TOP, WORKSTATION, Bus, Daemon, Machine,
+from gpu.conftest import Rig, on_a_switch
+from harness import (BUILD, ENVIRONMENT, GPUS, PORTS, TOP, TRANSLATED, WORKSTATION, Bus, Daemon,
                      p2pctl)
 from release import stored
-from vm.guest import ISOLATING, LEAF, set_acs
+from vm.guest import GPUS as GUEST_GPUS, ISOLATING, LEAF, set_acs
 
 USAGE = 2
 VERBS = ["status", "check", "topo", "explain gpu0 gpu1", "cmdline", "capture", "validate", "wait",
          "reload", "restore", "apply"]
+# Each with what it needs in order to run with no terminal and no earlier boot.
+LATER_VERBS = ["test --size 4K", "fix --yes", "diff CAPTURE"]
 OPTIONS = ["--json", "--strict", "--from CAPTURE", "--policy POLICY", "--dry-run", "--dot",
-           "--timeout 90s", "--timeout infinity", "--root ROOT", "--help", "-h", "--version"]
+           "--timeout 90s", "--timeout infinity", "--root ROOT", "--help", "-h", "--version",
+           "--verbose", "--keep", "--yes", "--undo", "--method copy", "--size 4K", "--force"]
 
 NARROW_LINK = WORKSTATION.replace("amd 00.0 link=5x16", "amd 00.0 link=5x16 now=5x8", 1)
 UNREADABLE = "default config=64\n" + WORKSTATION
@@ -42,6 +47,10 @@ root 04.0
     down 00.0
       nic 00.0 driver=vfio-pci
 """
+GRUB = '/etc/default/grub GRUB_CMDLINE_LINUX_DEFAULT="quiet"\n'
+WITHOUT_PASSTHROUGH = "/proc/cmdline BOOT_IMAGE=/vmlinuz ro single iommu=nopt\n" + TRANSLATED
+DAMAGED_FIX = "/var/lib/p2pd/fix.json {\n"
+WITH_NIC = on_a_switch("nvidia 00.0", "nvidia 00.0", "nic 00.0 +infiniband/mlx5_0/node_type=1")
 
 JUDGING = ["status", "check", "topo", "explain gpu0 gpu1", "cmdline", "wait --timeout 100ms"]
 STRICT = [command + " --strict" for command in JUDGING]
@@ -60,14 +69,34 @@ SITUATIONS = {
     "bad usage": (WORKSTATION, False, ["no-such-verb", "check --no-such-option", "explain gpu0",
                                        "check --from no-such-file", "validate no-such-file",
                                        "topo --dot --json"]),
+    "one device": (WORKSTATION, True, ["restore gpu0 --dry-run", "restore gpu0", "restore gpu1",
+                                       "apply gpu0 gpu1", "restore gpu9", "apply gpu9"]),
+    "one device and no daemon": (WORKSTATION, False, ["restore gpu0", "apply gpu0"]),
+    "a fix": (GRUB + WITHOUT_PASSTHROUGH, False, ["fix --dry-run", "fix", "fix --yes",
+                                                  "fix --undo --dry-run", "fix --undo --yes"]),
+    "nothing to fix": (WORKSTATION, True, ["fix --yes", "fix --undo --yes"]),
+    "an unknown boot loader": (WITHOUT_PASSTHROUGH, False, ["fix --yes"]),
+    "a damaged fix record": (DAMAGED_FIX + GRUB + WITHOUT_PASSTHROUGH, False,
+                             ["fix --yes", "fix --undo --yes"]),
+    "the first boot": (WORKSTATION, False, ["capture --keep", "diff", "diff no-such-file"]),
+}
+
+# What the fake runtime does, as in tests/gpu/fake.h, and the arguments of each test.
+TRANSFERS = {
+    "data arrives": ({}, ["--strict", "gpu0", "gpu0 gpu1", "--method all", "--method copy",
+                          "--method kernel", "--method invented", "gpu9"]),
+    "a slow transfer": ({"mb_per_s": 1850}, ["", "--strict"]),
+    "no peer access": ({"lie": "refuse"}, ["", "--strict"]),
+    "busy GPUs": ({"lie": "busy"}, ["", "--force"]),
+    "data is lost": ({"lie": "lose"}, [""]),
 }
 
 
 @contextlib.contextmanager
 def machine_of(description, daemon=True):
+    """Run `p2pctl test` only through its test(), whose fake runtimes keep real GPUs out of it."""
     with contextlib.ExitStack() as stack:
-        machine = Machine(stack.enter_context(tempfile.TemporaryDirectory(prefix="p2pd-")),
-                          description)
+        machine = Rig(stack.enter_context(tempfile.TemporaryDirectory(prefix="p2pd-")), description)
         if daemon:
             stack.callback(Bus(machine).stop)
             stack.callback(Daemon(machine).stop)
@@ -79,26 +108,58 @@ def run_p2pd(*arguments):
                           timeout=120).returncode
 
 
+def lose_a_gpu_in_a_reboot(machine):
+    machine.p2pctl("capture", "--keep")
+    machine.write(stored.BOOT_ID, "2" * 32)
+    machine.device(machine.check()["peers"][-1]["address"]).unlink()
+
+
+@functools.cache
 def verbs():
     """The options that each verb takes."""
     table = defaultdict(set)
     with machine_of(WORKSTATION) as machine:
         files = {"ROOT": machine.root, "POLICY": machine.write("trial.yaml", "vfio: protect"),
                  "CAPTURE": machine.write("capture.json", machine.p2pctl("capture").out)}
-        for verb in VERBS:
+        for verb in VERBS + LATER_VERBS:
             for option in OPTIONS:
-                words = [*verb.split(), *(files.get(word, word) for word in option.split())]
+                words = [files.get(word, word) for word in f"{verb} {option}".split()]
                 if verb == "apply" and option.startswith(("--from", "--policy")):
                     words.append("--dry-run")
-                if machine.p2pctl(*words).status != USAGE:
+                result = machine.test(*words[1:]) if words[0] == "test" else machine.p2pctl(*words)
+                if result.status != USAGE:
                     table["p2pctl " + verb.split()[0]].add(option.split()[0])
         table["p2pd"] = {option for option in ("-h", "--help", "--version")
                          if run_p2pd("--root", machine.root, option) == 0}
     return table
 
 
-def exit_statuses():
+def exit_statuses_of_test():
     table = {}
+    for situation, (settings, commands) in TRANSFERS.items():
+        with machine_of(WITH_NIC, daemon=False) as machine:
+            for command in commands:
+                result = machine.test(*command.split(), **settings)
+                table[f"{situation}, p2pctl test {command}".strip()] = result.status
+    return table
+
+
+def exit_statuses_of_diff():
+    table = {}
+    with machine_of(WITH_NIC, daemon=False) as machine:
+        files = {"OLD": machine.write("old.json", machine.p2pctl("capture").out)}
+        lose_a_gpu_in_a_reboot(machine)
+        files["NEW"] = machine.write("new.json", machine.p2pctl("capture").out)
+        for command in ("diff", "diff OLD", "diff NEW", "diff OLD NEW", "diff NEW OLD",
+                        "diff OLD OLD OLD", "diff OLD OLD NEW", "capture --keep"):
+            words = [files.get(word, word) for word in command.split()]
+            table[f"a lost GPU, p2pctl {command}"] = machine.p2pctl(*words).status
+    return table
+
+
+@functools.cache
+def exit_statuses():
+    table = exit_statuses_of_test() | exit_statuses_of_diff()
     for situation, (description, daemon, commands) in SITUATIONS.items():
         with machine_of(description, daemon) as machine:
             for command in commands:
@@ -145,9 +206,26 @@ def json_members(release):
              "apply --dry-run")
         machine.policy((release / "policy.yaml").read_text())
         look(machine, "validate")
+    with machine_of(GRUB + WITHOUT_PASSTHROUGH, daemon=False) as machine:
+        machine.policy("", "misnamed.yaml.txt")
+        look(machine, "cmdline", "fix --dry-run", "validate")
+    with machine_of(WITH_NIC) as machine:
+        for settings in {"lie": "refuse"}, {}:
+            for member in members(machine.test("--json", **settings).json):
+                table[member].add("test")
+        look(machine, "status", "check", "explain gpu0 gpu1", "explain gpu0 mlx5_0",
+             "restore gpu0", "apply gpu0")
+    with machine_of(WITH_NIC, daemon=False) as machine:
+        old = machine.write("old.json", machine.p2pctl("capture").out)
+        lose_a_gpu_in_a_reboot(machine)
+        machine.write("proc/sys/kernel/osrelease", "7.0\n")
+        machine.set_acs("0000:02:00.0", ISOLATING)
+        new = machine.write("new.json", machine.p2pctl("capture").out)
+        look(machine, "diff", f"diff {old} {new}")
     return table
 
 
+@functools.cache
 def findings():
     """The codes of each check: those of a release or the manual that a policy can name."""
     page = (TOP / "man/p2pctl.1.scd").read_text()
@@ -165,6 +243,7 @@ def findings():
     return table
 
 
+@functools.cache
 def keywords():
     """The values that a key takes, for keys that one stored file can show only one value of."""
     candidates = {
@@ -186,10 +265,11 @@ def keywords():
     return table
 
 
-def bus_error(machine, method):
+def bus_error(machine, method, *arguments):
     """The name of the error that a call ends in. busctl does not show it."""
     result = subprocess.run(["dbus-send", "--bus=" + machine.bus.address, "--print-reply",
-                             "--dest=io.p2pd1", "/io/p2pd1", "io.p2pd1.Manager." + method],
+                             "--dest=io.p2pd1", "/io/p2pd1", "io.p2pd1.Manager." + method,
+                             *arguments],
                             capture_output=True, text=True, timeout=120)
     return set(re.findall(r"^Error ([\w.]+)", result.stderr))
 
@@ -203,9 +283,17 @@ def bus_signature(member):
     return {f"({types['in']})->({types['out']})"}
 
 
+@functools.cache
 def bus():
     """Each object's interfaces, their members' signatures, dictionaries' keys, and errors."""
     table = defaultdict(set)
+
+    def add_keys(machine, *properties):
+        for name in properties:
+            for item in machine.bus.get(name):
+                for key, value in item.items():
+                    table[f"key {name}.{key}"].add(value["type"])
+
     with machine_of(AUDIT + VARIED) as machine:
         for below in "", "/port/" + PORTS[0], "/peer/" + GPUS[0]:
             path = "/io/p2pd1" + re.sub("[:.]", "_", below)
@@ -217,11 +305,18 @@ def bus():
                 table["object " + path].add(name)
                 for member in interface if name.startswith("io.p2pd1.") else []:
                     table[f"{member.tag} {name}.{member.get('name')}"] = bus_signature(member)
-        for name in "Findings", "Pairs":
-            for item in machine.bus.get(name):
-                for key, value in item.items():
-                    table[f"key {name}.{key}"].add(value["type"])
+        add_keys(machine, "Findings", "Pairs", "Steps")
         table["error Apply in audit mode"] = bus_error(machine, "Apply")
+        table["error ApplyDevices in audit mode"] = bus_error(machine, "ApplyDevices",
+                                                              "array:string:gpu0")
+    with machine_of(WITH_NIC) as machine:
+        machine.test()
+        add_keys(machine, "Pairs", "Nics")
+        for key, value in machine.bus.get("Pairs")[0]["tested"]["data"].items():
+            table[f"key Pairs.tested.{key}"].add(value["type"])
+        for method in "ApplyDevices", "RestoreDevices":
+            table[f"error {method} of no such device"] = bus_error(machine, method,
+                                                                   "array:string:gpu9")
     with machine_of(BROKEN_POLICY + WORKSTATION) as machine:
         table["error Apply with a broken policy"] = bus_error(machine, "Apply")
         table["error Reload with a broken policy"] = bus_error(machine, "Reload")
@@ -230,10 +325,14 @@ def bus():
     return table
 
 
+@functools.cache
 def metrics():
     """The labels of each metric, and the values of those labels that are fixed words."""
     with machine_of(VARIED) as machine:
         text = (machine.root / "run/p2pd/metrics.prom").read_text()
+    with machine_of(WITH_NIC) as machine:
+        machine.test()
+        text += (machine.root / "run/p2pd/metrics.prom").read_text()
     types = dict(re.findall(r"(?m)^# TYPE (\w+) (\w+)$", text))
     table = {}
     for name, labels in re.findall(r"(?m)^(\w+)(\{.*\})? \S+$", text):
@@ -251,6 +350,13 @@ def journal(guest):
     guest.await_acs(0)
     guest.sh("p2pctl restore; echo 1 >$P/stuck; p2pctl apply || true; echo 0 >$P/stuck\n"
              "p2pctl apply")
+    guest.attempt("env LD_LIBRARY_PATH=/opt/fake LD_PRELOAD=libfake-gpu.so FAKE_LIE=lose "
+                  f"FAKE_GPUS='{' '.join(GUEST_GPUS)}' p2pctl test --size 4K")
+    # Under another ID, this boot's capture passes for that of an earlier boot with more GPUs.
+    guest.sh("p2pctl capture --keep\n"
+             'sed -i "s/$(</proc/sys/kernel/random/boot_id)/0/" /var/lib/p2pd/boots/latest.json')
+    guest.remove_gpus()
+    guest.sh("p2pctl capture --keep; rm /var/lib/p2pd/boots/*.json")
     guest.policy("vfio: maybe")
     guest.attempt("p2pctl reload")
     table = defaultdict(set)

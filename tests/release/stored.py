@@ -9,8 +9,24 @@ from harness import Machine
 RELEASES = sorted(path for path in Path(__file__).parent.glob("[0-9]*") if path.is_dir())
 SHIPPED_POLICY = "10-pex880xx.yaml"
 
-# Members that are for people, or that differ from run to run.
-UNSTABLE = {"summary", "remedy", "verdict", "test_command", "time", "files"}
+FIX_RECORD = "var/lib/p2pd/fix.json"
+BOOTS = "var/lib/p2pd/boots"
+BOOT_ID = "proc/sys/kernel/random/boot_id"
+PAUSED_DEVICES = "run/p2pd/paused-devices.json"
+SETBACK = "run/p2pd/setback.json"
+TEST_RESULTS = "run/p2pd/tests"
+
+# Members that are text or advice for people, or that differ from run to run.
+UNSTABLE = {"summary", "remedy", "reason", "steps", "step", "test_command", "time", "files"}
+
+
+def every(pattern):
+    """The files of that name, from those releases that have the format."""
+    return [path for release in RELEASES for path in sorted(release.glob(pattern))]
+
+
+def name_of(path):
+    return str(path.relative_to(Path(__file__).parent))
 
 
 def read_table(path):
@@ -56,13 +72,13 @@ def stable(document):
 
 
 def without_additions(today, stored, key=None):
-    """Today's document, less the members, findings and hops that the stored one lacks."""
+    """Today's document, less the members, findings, hops and differences that were not stored."""
     if isinstance(today, dict) and isinstance(stored, dict):
         return {key: without_additions(today[key], stored[key], key)
                 for key in stored if key in today}
     if not isinstance(today, list) or not isinstance(stored, list):
         return today
-    if key in ("findings", "tree"):
+    if key in ("findings", "tree", "differences"):
         return [old for old in stored if any(without_additions(new, old) == old for new in today)]
     return [*map(without_additions, today, stored), *today[len(stored):]]
 
@@ -80,6 +96,35 @@ def install_policy(release, machine):
 
 def install_settings(release, machine):
     shutil.copyfile(release / "p2pd.conf", machine.root / "etc/p2pd/p2pd.conf")
+
+
+def boot_files(machine):
+    """The path, mode and text of all in /etc and /boot. A folder has only a path."""
+    def entry(path):
+        name = {"path": str(path.relative_to(machine.root))}
+        if path.is_dir():
+            return name
+        return name | {"mode": f"{path.stat().st_mode & 0o7777:o}",
+                       "text": path.read_bytes().decode()}
+
+    return [entry(path) for top in ("boot", "etc")
+            for path in sorted((machine.root / top).rglob("*"))]
+
+
+def install_boot_files(machine, entries):
+    """In place of what the machine was built with."""
+    shutil.rmtree(machine.root / "etc")
+    for entry in entries:
+        if "text" in entry:
+            machine.write(entry["path"], entry["text"]).chmod(int(entry["mode"], 8))
+        else:
+            (machine.root / entry["path"]).mkdir(parents=True)
+
+
+def bindings(machine):
+    """The inode of each peer's driver link, by which a test's result knows the binding."""
+    return {peer["address"]: (machine.device(peer["address"]) / "driver").lstat().st_ino
+            for peer in machine.check()["peers"]}
 
 
 def reserve_for_guest(machine):

@@ -4,11 +4,26 @@ import pytest
 
 from release import interface, stored
 
+# What a release offered and later ones need not. A JSON member's path, and the verb that had it.
+WITHDRAWN_JSON = {
+    ".grub": "cmdline",
+    ".plain": "cmdline",
+}
+
+
+def still_promised(release, name):
+    table = stored.read_table(release / f"{name}.txt")
+    if name != "json":
+        return table
+    remaining = {member: verbs - {WITHDRAWN_JSON.get(member.split()[0])}
+                 for member, verbs in table.items()}
+    return {member: verbs for member, verbs in remaining.items() if verbs}
+
 
 @pytest.mark.parametrize("name", interface.probes(None))
 def test_nothing_is_gone(release, name):
     today = interface.probes(release)[name]()
-    assert stored.missing(stored.read_table(release / f"{name}.txt"), today) == {}
+    assert stored.missing(still_promised(release, name), today) == {}
 
 
 @pytest.mark.parametrize("entry", ["{ code: acs.invented }", "{ check: invented }"])

@@ -60,6 +60,12 @@ def test_the_capture_gives_the_same_report(release):
     assert stored.without_additions(today, expected) == expected
 
 
+@pytest.mark.parametrize("path", stored.every("capture-log.json"), ids=stored.name_of)
+def test_the_kernel_log_in_a_capture_gives_the_same_findings(path):
+    assert_repeats(p2pctl("check", "--json", "--from", path).json,
+                   path.with_suffix(".expected.json"))
+
+
 def test_every_fact_in_the_capture_is_still_read(release):
     """Not every fact shows in a report. But one that is read is refused if it has a bad value."""
     capture = stored.read_json(release / "capture.json")
