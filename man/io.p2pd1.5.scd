@@ -47,7 +47,8 @@ and peers below it.
 	The latest report, as JSON. Anyone may call it. It touches no hardware.
 
 *Apply*()
-	Enforce the policy now, and end a pause. Root only.
+	Enforce the policy now, and end the pause of *Restore*. Those of devices
+	stay. Root only.
 
 *Restore*()
 	Put the ports' originals back, and pause. Root only.

@@ -76,13 +76,13 @@ Every verb takes *--json* and *--root*.
 	from the rest. See *COMPARING*.
 
 *apply* [_device_...] [*--strict*] [*--dry-run*] [*--from* _file_] [*--policy* _file_]
-	Enforce the policy now, and end a pause: through the daemon if it runs,
-	else directly and once. It needs root, and is refused in audit mode. It
-	takes files only with *--dry-run*.
+	Enforce the policy now: through the daemon if it runs, else directly and
+	once. It needs root, and is refused in audit mode. It takes files only
+	with *--dry-run*.
 
-	With devices, end just their pauses. A switch stays paused while any
-	other device below it is. Only *apply* with no device ends every pause,
-	that of *restore* with no device among them.
+	With no device, end the pause of *restore* with no device, and leave those
+	of devices, which guests may rely on. With devices, end just their pauses.
+	A switch stays paused while any other device below it is.
 
 *restore* [_device_...] [*--dry-run*]
 	Put the ports' originals back, and pause until *apply* or a reboot. It
@@ -91,10 +91,18 @@ Every verb takes *--json* and *--root*.
 	isolation, or fails; see RESTORING in *p2pd*(8).
 
 	With devices, do so only for the ports that isolate them: the topmost
-	switch above each, with all that is below it, and its root port. The rest
-	stay as they are, and have no say in the exit status. A device is an
-	address, a label such as gpu0, or an RDMA name. If one does not exist,
-	nothing changes.
+	switch above each, with all that is below it, and its root port. Those are
+	also shut if something else has opened them, and it exits 0 only if they
+	are as isolated as the IOMMU groups claim; see GUESTS in *p2pd*(8). The
+	other ports stay as they are, and have no say in the exit status. A device
+	is an address, a label such as gpu0, or an RDMA name. If one does not
+	exist, nothing changes.
+
+*isolate*
+	Shut every switch on which a guest has a device, as the daemon does while
+	it runs. It opens no port and begins no pause, and exits 1 if a switch
+	stays open. It needs root. A udev rule runs it when a device is bound for
+	a guest.
 
 *reload*
 	Have the daemon read its settings and policy again, and report an error in
@@ -260,8 +268,9 @@ is an advisory's refusal, which becomes unknown: a patched driver may lift it.
   _/etc/p2pd/policy.d/20-fix-\*.yaml_. That names the ports by address, so run
   it again after moving cards. It opens no switch that has a guest or a pause.
 - It enables and starts _p2pd.service_.
-- It changes the kernel's words, though never to turn an IOMMU off, nor to open
-  a switch on which the next boot reserves a device for a guest.
+- It changes the kernel's parameters, though never to turn an IOMMU off. It adds
+  none that opens a port in audit mode, during a pause, or on a switch where the
+  next boot reserves a device for a guest.
 
 With *--root* it writes below that folder, starts nothing, and lists what it
 would have started. With *--json* it prints the report from before any change,
@@ -271,15 +280,15 @@ and its text goes to standard error.
 
 GRUB, on Debian, Ubuntu and Proxmox
 	It writes _/etc/default/grub.d/zz-p2pd.cfg_, which edits what your own
-	settings come to, and runs update-grub. _/etc/grub.d/42_p2pd_ adds a menu
-	that boots the old line. Hold Shift or tap Esc at boot to see it.
+	settings come to, and runs update-grub. _/etc/grub.d/42_p2pd_ adds the
+	fallback entries, which boot the old line. Hold Shift or tap Esc at boot
+	to see them. Where the timeout is 0, it has GRUB wait 2 s for that key.
 
 systemd-boot 251 or later, with entries from kernel-install
-	It edits _/etc/kernel/cmdline_, or makes it from the present entry, and runs
-	kernel-install for each kernel. The entry _p2pd-before.conf_ boots the old
-	line for as long as today's kernel is installed. Hold Space at boot to see
-	it. kernel-install copies each kernel and initrd again, so *fix* refuses if
-	a copy differs from its source, as one that was signed in place does.
+	It edits _/etc/kernel/cmdline_, or makes it from the default entry, and
+	runs kernel-install for each kernel whose entry has the default's line.
+	The fallback entry, _p2pd-before.conf_, boots the old line for as long as
+	today's default kernel is installed. Hold Space at boot to see it.
 
 For grubby, kernelstub, proxmox-boot-tool, rpm-ostree, NixOS, openSUSE, Arch and
 unified kernel images it prints what to do; those commands come from the tools'
@@ -289,20 +298,44 @@ exits 1.
 
 ## Safety
 
-Each change is recorded in _/var/lib/p2pd/fix.json_ before it is made. After the
-loader's tool has run, *fix* reads back what the next boot will get. If a word
-is missing, any other has changed, or the tool failed, it rolls back and exits
-1. That also happens if you have edited the settings and not yet run the tool:
-run it, and then *fix*. A second run changes nothing more.
+Each change is recorded in _/var/lib/p2pd/fix.json_ before it is made. The
+loader's tool writes a draft in _/run/p2pd-fix_, and that replaces the menu or
+an entry in one step, so the machine boots wherever *fix* is cut short. A second
+run changes nothing more.
 
-If *fix* is killed, run *fix --undo* before you reboot; nothing else is allowed
-until then. *--undo* puts each file back byte for byte, runs the tool again, and
-disables the service if *fix* had enabled it. It stops if the next boot would
-lose any other word. A file that has been edited since is named and left, as is
-the entry with the old line, and the exit status is 1.
+It refuses, leaves the boot settings as they were, and exits 1:
+
+- If the tool fails, or a disk is full or read-only.
+- If the draft differs in more than the parameters shown: in another parameter,
+  the default kernel, an entry or the timeout. Either the settings were edited
+  and the tool has not run since, or its output was edited by hand. Make the two
+  agree, run the tool, and try again.
+- If kernel-install would not give the kernel and the initrd that the boot
+  partition has, as when one was signed in place or a plugin rebuilds it.
+- If no key could reach the fallback entry.
+- If the line would be longer than 1791 bytes. The kernel cuts it short at 2047,
+  and the rest is kept for what recovery entries, kdump or you add later.
+
+If it is killed, *status* and *check* report *cmdline.fix-unfinished*, and
+*fix --undo* must run before another *fix*.
 
 Until the reboot, *status* says that one is pending. For a week after it, or for
-as long as the trouble lasts, it says whether each word arrived and helped.
+as long as the trouble lasts, it says whether each parameter arrived and helped.
+
+## Undoing
+
+*--undo* takes every fix out of the settings as they now are, so kernels and
+edits that came later stay. It runs the tool again, with the same checks. Then
+it deletes its rules and shuts the ports that those opened. If *fix* had enabled
+the service, it disables that, and shuts every port that p2pd had opened.
+
+While anything is left undone, it names that, keeps the record and exits 1; run
+it again once that is mended. That is also so if a line that *fix* wrote has
+been edited. If the tool cannot be used, take the parameters out of the settings
+and the entries by hand, and run *--undo* for the rest.
+
+An _/etc/kernel/cmdline_ that *fix* made stays, without the fix, if the running
+line has the fix: with no such file, the next kernel would get that line.
 
 # TESTING
 
@@ -442,13 +475,13 @@ exits 2 if no earlier boot was kept, or if any file is unreadable or incomplete,
 although it still prints what it could compare.
 
 *status*, *check*, *topo* and *wait* judge the whole machine. *explain* judges
-the pair, *test* its transfers, *cmdline* the command line, and *apply* and
-*restore* the ports: a small BAR does not make *apply* fail.
+the pair, *test* its transfers, *cmdline* the command line, and *apply*,
+*restore* and *isolate* the ports: a small BAR does not make *apply* fail.
 
 # JSON
 
-*status*, *check*, *topo*, *apply*, *restore*, *reload*, *wait* and *fix* print
-the report. Errors go to standard error, as text. What is not known is null.
+*status*, *check*, *topo*, *apply*, *restore*, *isolate*, *reload*, *wait* and
+*fix* print the report. Errors go to standard error, as text. What is not known is null.
 Later releases may add members. The report's JSON Schema is
 _/usr/share/p2pd/schema/report.schema.json_.
 
@@ -579,10 +612,8 @@ and *to*, which are addresses or host; its *result*; *mb_per_s*,
 each with its word, reason and cost. *loader* is grub, systemd-boot, grubby or
 the like, or null; *instructions* is for people, or null.
 
-*plain* is the running line once edited, and *grub* is that as an assignment for
-_/etc/default/grub_. Neither has the words in *left_out*, which were for one
-boot. Do not paste them over your settings, which may hold what the running line
-lacks.
+*left_out* lists the words of the running line that were for this one boot, and
+do not belong in the settings.
 
 *acs_parameter* is the word that would do the policy's work, or null.
 *findings* are those about the line or a broken policy.
@@ -656,7 +687,8 @@ and reason. Pairs are traced for at most 512 peers.
 	The policy is valid, but likely not as meant: a value has curled quotes,
 	which are read as straight ones, or a file in _policy.d_ is not read because
 	its name only nearly ends in .yaml or .yml, or YAML has split a kernel word
-	at a comma. *validate* warns of it too.
+	at a comma, or a profile overrides one of your rules and may open more.
+	*validate* warns of it too.
 
 *policy.skipped* (info)
 	A policy's *machine* asks for a name that the input file lacks.
@@ -775,7 +807,8 @@ is this project's reading of its catalog.
 	A rule wants a bit on that the port lacks.
 
 *acs.not-isolated* (fail)
-	A held port is still as p2pd cleared it. Start no guest on that switch.
+	A port that must isolate a guest, or an external one, is open. Start no
+	guest on that switch.
 
 *acs.not-restored* (fail)
 	A port's original value cannot be written back.
@@ -991,6 +1024,9 @@ is this project's reading of its catalog.
 
 *cmdline.fix-lost* (warn)
 	It has not reached the kernel. It is info if its finding has ended anyway.
+
+*cmdline.fix-unfinished* (warn)
+	*fix* or *fix --undo* was cut short, or still runs.
 
 *cmdline.no-effect* (warn)
 	A word does nothing here, or not what it seems to. It is info if the machine

@@ -67,9 +67,9 @@ All are optional.
 	say wins.
 
 *vfio*
-	*protect*, the default, holds a switch's ports while VFIO has a device on
-	it; see *p2pd*(8). *ignore* clears them all the same, and so lets a guest
-	reach its neighbours' memory. The last file to say wins.
+	*protect*, the default, shuts a switch while a guest has a device on it;
+	see GUESTS in *p2pd*(8). *ignore* leaves its ports to the rules, and so
+	lets a guest reach its neighbours' memory. The last file to say wins.
 
 *cmdline*
 	A list of words that the kernel must have been booted with. They are
@@ -185,7 +185,10 @@ Besides *name* and *match*, a rule may have:
 
 # PROFILES
 
-Copy these from _/usr/share/p2pd/profiles/_ to _/etc/p2pd/policy.d/_.
+Copy these from _/usr/share/p2pd/profiles/_ to _/etc/p2pd/policy.d/_. Name each
+of the first three _00-NAME.yaml_ there, so that your own rules override it. One
+that comes after a rule of yours, and may open what that leaves shut, is
+reported as *policy.suspect*.
 
 _any-switch.yaml_
 	Stop redirection on the ports of any switch that lead to a GPU.
@@ -199,7 +202,7 @@ _root-ports.yaml_
 
 _r9700-pex88096.yaml_
 	Demand the settings reported good for two Radeon AI PRO R9700 behind a
-	PEX88096.
+	PEX88096. It has no ACS rule.
 
 _vm-host.yaml_
 	Clear nothing, on a host that gives GPUs to guests.

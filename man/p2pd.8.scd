@@ -24,7 +24,7 @@ them it gives a verdict to each pair of GPUs, and to each GPU and its nearest
 RDMA NIC. *p2pctl*(1) shows the result.
 
 Clearing ACS lets the devices on a switch reach each other without the IOMMU
-seeing it. Read *HOLDS* before you give any of them to a guest.
+seeing it. Read *GUESTS* before you give any of them to a guest.
 
 # OPTIONS
 
@@ -46,6 +46,9 @@ Two things, on ports that a rule manages, and only where they differ:
 - _power/control_ becomes *on*, because a port that sleeps wakes with ACS on.
 - Those of ACS control bits 0 to 6 that the rule names and the port supports.
 
+On the ports of a guest's switch it also sets the bits that isolate, whatever
+the rules say; see *GUESTS*.
+
 A port's originals are saved first; if they cannot be, the port is left alone.
 They are filed by the port's place in the tree and its ID, so they survive a
 renumbering of buses, and the first saved in a boot stands. A port that no rule
@@ -54,6 +57,7 @@ manages any more gets them back.
 Each write is read back. After three that do not stick, *p2pd* logs it once and
 tries again each *RecheckInterval*. A port that appears later is written when
 its driver has bound, or after 2 s, so that the kernel forms IOMMU groups first.
+That write is no repair, even if the port was there before.
 
 Stopping, crashing or upgrading the daemon changes no register.
 
@@ -77,8 +81,8 @@ The journal and the bus name what caused it:
 	events makes one pass.
 
 *write*
-	Another program wrote to a managed port, to _driver_override_ below one,
-	or to the lockdown level.
+	Another program wrote to a managed port or a guest's, to _driver_override_
+	on a switch that is managed or open, or to the lockdown level.
 
 *reset*
 	The kernel restored some device after a reset or a runtime resume, and a
@@ -96,7 +100,7 @@ The journal and the bus name what caused it:
 	*p2pctl reload*, or SIGHUP.
 
 *request*
-	*p2pctl apply*, *restore*, *test* or *fix*.
+	*p2pctl apply*, *restore*, *isolate*, *test* or *fix*.
 
 On *write*, *reset* and *resume* the ports are mended first, under the same
 holds, and the pass follows. Passes for *poll*, *write* and *reset* wake no
@@ -143,16 +147,7 @@ a program that fights the daemon cannot keep it busy.
 A port that is _held_ is not cleared, whatever its rule wants.
 
 *vfio*
-	Some function below the switch's topmost upstream port (for a root port:
-	below that port) is a guest's. It is bound to a VFIO driver, pci-stub or
-	Xen's pciback; or is reserved for one through _driver_override_; or has a
-	mediated device; or has no driver yet, and vfio-pci.ids=, pci-stub.ids= or
-	xen-pciback.hide= on the kernel command line names it. Options in
-	_modprobe.d_ are not read. A port that *p2pd* had cleared gets its
-	original value back, plus the bits that the kernel uses to isolate
-	(0x1d); only the original, if a kernel parameter names the port. This
-	happens in every mode, and under a broken policy. The hold ends after 5 s
-	without VFIO. *vfio: ignore* in the policy turns it off.
+	A guest has a device on the port's switch; see *GUESTS*.
 
 *external*
 	The port is a Thunderbolt or USB4 port, or below one. It is always held.
@@ -161,14 +156,44 @@ A port that is _held_ is not cleared, whatever its rule wants.
 	Kernel lockdown forbids the write. *p2pctl cmdline* prints a kernel
 	parameter that works instead.
 
-A hold for VFIO comes just after the fact, and only while the daemon runs. To be
-sure of isolation, run *p2pctl restore* _device_ before you hand a device to a
-guest; the hooks in _/usr/share/p2pd/hooks_ do that for libvirt and Proxmox.
-Running inside a virtual machine holds nothing.
-
 Two kinds of bit keep their original values on a port that is not held: Upstream
 Forwarding, while a switch port below redirects and so depends on it; and any bit
 that pci=config_acs sets against the rule.
+
+# GUESTS
+
+A device is a guest's if it:
+
+- is bound to a VFIO driver, pci-stub or Xen's pciback, or reserved for one
+  through _driver_override_;
+- has a mediated device; or
+- has no driver yet, and vfio-pci.ids=, pci-stub.ids= or xen-pciback.hide= names
+  it, on the kernel command line or as an option in _modprobe.d_.
+
+The ports that isolate it are those of the topmost switch above it, with all
+that is below that, and its root port. While it is a guest's and for 5 s more,
+and while *p2pctl restore* _device_ has paused for it, they get and keep the bits
+with which the kernel isolates (0x1d). That is so whoever opened them, with or
+without a rule, in every mode and under a broken policy. If a port cannot be
+shut, the state is *fail*. Afterwards, one that no rule manages gets its
+original back.
+
+Where no IOMMU group relies on a port, *p2pd* only takes back what it has itself
+changed there:
+
+- pci=disable_acs_redir or pci=config_acs opens it.
+- The kernel has put the whole switch in one IOMMU group.
+- There is no IOMMU, and the device is not Xen's.
+
+A port that has no ACS cannot be shut, whatever pcie_acs_override makes the
+groups claim.
+
+The daemon acts just after a device is bound or reserved. If it has run in this
+boot and is stopped, a udev rule acts on the bind. To be sure of isolation before
+the guest starts, run *p2pctl restore* _device_, as libvirt's hook does;
+_/usr/share/p2pd/hooks_ has one for Proxmox too. *vfio: ignore* in the policy
+turns all of this off, but for a pause. Running inside a virtual machine holds
+nothing.
 
 # RESTORING
 
@@ -184,7 +209,7 @@ rule matches:
   is not noticed, and neither is one on a host that shows no IOMMU.
 
 A managed port that another program has opened since its original was saved gets
-that back too. A switch that is paused for a device is kept so.
+that back too.
 
 Bits that pci=disable_acs_redir or pci=config_acs sets are left as it sets them.
 
@@ -314,6 +339,9 @@ _/run/p2pd/tests/_
 _/var/lib/p2pd/fix.json_
 	What *p2pctl fix* has changed. The daemon only reads it.
 
+_/run/p2pd-fix/_
+	The boot loader's draft, while *p2pctl fix* runs.
+
 _/var/lib/p2pd/boots/_, _/run/p2pd/setback.json_
 	Captures of earlier boots, and how this one is worse. _p2pd-keep.service_
 	writes them, so a /var that is missing, full or read-only stops nothing
@@ -321,6 +349,9 @@ _/var/lib/p2pd/boots/_, _/run/p2pd/setback.json_
 
 _/usr/libexec/p2pd/p2p-probe_
 	The helper that *p2pctl test* starts.
+
+_/etc/libvirt/hooks/qemu.d/50-p2pd_, _/usr/lib/udev/rules.d/90-p2pd.rules_
+	libvirt's hook and the udev rule; see *GUESTS*.
 
 _/run/p2pd-hooks/_
 	The hooks' record of each guest's devices.

@@ -15,8 +15,8 @@ This file says how *p2pd*(8) runs. What it does to which port is in
 nowhere is an error.
 
 The file has one section, *[Daemon]*, of _Key_=_value_ lines. A *#* or *;*
-starts a comment. Case does not count, and a value may be quoted. An unknown key
-or a bad value is an error, treated like a broken policy. *p2pctl validate*
+starts a comment. Case does not count, and a value may be quoted. An unknown key,
+a bad value or text after the section's name is an error, treated like a broken policy. *p2pctl validate*
 tests the file, and *p2pctl reload* puts it in force.
 
 A _time_ is a number and one of *ms*, *s*, *min* or *h*, from 10ms to 24h. A
@@ -27,8 +27,8 @@ bare number is seconds.
 *Mode*=*enforce*|*audit*
 	With *enforce*, the default, ports are set as the policy wants. With
 	*audit* the daemon only reports, and *p2pctl apply* is refused. Changing
-	to *audit* leaves cleared ports cleared. *p2pctl restore* and holds for
-	VFIO still write, since they only give isolation back.
+	to *audit* leaves cleared ports cleared. *p2pctl restore*, *fix --undo*
+	and the isolation of guests still write, since they only shut ports.
 
 *PollInterval*=_time_
 	How often the managed ports are read. It bounds how long a change that

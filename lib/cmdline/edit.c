@@ -6,6 +6,9 @@
 /* COMMAND_LINE_SIZE on x86 and arm64, less the NUL. A word that does not fit is dropped. */
 #define KERNEL_LINE_BYTES 2047
 
+/* For what is added later: by recovery entries, kdump, the loader's variables or a new kernel. */
+#define SPARE_BYTES 256
+
 /* Each item of a list as a word of its own; else just the word. */
 static struct p2p_strings parts_of(struct p2p_arena *arena, const struct p2p_word *word)
 {
@@ -192,12 +195,12 @@ int p2p_edit_check_length(struct p2p_arena *arena, const struct p2p_edit *edit,
 	size_t bytes =
 		loader_bytes + strlen(p2p_join(arena, p2p_edit_apply(arena, edit, line), " "));
 
-	if (bytes <= KERNEL_LINE_BYTES)
+	if (bytes + SPARE_BYTES <= KERNEL_LINE_BYTES)
 		return 0;
 	return p2p_fail(
 		err, -E2BIG,
-		"the kernel command line would be %zu bytes long, and the kernel cuts it short at %d",
-		bytes, KERNEL_LINE_BYTES);
+		"the kernel command line would be %zu bytes long; the kernel cuts it short at %d, and %d must stay free for what is added later",
+		bytes, KERNEL_LINE_BYTES, SPARE_BYTES);
 }
 
 const char *p2p_edit_word(struct p2p_arena *arena, const struct p2p_edit *edit,

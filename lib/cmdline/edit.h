@@ -34,7 +34,7 @@ struct p2p_edit p2p_edit_make(struct p2p_arena *arena, struct p2p_cmdline line,
 struct p2p_edit p2p_edit_reverse(struct p2p_arena *arena, struct p2p_cmdline before,
 				 struct p2p_cmdline after, struct p2p_cmdline line);
 
-/* Fails with E2BIG if the kernel would cut the edited line short, given what the loader adds. */
+/* Fails with E2BIG if the kernel might cut the edited line short, given what the loader adds. */
 int p2p_edit_check_length(struct p2p_arena *arena, const struct p2p_edit *edit,
 			  struct p2p_cmdline line, size_t loader_bytes, struct p2p_error *err);
 

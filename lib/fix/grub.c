@@ -100,8 +100,7 @@ static struct p2p_boot_menu parse_menu(const struct p2p_fix_context *context, co
 		.text = config,
 		.line = p2p_cmdline_parse(arena, p2p_join(arena, found.words, " ")),
 		.spellings = found.spellings,
-		/* Ubuntu's $vt_handoff grows by a byte. */
-		.loader_bytes = strlen("BOOT_IMAGE= ") + strlen(found.kernel ?: "") + 1,
+		.loader_bytes = strlen("BOOT_IMAGE= ") + strlen(found.kernel ?: ""),
 	};
 
 	if (!found.kernel)

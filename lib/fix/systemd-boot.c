@@ -281,8 +281,13 @@ static int plan_older_entry_undo(const struct p2p_fix_context *context,
 	EACH(line, lines) {
 		const char *options = p2p_bls_value(arena, *line, "options");
 		const char *reverted = without_fixes(arena, made, options);
+		struct p2p_strings from_fixes = p2p_strings_without(
+			arena, p2p_cmdline_settings(arena, p2p_cmdline_parse(arena, options)),
+			p2p_cmdline_settings(arena, p2p_cmdline_parse(arena, reverted)));
 
-		if (options[0] && !streq(reverted, options))
+		/* One that never had a fix's parameters must not get those that the fix took out.
+		 */
+		if (from_fixes.count)
 			*line = p2p_format(arena, "options    %s", reverted);
 	}
 	return p2p_file_change_plan(

@@ -179,7 +179,7 @@ def test_bad_usage(machine, arguments, message):
 
 def test_help_and_version():
     assert "explain A B" in p2pctl("--help").out
-    assert p2pctl("--version").out.startswith("p2pctl 1.")
+    assert p2pctl("--version").out.startswith("p2pctl 2.")
 
 
 @pytest.mark.parametrize("environment, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])

@@ -352,20 +352,20 @@ def test_only_in_enforce_mode_does_a_parameter_open_ports(build, mode, lockdown,
     assert not any(step["automatic"] for step in machine.check()["steps"])
 
 
-@pytest.mark.parametrize("length, fits", [(2047, True), (2048, False)])
+@pytest.mark.parametrize("length, fits", [(2047 - 256, True), (2048 - 256, False)])
 def test_a_line_that_the_kernel_would_cut_short_is_refused(systemd_boot, length, fits):
     line = "initrd=/k/ucode initrd=/k/initrd root=/dev/a ro quiet iommu=pt a="
     systemd_boot.policy(f"cmdline: [a={'b' * (length - len(line))}]")
     before = systemd_boot.files()
     result = systemd_boot.p2pctl("fix", "--yes")
     assert (result.status == 0, systemd_boot.files() != before) == (fits, fits)
-    assert fits or ("2048 bytes" in result.err and "Edit the kernel" not in result.out)
+    assert fits or (f"{length} bytes" in result.err and "Edit the kernel" not in result.out)
 
 
 def test_many_ports_by_path_are_neither_written_nor_advised(build):
-    switches = "".join(plx_switch(f"{slot:02x}.0", *["nvidia 00.0"] * 8) for slot in range(1, 13))
+    switches = "".join(plx_switch(f"{slot:02x}.0", *["nvidia 00.0"] * 8) for slot in range(1, 11))
     machine = build(GRUB + LOCKDOWN + "host 00.0\n" + switches
-                    + plx_switch("0d.0", "nvidia 00.0 driver=vfio-pci"))
+                    + plx_switch("0b.0", "nvidia 00.0 driver=vfio-pci"))
     machine.policy("acs: [{name: a, match: {id: '10b5:8747'}, want: clear}]")
     before = machine.files()
     result = machine.p2pctl("fix", "--yes")

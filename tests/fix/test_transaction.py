@@ -231,6 +231,15 @@ def test_an_older_entry_keeps_its_own_line(systemd_boot):
     assert systemd_boot.next_boot()[1] == ["root=/dev/b", "quiet", "splash", "iommu=pt"]
 
 
+def test_an_entry_that_never_had_the_fix_is_left_by_its_undo(systemd_boot):
+    systemd_boot.add_kernel("6.1.10")
+    edit(systemd_boot, FIRST_ENTRY, "iommu=nopt", "nomodeset")
+    before = systemd_boot.machine.files()
+    systemd_boot.succeeds()
+    systemd_boot.succeeds("--undo")
+    assert systemd_boot.machine.files() == before
+
+
 @pytest.mark.parametrize("variables, setting", [
     ({}, "default abc-6.1.9*"), ({}, "default @saved"),
     ({"LoaderEntryDefault": "abc-6.1.9.conf"}, "default abc-6.1.10.conf")])

@@ -83,7 +83,7 @@ def test_page_builds_and_is_installed(page):
 
 
 def test_links_lead_somewhere():
-    for page in [*TOP.glob("docs/*.md"), *TOP.glob("README.md")]:
+    for page in [*TOP.glob("docs/*.md"), *TOP.glob("*.md")]:
         for target in re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", page.read_text()):
             assert (page.parent / target).exists(), page
 

@@ -214,7 +214,7 @@ def json_members(release):
             for member in members(machine.test("--json", **settings).json):
                 table[member].add("test")
         look(machine, "status", "check", "explain gpu0 gpu1", "explain gpu0 mlx5_0",
-             "restore gpu0", "apply gpu0")
+             "restore", "apply", "restore gpu0", "apply gpu0")
     with machine_of(WITH_NIC, daemon=False) as machine:
         old = machine.write("old.json", machine.p2pctl("capture").out)
         lose_a_gpu_in_a_reboot(machine)

@@ -5,8 +5,10 @@ with the loader's own tools, and the disks that it leaves are kept in the cache.
 """
 
 import hashlib
+import re
 import shlex
 import shutil
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -19,6 +21,9 @@ TRANSLATING = "intel_iommu=on"
 OVMF = Path("/usr/share/OVMF")
 ESP = "/boot/efi"
 ESP_MB, BOOT_MB = 96, 64
+FALLBACK_TITLE = "Without the changes of p2pctl fix"
+# The key that opens the menu, and those that choose the fallback entry there.
+FALLBACK_KEYS = {"grub": ("esc", ["end", "ret", "ret"]), "systemd-boot": ("spc", ["down", "ret"])}
 
 MOUNT = f"""
     echo 'LABEL=boot /boot ext4 defaults 0 0' >>/etc/fstab
@@ -103,7 +108,7 @@ class FirmwareGuest(Guest):
 
     def __init__(self, loader: str, enable: Iterable[str] = (),
                  files: Mapping[str, str | Path | None] | None = None) -> None:
-        self.loader = loader
+        self.loader, self._at_keyboard = loader, False
         install_loader(loader)
         super().__init__(enable, kernel=KERNEL, files=files)
 
@@ -129,11 +134,33 @@ class FirmwareGuest(Guest):
         self.qemu.wait(SILENCE_LIMIT)
         self._switch_on()
 
-    def reboot_into(self, entry: str) -> None:
-        """For one boot."""
-        choose = "grub-reboot" if self.loader == "grub" else "bootctl set-oneshot"
-        self.sh(f"{choose} {shlex.quote(entry)}")
+    def reboot_into_fallback(self) -> None:
+        """With the keys that fix names. The menu's timeout is 0 under both loaders."""
+        self._at_keyboard = True
         self.reboot()
+
+    def _press(self, key: str) -> None:
+        self.qmp("send-key", keys=[{"type": "qcode", "data": key}])
+        time.sleep(0.15)
+
+    def _await_boot(self) -> None:
+        if self._at_keyboard:
+            self._at_keyboard = False
+            self._choose_fallback()
+        super()._await_boot()
+
+    def _choose_fallback(self) -> None:
+        """The firmware copies the screen to the serial console."""
+        menu_key, choice = FALLBACK_KEYS[self.loader]
+        # Until it has started the loader, Esc would open the firmware's own menu.
+        while menu_key == "esc" and "starting Boot" not in self.console():
+            assert self.qemu.poll() is None
+            time.sleep(0.02)
+        while FALLBACK_TITLE not in (screen := self.console()):
+            assert not re.search("Loading Linux|pexsim|systemd\\[", screen), "it showed no menu"
+            self._press(menu_key)
+        for key in choice:
+            self._press(key)
 
     def line(self) -> list[str]:
         return self.sh("cat /proc/cmdline").split()

@@ -1,4 +1,4 @@
-"""p2pctl fix, with a real GRUB and a real systemd-boot: five boots of one machine for each.
+"""p2pctl fix, with a real GRUB and a real systemd-boot: six boots of one machine for each.
 
 First come mishaps, which leave the machine as they found it. From there on each test takes a step,
 and goes on from where the last one left.
@@ -6,6 +6,7 @@ and goes on from where the last one left.
 
 import contextlib
 import inspect
+import shlex
 
 import pytest
 
@@ -15,9 +16,9 @@ from vm.guest import ISOLATING, PORTS, REDIRECT, SUMMARY, until
 from vm.lab import BASE_CMDLINE, LOADERS
 
 pytestmark = pytest.mark.vm
+systemd_boot_only = pytest.mark.parametrize("shared_guest", ["systemd-boot"], indirect=True)
 grub_only = pytest.mark.parametrize("shared_guest", ["grub"], indirect=True)
 
-FALLBACK = {"grub": "p2pd-before>0", "systemd-boot": "p2pd-before.conf"}
 # The loader's tool runs these, after it has made the entries.
 HOOK = {"grub": "/etc/grub.d/95_test", "systemd-boot": "/etc/kernel/install.d/95-test.install"}
 LATER_DROP_IN = "/etc/default/grub.d/zzz-test.cfg"
@@ -26,6 +27,7 @@ BY_ADDRESS = f"""
 acs: [{{ name: two, match: {{ address: {TWO_PORTS} }}, want: clear }}]
 peers: [{{ name: gpus, match: {{ class: gpu }} }}]
 """
+NEW_KERNEL = "6.99.0-amd64"
 LOCK_DOWN = "echo integrity >/sys/kernel/security/lockdown"
 
 
@@ -36,8 +38,7 @@ def files(guest):
             -o -path '/etc/grub.d/*' -o -path '/etc/kernel/*' -o -path '*p2pd*' \\) \\
             ! -name grubenv ! -name random-seed \\
             \\( -type l -printf 'link to %l %p\\n' -o -type f -exec cksum {} + \\)""")
-    # grub-mkconfig leaves its draft behind when it fails. Nothing reads that.
-    return sorted(line for line in output.splitlines() if not line.endswith("/grub.cfg.new"))
+    return sorted(output.splitlines())
 
 
 def fix(guest, options="--yes"):
@@ -128,13 +129,65 @@ def test_a_full_disk_changes_nothing(untouched):
     assert files(untouched) == untouched.first_files
 
 
+def test_a_read_only_boot_partition_changes_nothing(untouched):
+    partition = "/boot" if untouched.loader == "grub" else ESP
+    untouched.sh(f"mount -o remount,ro {partition}")
+    try:
+        status, output = fix(untouched)
+    finally:
+        untouched.sh(f"mount -o remount,rw {partition}")
+    assert status == 1 and output.endswith("Read-only file system; nothing was changed")
+    assert files(untouched) == untouched.first_files
+
+
+@grub_only
+@pytest.mark.parametrize("path, text, reason", [
+    ("/etc/default/grub", 'GRUB_DEFAULT="1>1"', "default entry would"),
+    ("/boot/grub/grub.cfg", "menuentry 'Mine' {\n\ttrue\n}", "the entry 'Mine' would be dropped"),
+], ids=["default", "entry"])
+def test_what_update_grub_would_also_change_is_refused(untouched, path, text, reason):
+    untouched.sh(f"cp {path} /run/original; echo {shlex.quote(text)} >>{path}")
+    edited = files(untouched)
+    status, output = fix(untouched)
+    after = files(untouched)
+    untouched.sh(f"cp /run/original {path}")
+    assert status == 1 and reason in output and after == edited
+
+
+@systemd_boot_only
+def test_a_plugin_that_rebuilds_the_initrd_is_refused(untouched):
+    with script_at(untouched, HOOK[untouched.loader], 'echo rebuilt >"$3/initrd.img-$2"'):
+        status, output = fix(untouched)
+    assert status == 1 and "would rebuild" in output
+    assert files(untouched) == untouched.first_files
+
+
+@systemd_boot_only
+def test_boot_counting_leaves_no_second_entry(untouched):
+    untouched.sh("echo 3 >/etc/kernel/tries")
+    assert fix(untouched)[0] == 0
+    assert untouched.sh(f"grep -l iommu=pt {ESP}/loader/entries/*").endswith("-amd64.conf")
+    assert len(untouched.sh(f"ls {ESP}/loader/entries").split()) == 2
+    assert fix(untouched, "--undo --yes")[0] == 0
+    untouched.sh("rm /etc/kernel/tries")
+    assert files(untouched) == untouched.first_files
+
+
+def kill_a_fix(guest):
+    """While its tool runs."""
+    with script_at(guest, HOOK[guest.loader], "kill -KILL $(cat /run/fix.pid)"):
+        status, _ = guest.attempt("echo $BASHPID >/run/fix.pid; exec p2pctl fix --yes")
+        until(lambda: guest.attempt("pgrep -x 'grub-mkconfig|kernel-install'")[0] == 1)
+    assert status == 128 + 9
+    assert findings(guest.p2pctl("check"), "cmdline.fix-unfinished")
+
+
 def test_undo_mends_a_kill_while_the_tool_runs(untouched):
-    with script_at(untouched, HOOK[untouched.loader], "kill -KILL $(cat /run/fix.pid)"):
-        status, _ = untouched.attempt("echo $BASHPID >/run/fix.pid; exec p2pctl fix --yes")
-        until(lambda: untouched.attempt("pgrep -x 'grub-mkconfig|kernel-install'")[0] == 1)
-    assert status == 128 + 9 and files(untouched) != untouched.first_files
+    kill_a_fix(untouched)
+    assert files(untouched) != untouched.first_files
     assert fix(untouched, "--undo --yes")[0] == 0
     assert files(untouched) == untouched.first_files
+    untouched.sh("test ! -e /run/p2pd-fix")
 
 
 def test_fix_enables_the_daemon_and_leaves_a_reboot_pending(machine):
@@ -169,8 +222,8 @@ def test_a_settled_boot_is_kept(machine):
     assert not findings(machine.report(), "drift")
 
 
-def test_the_fallback_entry_boots_the_old_line(machine):
-    machine.reboot_into(FALLBACK[machine.loader])
+def test_the_keys_that_fix_names_boot_the_old_line(machine):
+    machine.reboot_into_fallback()
     machine.await_bus()
     assert machine.line() == machine.first_line
     until(lambda: "cmdline.fix-lost" in status_codes(machine))
@@ -191,6 +244,7 @@ def test_that_boot_is_known_to_be_worse(machine):
 def test_undo_puts_the_files_back_and_the_first_line(machine):
     assert fix(machine, "--undo --yes")[0] == 0
     assert files(machine) == machine.first_files
+    assert machine.registers(*PORTS) == [ISOLATING] * len(PORTS)
     machine.reboot()
     assert machine.line() == machine.first_line
     assert machine.unit("ActiveState") == "inactive"
@@ -211,3 +265,25 @@ def test_under_lockdown_the_acs_parameter_arrives_whole_and_clears_its_ports(mac
     assert machine.registers(*PORTS) \
         == [ISOLATING & ~REDIRECT if port in TWO_PORTS else ISOLATING for port in PORTS]
     assert [pair["route"] for pair in machine.p2pctl("check")["pairs"]] == ["direct"]
+
+
+def test_undo_after_a_kill_boots_the_owners_new_kernel_and_line(machine):
+    machine.policy(BY_ADDRESS + "cmdline: [panic=7]")
+    kill_a_fix(machine)
+    settings, regenerate = {
+        "grub": ("/etc/default/grub", "update-grub"),
+        "systemd-boot": ("/etc/kernel/cmdline", "kernel-install remove $old\n"
+                         "kernel-install add $new /boot/vmlinuz-$new /boot/initrd.img-$new"),
+    }[machine.loader]
+    machine.sh(f"""
+        old=$(uname -r) new={NEW_KERNEL}
+        for name in vmlinuz initrd.img; do mv /boot/$name-$old /boot/$name-$new; done
+        sed -i 's/ quiet / root=LABEL=new /; s|^root=/dev/vda ||' {settings}
+        {regenerate}""")
+    assert fix(machine, "--undo --yes")[0] == 0
+    machine.reboot()
+    image, *parameters = machine.line()
+    assert NEW_KERNEL in image
+    assert parameters == ["root=LABEL=new" if word == "quiet" else word
+                          for word in machine.first_line[1:]
+                          if machine.loader == "grub" or word != "root=/dev/vda"]
