@@ -14,8 +14,10 @@ pkgdatadir = datadir / 'p2pd'
 probedir = prefix / get_option('libexecdir') / 'p2pd'
 policydir = prefix / 'lib/p2pd/policy.d'
 
-# systemd looks below /usr and /usr/local only, and D-Bus below /usr and /etc.
-systemd_dir = (prefix == '/usr' ? '/usr' : '/usr/local') / 'lib/systemd'
+# systemd and udev look below /usr and /usr/local only, and D-Bus below /usr and /etc.
+system_lib_dir = (prefix == '/usr' ? '/usr' : '/usr/local') / 'lib'
+systemd_dir = system_lib_dir / 'systemd'
+udev_rules_dir = system_lib_dir / 'udev/rules.d'
 unitdir = get_option('unitdir') != '' ? get_option('unitdir') : systemd_dir / 'system'
 busdir = (prefix == '/usr' ? '/usr/share' : '/etc') / 'dbus-1/system.d'
 

@@ -37,7 +37,8 @@ changes no register: the service has to be enabled.
 %autosetup
 
 %build
-%meson -Dkernels=enabled -Dunitdir=%{_unitdir}
+# The libvirt hook is left switched off, since it has not been tried under SELinux.
+%meson -Dkernels=enabled -Dlibvirt_hook=false -Dunitdir=%{_unitdir}
 %meson_build
 
 %install
@@ -88,6 +89,7 @@ fi
 %{_datadir}/zsh/site-functions/_p2pctl
 %{_journalcatalogdir}/p2pd.catalog
 %{_mandir}/man[158]/*
+%{_udevrulesdir}/90-p2pd.rules
 %{_unitdir}/p2pd.service
 %{_unitdir}/p2pd-keep.service
 %{_unitdir}/p2pd-keep.timer

@@ -1,15 +1,21 @@
 """The guest hooks, called as libvirt and Proxmox VE call them. Neither of those runs here."""
 
+import fcntl
+import os
 import shlex
 import subprocess
 
 import pytest
 
-from harness import BUILD, ENVIRONMENT, TOP, until
+from harness import BUILD, ENVIRONMENT, TOP, p2pctl, until
 
 A, B, C = "0000:05:00.0", "0000:06:00.0", "0000:41:00.0"
 UUID = "4b20d080-1b54-4048-85b3-a6a62d165c01"
 GUEST_SIDE = "<address type='pci' domain='0x0000' bus='0x7f' slot='0x00' function='0x0'/>"
+LIBVIRT_HOOK = TOP / "hooks/libvirt-qemu"
+# As it was released, for administrators to copy to /etc/libvirt/hooks/qemu.d/p2pd.
+OLD_LIBVIRT_HOOK = TOP / "tests/package/libvirt-qemu-1.0.0"
+PROXMOX_HOOK = TOP / "hooks/proxmox-hookscript"
 
 
 class Host:
@@ -36,16 +42,23 @@ class Host:
         command = shlex.join([str(BUILD / "p2pctl"), "--root", str(self.root)])
         self.set_p2pctl(f'exec {command} "$@"')
 
-    def calls(self):
+    def all_calls(self):
         """What p2pctl was asked since the last look."""
         lines = self.log.read_text().splitlines()
         self.log.write_text("")
         return lines
 
+    def calls(self):
+        """Those that can change something."""
+        return [call for call in self.all_calls() if call != "validate --json"]
+
+    def records(self):
+        return [path.name for path in self.root.glob("run/p2pd-hooks/*")]
+
     def run(self, hook, *arguments, stdin=""):
         # This PATH has not even awk, so the hooks must add the usual folders.
         environment = ENVIRONMENT | {"PATH": self.root / "bin", "P2PD_HOOK_ROOT": self.root}
-        return subprocess.run([TOP / "hooks" / hook, *arguments], input=stdin, env=environment,
+        return subprocess.run([hook, *arguments], input=stdin, env=environment,
                               capture_output=True, text=True, timeout=120)
 
 
@@ -84,11 +97,19 @@ def qemu_argument(value):
 
 
 class Libvirt(Host):
+    """A host on which p2pd has run."""
+
+    def __init__(self, root):
+        super().__init__(root)
+        self.hooks = [LIBVIRT_HOOK]
+        self.mark = self.write("run/p2pd/saved", "")
+
     def call(self, operation, xml, guest="a guest"):
+        """Runs every hook, and returns the worst result."""
         when = "end" if operation in ("stopped", "release") else "begin"
-        result = self.run("libvirt-qemu", guest, operation, when, "-", stdin=xml)
-        assert result.stdout == ""
-        return result
+        results = [self.run(hook, guest, operation, when, "-", stdin=xml) for hook in self.hooks]
+        assert {result.stdout for result in results} == {""}
+        return max(results, key=lambda result: result.returncode)
 
     def start(self, guest, *addresses):
         xml = domain(*map(hostdev, addresses))
@@ -117,7 +138,7 @@ class Proxmox(Host):
 
     def call(self, phase, config, guest="100", node="pve1"):
         self.write(f"etc/pve/nodes/{node}/qemu-server/{guest}.conf", "cores: 4\n" + config)
-        return self.run("proxmox-hookscript", guest, phase)
+        return self.run(PROXMOX_HOOK, guest, phase)
 
     def config(self, addresses):
         return "".join(f"hostpci{n}: {address},pcie=1\n" for n, address in enumerate(addresses))
@@ -178,7 +199,7 @@ def test_a_guest_pauses_its_devices_while_it_runs(host):
 def test_a_guest_without_devices_calls_nothing(host):
     for result in host.start("100"), host.stop("100"):
         assert (result.returncode, result.stderr) == (0, "")
-    assert host.calls() == []
+    assert host.all_calls() == []
 
 
 @pytest.mark.parametrize("status", [1, 3, 127])
@@ -272,7 +293,7 @@ def test_libvirt_takes_a_mediated_devices_parent_and_remembers_it(libvirt):
 def test_libvirt_passes_over_a_mediated_device_that_is_not_on_pci(libvirt):
     libvirt.add_mdev("virtual/mtty/mtty")
     assert libvirt.call("prepare", domain(mdev())).returncode == 0
-    assert libvirt.calls() == []
+    assert libvirt.all_calls() == []
 
 
 BAD_XML = {
@@ -317,6 +338,50 @@ def test_libvirt_ignores_other_operations(libvirt, operation):
     assert libvirt.calls() == [f"restore {A}"]
 
 
+OPERATIONS = ["prepare", "start", "reconnect", "attach", "release"]
+
+
+@pytest.mark.parametrize("xml", [domain(), domain(NOT_PCI), domain(before="<never closed>")],
+                         ids=["no device", "not PCI", "beyond the parser"])
+def test_libvirt_never_holds_up_a_guest_without_a_pci_device(libvirt, cleanup, xml):
+    libvirt.start("another guest", A)
+    libvirt.all_calls()
+    libvirt.p2pctl_exits(1)
+    records = os.open(libvirt.root / "run/p2pd-hooks", os.O_RDONLY)
+    cleanup.callback(os.close, records)
+    fcntl.flock(records, fcntl.LOCK_EX)
+    for operation in OPERATIONS:
+        result = libvirt.call(operation, xml)
+        assert (result.returncode, result.stderr) == (0, "")
+    assert libvirt.all_calls() == []
+
+
+@pytest.mark.parametrize("xml", [domain(hostdev(A)), ""], ids=["a device", "bad XML"])
+def test_libvirt_does_nothing_where_p2pd_has_not_run(libvirt, xml):
+    libvirt.mark.rename(libvirt.mark.with_name("lock"))
+    for operation in OPERATIONS:
+        result = libvirt.call(operation, xml)
+        assert (result.returncode, result.stderr) == (0, "")
+    assert libvirt.all_calls() == []
+    assert not (libvirt.root / "run/p2pd-hooks").exists()
+
+
+@pytest.mark.parametrize("name", ["state.json", "saved", "status.json"])
+def test_libvirt_knows_each_sign_that_p2pd_has_run(libvirt, name):
+    libvirt.mark.rename(libvirt.mark.with_name(name))
+    assert libvirt.start("100", A).returncode == 0
+    assert libvirt.all_calls() == ["validate --json", f"restore {A}"]
+
+
+def test_libvirt_only_drops_its_record_once_p2pd_is_gone(libvirt):
+    libvirt.start("100", A)
+    libvirt.start("101", B)
+    libvirt.all_calls()
+    libvirt.mark.unlink()
+    assert libvirt.stop("100", A).returncode == 0
+    assert (libvirt.all_calls(), libvirt.records()) == ([], ["libvirt-101"])
+
+
 @pytest.mark.parametrize("config, expected", [
     ("hostpci0: 0000:05:00.0\n", [A]),
     ("hostpci0: 05:00.1", ["0000:05:00.1"]),
@@ -354,7 +419,7 @@ def test_proxmox_refuses_what_it_cannot_work_out(proxmox, line, reason):
 
 
 def test_proxmox_refuses_without_its_files(proxmox):
-    assert_refused(proxmox.run("proxmox-hookscript", "100", "pre-start"), "configuration")
+    assert_refused(proxmox.run(PROXMOX_HOOK, "100", "pre-start"), "configuration")
     (proxmox.root / "etc/pve/mapping/pci.cfg").unlink()
     assert_refused(proxmox.call("pre-start", "hostpci0: mapping=gpu\n"), "mapping 'gpu'")
     assert proxmox.calls() == []
@@ -409,3 +474,75 @@ def test_two_guests_nest_on_one_switch_and_the_other_stays_clear(build, start, m
 
     host.stop("101", second)
     until(lambda: switches() == [CLEAR, CLEAR])
+
+
+@pytest.fixture
+def real(build):
+    """libvirt with the real p2pctl, and no daemon. The ports are as the machine booted."""
+    machine = build(TWO_SWITCHES)
+    host = Libvirt(machine.root)
+    host.mark.unlink()
+    host.use_real_p2pctl()
+    host.machine = machine
+    host.first_switch = lambda: {machine.acs(port) for port in SWITCH_PORTS[0]}
+    return host
+
+
+@pytest.fixture
+def cleared(real):
+    assert p2pctl("--root", real.root, "apply").status == 0
+    assert real.first_switch() == CLEAR
+    return real
+
+
+def test_libvirt_does_nothing_and_refuses_nothing_under_vfio_ignore(cleared):
+    cleared.machine.policy("vfio: ignore")
+    for xml in domain(hostdev(FIRST_SWITCH_GPUS[0])), *(xml for xml, _ in BAD_XML.values()):
+        assert cleared.call("prepare", xml).returncode == 0
+    assert (cleared.first_switch(), cleared.records()) == (CLEAR, [])
+
+
+@pytest.mark.parametrize("later", [
+    "vfio: protect", "asc: []", """peers: [{name: '"vfio": "ignore"', match: {class: gpu}}]
+vfio: protect"""], ids=["overridden", "broken", "quoted"])
+def test_libvirt_isolates_unless_the_merged_policy_says_ignore(cleared, later):
+    cleared.machine.policy("vfio: ignore")
+    cleared.machine.policy(later, name="60-later.yaml")
+    assert cleared.start("100", FIRST_SWITCH_GPUS[0]).returncode == 0
+    assert cleared.first_switch() == ISOLATED
+
+
+def test_libvirt_ends_its_pause_though_the_policy_now_says_ignore(cleared):
+    cleared.start("100", FIRST_SWITCH_GPUS[0])
+    assert cleared.first_switch() == ISOLATED
+    cleared.machine.policy("vfio: ignore")
+    cleared.stop("100", FIRST_SWITCH_GPUS[0])
+    assert cleared.first_switch() == CLEAR
+
+
+@pytest.mark.parametrize("at_start", [[OLD_LIBVIRT_HOOK], [LIBVIRT_HOOK, OLD_LIBVIRT_HOOK]],
+                         ids=["started before the upgrade", "started after it"])
+@pytest.mark.parametrize("at_stop", [[LIBVIRT_HOOK], [LIBVIRT_HOOK, OLD_LIBVIRT_HOOK]],
+                         ids=["old copy deleted", "old copy kept"])
+def test_libvirt_works_beside_an_old_copy(cleared, at_start, at_stop):
+    first, second = FIRST_SWITCH_GPUS
+    cleared.hooks = at_start
+    assert cleared.start("100", first).returncode == 0
+    assert cleared.start("101", first, second).returncode == 0
+    cleared.hooks = at_stop
+    cleared.stop("101", first, second)
+    assert cleared.first_switch() == ISOLATED
+    cleared.stop("100", first)
+    assert (cleared.first_switch(), cleared.records()) == (CLEAR, [])
+
+
+@pytest.mark.parametrize("policy", ["vfio: protect", "vfio: ignore"])
+def test_an_old_copy_leaves_no_pause_where_the_new_hook_does_nothing(real, policy):
+    """Here p2pd has not run. The new hook comes first at the stop, and takes the record."""
+    paused = real.root / "run/p2pd/paused-devices.json"
+    real.machine.policy(policy)
+    real.hooks = [LIBVIRT_HOOK, OLD_LIBVIRT_HOOK]
+    assert real.start("100", FIRST_SWITCH_GPUS[0]).returncode == 0
+    assert paused.exists()
+    real.stop("100", FIRST_SWITCH_GPUS[0])
+    assert not paused.exists()

@@ -2,6 +2,7 @@
 
 import json
 import re
+import stat
 import subprocess
 from types import SimpleNamespace
 
@@ -12,6 +13,7 @@ from package.tools import copy_source, locked, run
 
 PREFIXES = ["/usr", "/usr/local"]
 SETTINGS = "etc/p2pd/p2pd.conf"
+LIBVIRT_HOOK = "etc/libvirt/hooks/qemu.d/50-p2pd"
 
 
 def install(build, destdir):
@@ -32,6 +34,8 @@ def build_release(home):
     for prefix in PREFIXES:
         run("meson", "configure", home / "build", "--prefix", prefix)
         install(home / "build", home / prefix.replace("/", "_"))
+    run("meson", "configure", home / "build", "-Dlibvirt_hook=false")
+    install(home / "build", home / "hook-off")
 
 
 @pytest.fixture(scope="session")
@@ -95,11 +99,29 @@ def test_every_profile_is_installed(installed):
             {path.name for path in (TOP / "conf/profiles").glob("*.yaml")})
 
 
-def test_the_hooks_are_installed_executable_and_not_enabled(installed):
+def test_the_hooks_are_installed_executable(installed):
     hooks = (installed.tree / "share/p2pd/hooks").iterdir()
     assert {path.name: path.stat().st_mode & 0o777 for path in hooks} == {
         "libvirt-qemu": 0o755, "proxmox-hookscript": 0o755}
-    assert not (installed.root / "etc/libvirt").exists()
+
+
+def test_the_libvirt_hook_is_switched_on_and_knows_where_p2pctl_is(installed):
+    hook = installed.root / LIBVIRT_HOOK
+    assert list(hook.parent.iterdir()) == [hook]
+    assert hook.lstat().st_mode == stat.S_IFREG | 0o755
+    assert hook.read_text() == (installed.tree / "share/p2pd/hooks/libvirt-qemu").read_text()
+    assert hook.read_text() == (TOP / "hooks/libvirt-qemu").read_text().replace(
+        "@bindir@", f"{installed.prefix}/bin")
+
+
+def test_an_option_leaves_the_libvirt_hook_off(release):
+    assert not (release / "hook-off/etc/libvirt").exists()
+    assert (release / "hook-off/usr/local/share/p2pd/hooks/libvirt-qemu").exists()
+
+
+def test_the_udev_rule_runs_the_installed_p2pctl(installed):
+    rules = (installed.tree / "lib/udev/rules.d/90-p2pd.rules").read_text()
+    assert re.findall(r'RUN\+="(.*)"', rules) == [f"{installed.prefix}/bin/p2pctl isolate"]
 
 
 def test_the_installed_programs_find_their_data(installed, machine):

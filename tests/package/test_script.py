@@ -61,10 +61,17 @@ def test_without_a_running_systemd_it_only_enables(install):
     assert "next boot" in result.stdout
 
 
-def test_other_systems_get_meson_install(install):
-    result, as_root = install({})
+@pytest.mark.parametrize("stand_ins, hook, reloads", [
+    ({}, "true", ["systemctl reload libvirtd.service", "systemctl reload virtqemud.service"]),
+    ({"systemctl": '[ "$3" != libvirtd.service ]'}, "true", ["systemctl reload virtqemud.service"]),
+    ({"selinuxenabled": ""}, "false", []),
+    ({"aa-enabled": ""}, "false", []),
+], ids=["libvirt runs", "only virtqemud runs", "SELinux", "AppArmor"])
+def test_other_systems_get_meson_install(install, scratch, stand_ins, hook, reloads):
+    result, as_root = install(stand_ins)
     assert result.returncode == 0, result.stderr
+    assert f"-Dlibvirt_hook={hook}" in (scratch / "log").read_text()
     assert as_root[0].startswith("meson install ")
     assert as_root[1:] == ["journalctl --update-catalog", "systemctl daemon-reload",
                            "systemctl reload dbus.service", "systemctl try-restart p2pd.service",
-                           *ENABLE]
+                           *reloads, *ENABLE]
