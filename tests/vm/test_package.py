@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from package.tools import copy_source, run
-from vm.lab import Lab, prepare
+from package.tools import run
+from vm.lab import Lab
 
 pytestmark = pytest.mark.vm
 
@@ -21,16 +21,7 @@ WantedBy=multi-user.target
 """
 FOUR_GPUS = "peers: [{name: gpus, match: {class: gpu}, count: 4}]"
 DROP_IN = "/etc/p2pd/policy.d/50-test.yaml"
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    prepare([])
-    home = tmp_path_factory.mktemp("deb")
-    # The unit tests have their own run.
-    run("dpkg-buildpackage", "--no-sign", cwd=copy_source(home / "p2pd"),
-        env={"DEB_BUILD_OPTIONS": "nocheck"})
-    return home
+HOOK = "/etc/libvirt/hooks/qemu.d/50-p2pd"
 
 
 class PackageLab(Lab):
@@ -91,6 +82,12 @@ def test_installing_changes_nothing(lab):
     assert lab.unit("p2pd", "UnitFileState") == "disabled"
     assert lab.unit("p2pd", "ActiveState") == "inactive"
     assert lab.writes() == {}
+
+
+def test_the_libvirt_hook_is_a_conffile_that_can_be_switched_off_for_good(lab):
+    assert lab.sh(f"stat -c '%F %a' {HOOK}") == "regular file 755"
+    assert HOOK in lab.sh("dpkg-query -Wf '${Conffiles}' p2pd").split()
+    lab.sh(f"mv {HOOK} /run/hook; dpkg -i /p2pd.deb; test ! -e {HOOK}; mv /run/hook {HOOK}")
 
 
 def test_removing_what_never_ran_does_not_look_at_the_hardware(lab):
@@ -192,6 +189,6 @@ def test_a_restore_that_fails_is_said_and_keeps_the_originals(lab):
 
 
 def test_purging_restores_and_leaves_nothing(lab):
-    lab.sh("dpkg -P p2pd")
+    lab.sh(f"test -e {HOOK}; dpkg -P p2pd; test ! -e /etc/libvirt")
     lab.assert_wrote("001d")
     assert lab.sh("rm /p2pd.deb; find / /run -xdev -name '*p2pd*' -o -name '*p2pctl*'") == ""
