@@ -14,7 +14,7 @@ UUID = "4b20d080-1b54-4048-85b3-a6a62d165c01"
 GUEST_SIDE = "<address type='pci' domain='0x0000' bus='0x7f' slot='0x00' function='0x0'/>"
 LIBVIRT_HOOK = TOP / "hooks/libvirt-qemu"
 # As it was released, for administrators to copy to /etc/libvirt/hooks/qemu.d/p2pd.
-OLD_LIBVIRT_HOOK = TOP / "tests/package/libvirt-qemu-1.0.0"
+OLD_LIBVIRT_HOOK = TOP / "tests/package/libvirt-qemu-1.1.0"
 PROXMOX_HOOK = TOP / "hooks/proxmox-hookscript"
 
 

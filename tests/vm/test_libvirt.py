@@ -24,7 +24,7 @@ FILES = {
     "gpu.xml": DOMAIN.format(name="gpu", devices=GPU),
     "plain.xml": DOMAIN.format(name="plain", devices=""),
     "witness": WITNESS,
-    "old-hook": (TOP / "tests/package/libvirt-qemu-1.0.0").read_text(),
+    "old-hook": (TOP / "tests/package/libvirt-qemu-1.1.0").read_text(),
     # By default libvirtd exits when it is idle, and would find new hooks by starting again.
     "etc/default/libvirtd": "LIBVIRTD_ARGS=\n",
     "etc/hosts": "127.0.0.1 localhost lab\n",
