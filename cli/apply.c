@@ -11,11 +11,13 @@
 #include "write-ports.h"
 
 /* A port that is not as its rule wants is news only after an apply that has written. */
-static bool is_expected(const struct cli *cli, enum p2p_intent intent, const char *code)
+static bool is_expected(const struct cli *cli, enum p2p_intent intent,
+			const struct p2p_report_finding *finding)
 {
+	const char *code = finding->code;
+
 	if (intent == P2P_INTENT_MAINTAIN)
-		return !streq(code, "acs.not-isolated") && !streq(code, "acs.unreadable") &&
-		       !streq(code, "inventory.incomplete");
+		return !p2p_finding_doubts_isolation(finding);
 	if (streq(code, "acs.paused") || (streq(code, "acs.vfio") && cli->operands.count))
 		return intent == P2P_INTENT_RESTORE;
 	if (streq(code, "acs.redirects") || streq(code, "acs.differs"))
@@ -35,7 +37,7 @@ static struct p2p_report_findings remaining_findings(struct cli *cli, enum p2p_i
 		bool matters = finding->severity > P2P_INFO || finding->ignored;
 
 		if (about_ports && matters && p2p_report_scope_has(&cli->report, finding) &&
-		    !is_expected(cli, intent, finding->code))
+		    !is_expected(cli, intent, finding))
 			P2P_APPEND(&cli->arena, remaining, *finding);
 	}
 	return remaining;
@@ -83,9 +85,13 @@ static int dry_run(struct cli *cli, enum p2p_intent intent)
 	if (!config)
 		return EXIT_UNKNOWN;
 
-	int status = configure_for(cli, intent);
+	int status = load_configuration(cli);
 	if (status)
 		return status;
+
+	const char *refusal = refusal_of(cli, intent);
+	if (refusal)
+		return complain(EXIT_FAIL, "%s", refusal);
 	status = load_facts(cli);
 	if (status)
 		return status;
@@ -127,6 +133,7 @@ int verb_restore(struct cli *cli)
 	return act(cli, P2P_INTENT_RESTORE);
 }
 
+/* A plain pass. Without the daemon that opens nothing, so only its holds are left. */
 int verb_isolate(struct cli *cli)
 {
 	return act(cli, P2P_INTENT_MAINTAIN);

@@ -246,7 +246,12 @@ static int undo(struct cli *cli, const struct p2p_fix_record *record)
 	struct p2p_strings obstacles = p2p_undo_run(&context, &callbacks, &plan);
 	if (obstacles.count)
 		return complain_of_rest(obstacles);
-	if (record->loader)
+
+	struct p2p_strings remaining = p2p_undo_remaining_parameters(&context, &plan);
+	if (remaining.count)
+		printf("The next boot still gets %s, which your own settings have too.\n",
+		       p2p_import(&cli->arena, p2p_join(&cli->arena, remaining, " ")));
+	else if (record->loader)
 		puts("The next boot gets your own settings, without the fix.");
 	return EXIT_OK;
 }

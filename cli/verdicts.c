@@ -124,7 +124,7 @@ static void print_groups(struct cli *cli, struct p2p_report_pairs pairs, const c
 			     p2p_format(arena, "%s: %s",
 					describe_members(arena, group, pairs.count, kind),
 					describe_way(arena, group)));
-		if (group->first->reason[0] && !is_said_below(&cli->report, group->first->reason))
+		if (!is_said_below(&cli->report, group->first->reason))
 			print_marked("", group->first->reason);
 	}
 	if (left_out)

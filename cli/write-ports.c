@@ -13,16 +13,15 @@
 /* In place of an exit status, from the functions that write. */
 #define LOCK_IS_HELD (-1)
 
-int configure_for(struct cli *cli, enum p2p_intent intent)
+const char *refusal_of(struct cli *cli, enum p2p_intent intent)
 {
 	const struct p2p_config *config = &cli->engine->config;
-	int status = load_configuration(cli);
 
-	if (status)
-		return status;
 	if (config->frozen && (intent == P2P_INTENT_APPLY || intent == P2P_INTENT_PRUNE))
-		return complain(EXIT_FAIL, "%s; nothing was written", config->error.text);
-	return EXIT_OK;
+		return p2p_format(&cli->arena, "%s; nothing was written", config->error.text);
+	if (config->settings.audit && intent == P2P_INTENT_APPLY && !cli->dry_run)
+		return P2P_AUDIT_REFUSAL;
+	return NULL;
 }
 
 static int write_without_daemon(struct cli *cli, enum p2p_intent intent)
@@ -31,11 +30,14 @@ static int write_without_daemon(struct cli *cli, enum p2p_intent intent)
 	struct p2p_facts *facts = NULL;
 	struct p2p_error err;
 
-	int status = configure_for(cli, intent);
+	int status = load_configuration(cli);
 	if (status)
 		return status;
-	if (intent == P2P_INTENT_APPLY && engine->config.settings.audit)
-		return complain(EXIT_FAIL, P2P_AUDIT_REFUSAL);
+
+	/* A refused request opens nothing, but still ends the pauses of guests that have gone. */
+	const char *refusal = refusal_of(cli, intent);
+	if (refusal && !cli->operands.count)
+		return complain(EXIT_FAIL, "%s", refusal);
 
 	/* The lock comes before the state is read, so that no other writer comes between. */
 	int r = p2p_store_lock(&engine->store, &err);
@@ -52,7 +54,7 @@ static int write_without_daemon(struct cli *cli, enum p2p_intent intent)
 	if (r < 0)
 		return complain(r == -ENODEV ? EXIT_USAGE : EXIT_UNKNOWN, "%s", err.text);
 	cli->report = cli->pass->diagnosis.report;
-	return EXIT_OK;
+	return refusal ? complain(EXIT_FAIL, "%s", refusal) : EXIT_OK;
 }
 
 static int try_to_write_ports(struct cli *cli, enum p2p_intent intent)

@@ -6,11 +6,10 @@
 
 #include "cli.h"
 
-/* Loads the configuration. A broken one stops only the intents that depend on its rules. */
-int configure_for(struct cli *cli, enum p2p_intent intent);
+/* Why the loaded configuration forbids this intent, or NULL. It never forbids a restore. */
+const char *refusal_of(struct cli *cli, enum p2p_intent intent);
 
-/* For the devices in `cli->operands`. It sets `cli->report`, which says whether the ports obeyed.
- */
+/* For the devices in `cli->operands`. `cli->report` then says whether the ports obeyed. */
 int write_ports(struct cli *cli, enum p2p_intent intent);
 
 void print_port_changes(const struct cli *cli);

@@ -82,7 +82,8 @@ Every verb takes *--json* and *--root*.
 
 	With no device, end the pause of *restore* with no device, and leave those
 	of devices, which guests may rely on. With devices, end just their pauses.
-	A switch stays paused while any other device below it is.
+	A switch stays paused while any other device below it is. Those pauses end
+	even if the rest is refused.
 
 *restore* [_device_...] [*--dry-run*]
 	Put the ports' originals back, and pause until *apply* or a reboot. It
@@ -316,8 +317,9 @@ It refuses, leaves the boot settings as they were, and exits 1:
 - If the line would be longer than 1791 bytes. The kernel cuts it short at 2047,
   and the rest is kept for what recovery entries, kdump or you add later.
 
-If it is killed, *status* and *check* report *cmdline.fix-unfinished*, and
-*fix --undo* must run before another *fix*.
+If it is killed, or a kernel's package makes an entry meanwhile, *status* and
+*check* report *cmdline.fix-unfinished*, and *fix --undo* must run before another
+*fix*.
 
 Until the reboot, *status* says that one is pending. For a week after it, or for
 as long as the trouble lasts, it says whether each parameter arrived and helped.
@@ -332,7 +334,8 @@ the service, it disables that, and shuts every port that p2pd had opened.
 While anything is left undone, it names that, keeps the record and exits 1; run
 it again once that is mended. That is also so if a line that *fix* wrote has
 been edited. If the tool cannot be used, take the parameters out of the settings
-and the entries by hand, and run *--undo* for the rest.
+and the entries by hand, and run *--undo* for the rest. To keep what is left for
+good, delete the record.
 
 An _/etc/kernel/cmdline_ that *fix* made stays, without the fix, if the running
 line has the fix: with no such file, the next kernel would get that line.

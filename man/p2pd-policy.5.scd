@@ -84,7 +84,8 @@ All are optional.
 	*device* is an address, and matches either end of a pair. The checks are
 	policy, inventory, gpu, rebar, iommu, acs, route, driver, fabric, rdma,
 	library, link, aer, drift, cmdline, firmware, advisory and test; *p2pctl*(1)
-	lists their codes. The files' lists add up.
+	lists their codes. Only its own *code* matches acs.not-isolated. The files'
+	lists add up.
 
 	Ignoring changes the state, and drops the finding's step. It changes no
 	write and no verdict, except that a pair refused by an ignored advisory

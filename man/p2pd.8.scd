@@ -174,22 +174,26 @@ The ports that isolate it are those of the topmost switch above it, with all
 that is below that, and its root port. While it is a guest's and for 5 s more,
 and while *p2pctl restore* _device_ has paused for it, they get and keep the bits
 with which the kernel isolates (0x1d). That is so whoever opened them, with or
-without a rule, in every mode and under a broken policy. If a port cannot be
-shut, the state is *fail*. Afterwards, one that no rule manages gets its
-original back.
+without a rule, in every mode and under a broken policy. Afterwards, in enforce
+mode, one that no rule manages gets its original back.
+
+If a port cannot be shut, the state is *fail*. That is so under lockdown, and
+where pci=config_acs clears one of those bits. A port that pci=disable_acs_redir
+opens is shut like any other, since Linux merges the IOMMU groups below such a
+port, but not across ports.
 
 Where no IOMMU group relies on a port, *p2pd* only takes back what it has itself
 changed there:
 
-- pci=disable_acs_redir or pci=config_acs opens it.
-- The kernel has put the whole switch in one IOMMU group.
-- There is no IOMMU, and the device is not Xen's.
+- The kernel has put all devices on the switch in one IOMMU group.
+- There is no IOMMU, and the host does not run under Xen.
 
 A port that has no ACS cannot be shut, whatever pcie_acs_override makes the
 groups claim.
 
-The daemon acts just after a device is bound or reserved. If it has run in this
-boot and is stopped, a udev rule acts on the bind. To be sure of isolation before
+The daemon acts just after a device is bound, or is reserved on a switch that it
+manages or has seen open. If it has run in this boot and is stopped, a udev rule
+acts on the bind. To be sure of isolation before
 the guest starts, run *p2pctl restore* _device_, as libvirt's hook does;
 _/usr/share/p2pd/hooks_ has one for Proxmox too. *vfio: ignore* in the policy
 turns all of this off, but for a pause. Running inside a virtual machine holds

@@ -12,12 +12,13 @@ _/etc/p2pd/p2pd.conf_
 
 This file says how *p2pd*(8) runs. What it does to which port is in
 *p2pd-policy*(5). Without the file, the defaults hold. A link that leads
-nowhere is an error.
+nowhere is an error. So is a _.conf_ file in _/etc/p2pd/p2pd.conf.d_: there are
+no drop-ins, and its settings would be lost.
 
 The file has one section, *[Daemon]*, of _Key_=_value_ lines. A *#* or *;*
 starts a comment. Case does not count, and a value may be quoted. An unknown key,
-a bad value or text after the section's name is an error, treated like a broken policy. *p2pctl validate*
-tests the file, and *p2pctl reload* puts it in force.
+a bad value or text after the section's name is an error, treated like a broken
+policy. *p2pctl validate* tests the file, and *p2pctl reload* puts it in force.
 
 A _time_ is a number and one of *ms*, *s*, *min* or *h*, from 10ms to 24h. A
 bare number is seconds.

@@ -32,10 +32,15 @@ static const char *reason_for_hold(const struct p2p_inspection *in, const struct
 		return "it is an external port";
 	if (step->paused_for && !guest)
 		return TEXT(in, "its switch is paused for %s", step->paused_for);
+	if (guest && guest->fn->mediated)
+		return TEXT(in, "%s has a mediated device for a guest", guest->label);
+	if (guest && guest->fn->reserved_at_boot)
+		return TEXT(
+			in,
+			"%s has no driver, and modprobe.d or the kernel command line reserves it for a guest",
+			guest->label);
 	if (guest)
-		return TEXT(in, "%s %s", guest->label,
-			    guest->fn->mediated ? "has a mediated device for a guest"
-						: "is bound to or reserved for VFIO or Xen");
+		return TEXT(in, "%s is bound to or reserved for VFIO or Xen", guest->label);
 	return "a device below it was a guest's moments ago";
 }
 
@@ -54,6 +59,11 @@ static const char *remedy_for_isolation(const struct p2p_inspection *in,
 	const char *warning =
 		"Start no guest on this switch: it could reach its neighbours' memory.";
 
+	if (step->configured_off & P2P_ACS_ISOLATE || (step->kernel_option && step->locked_down))
+		return TEXT(
+			in,
+			"%s A kernel parameter opens the port, and p2pd may not shut it. Take the port out of pci=disable_acs_redir or pci=config_acs and reboot or, if you trust the guest, put 'vfio: ignore' in the policy.",
+			warning);
 	if (step->locked_down || step->entry.failure)
 		return TEXT(
 			in,
@@ -67,11 +77,13 @@ static const char *remedy_for_isolation(const struct p2p_inspection *in,
 static void report_lack_of_isolation(const struct p2p_inspection *in, struct p2p_findings *out,
 				     const struct p2p_step *step)
 {
-	uint16_t control = p2p_step_control(step);
+	uint16_t control = p2p_step_control(step), wanted = p2p_step_target(step, control);
 
+	if (step->isolates_guest)
+		wanted |= P2P_ACS_ISOLATE & step->port->fn->regs.acs_supported;
 	FINDING(out, .code = "acs.not-isolated", .severity = P2P_FAIL, .dev = step->port,
 		.summary = TEXT(in, "ACS control is %04x, although %s; it should be %04x", control,
-				reason_for_hold(in, step), p2p_step_target(step, control)),
+				reason_for_hold(in, step), wanted),
 		.remedy = remedy_for_isolation(in, step));
 }
 

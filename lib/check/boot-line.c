@@ -68,7 +68,7 @@ const char *p2p_word_cost(const struct p2p_inspection *in, const char *word)
 	if (is_acs_parameter(word))
 		return TEXT(
 			in,
-			"It merges the IOMMU groups of the devices below those ports, so that they can no longer go to separate guests.%s",
+			"Devices below those ports can reach each other unchecked, so give none of them to a guest. It merges the IOMMU groups below each port, but not across ports, so the groups do not show that.%s",
 			p2p_acs_word_caveat(in->host->kernel));
 	if (p2p_word_turns_iommu_off(in->arena, word))
 		return "With no IOMMU there is no protection against DMA, and no device can go to a guest.";

@@ -62,6 +62,9 @@ static bool ignore_matches(const struct p2p_ignore *rule, const struct p2p_findi
 		return false;
 	if (rule->code && !streq(rule->code, finding->code))
 		return false;
+	/* Whoever ignores a whole check or device does not mean a guest without isolation. */
+	if (!rule->code && streq(finding->code, "acs.not-isolated"))
+		return false;
 	if (!rule->by_device)
 		return true;
 	return streq(p2p_address_label(rule->device).text, finding->device) ||

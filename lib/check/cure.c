@@ -122,7 +122,7 @@ static const char *describe_acs_cost(const struct p2p_inspection *in, struct p2p
 {
 	if (!p2p_strings_have(added, in->acs_word))
 		return "";
-	return TEXT(in, " %s merges IOMMU groups.%s",
+	return TEXT(in, " %s costs those ports their isolation.%s",
 		    in->host->lockdown ? "Under lockdown only the ACS parameter can open ports; it"
 				       : "The ACS parameter",
 		    p2p_acs_word_caveat(in->host->kernel));

@@ -150,7 +150,7 @@ static void check_kfd(const struct p2p_inspection *in, struct p2p_findings *out,
 		finding.word = in->acs_word;
 		finding.remedy = TEXT(
 			in,
-			"amdgpu asked the kernel before p2pd could open the ports, as it does from the initramfs.%s Boot with this, which merges IOMMU groups; 'p2pctl cmdline' says how:\n  %s",
+			"amdgpu asked the kernel before p2pd could open the ports, as it does from the initramfs.%s Boot with this, which costs those ports their isolation; 'p2pctl cmdline' says how:\n  %s",
 			p2p_acs_word_caveat(in->host->kernel), in->acs_word);
 	}
 	p2p_findings_add(out, finding);

@@ -36,7 +36,7 @@ static void blame_redirecting_ports(const struct p2p_inspection *in, const struc
 			finding->word = in->acs_word;
 			finding->remedy = TEXT(
 				in,
-				"The kernel counts every port between them, those inside the cards too, and the driver may ask it only once.%s Boot with this, which merges IOMMU groups; 'p2pctl cmdline' says how:\n  %s",
+				"The kernel counts every port between them, those inside the cards too, and the driver may ask it only once.%s Boot with this, which costs those ports their isolation; 'p2pctl cmdline' says how:\n  %s",
 				p2p_acs_word_caveat(in->host->kernel), in->acs_word);
 			return;
 		}

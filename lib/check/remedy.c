@@ -57,7 +57,7 @@ const char *p2p_remedy_lockdown(const struct p2p_inspection *in)
 {
 	return TEXT(
 		in,
-		"Kernel lockdown, which Secure Boot often turns on, forbids the write.%s Boot with this instead, which merges IOMMU groups; 'p2pctl cmdline' says how:\n  %s",
+		"Kernel lockdown, which Secure Boot often turns on, forbids the write.%s Boot with this instead, which costs those ports their isolation; 'p2pctl cmdline' says how:\n  %s",
 		p2p_acs_word_caveat(in->host->kernel),
 		in->acs_word ?: "(no kernel parameter can do this)");
 }
@@ -91,7 +91,7 @@ static const char *obstacle_remedy(const struct p2p_inspection *in, const struct
 			"Rule '%s' in %s leaves redirection on. For a direct route, give it 'want: no-redirect'.",
 			step->rule->rule.name, step->rule->rule.file);
 	if (step->hold == P2P_HOLD_VFIO && p2p_device_lacks_isolation(step->port))
-		return "The port is open, and no IOMMU group relies on it: a kernel parameter opens it, the switch is all one group, or there is no IOMMU. A guest can reach the other devices on this switch, so give it all of them or none.";
+		return "The port is open, and no IOMMU group relies on it: the switch is all one group, or there is no IOMMU. A guest can reach the other devices on this switch, so give it all of them or none.";
 	if (step->hold == P2P_HOLD_VFIO)
 		return REMEDY_VFIO;
 	if (step->hold == P2P_HOLD_EXTERNAL)
@@ -142,6 +142,18 @@ void p2p_advise_on_port(const struct p2p_inspection *in, const struct p2p_step *
 		"Let p2pd set these ports and keep them so:\n  sudo systemctl enable --now p2pd";
 }
 
+/* An owner who narrows a rule leaves ports out on purpose, and a profile would open those. */
+static const char *cost_of_profile(const struct p2p_inspection *in)
+{
+	EACH(rule, in->policy->acs)
+		if (rule->by_owner && rule->want != P2P_WANT_KEEP)
+			return TEXT(
+				in,
+				"Rule '%s' in %s leaves out the ports in the way. Either widen it, or install a profile, which opens every such port that no rule matches. The devices below them can then reach each other unchecked by the IOMMU. If that is acceptable:",
+				rule->rule.name, rule->rule.file);
+	return COST_OF_CLEARING;
+}
+
 static void advise_on_port_without_rule(const struct p2p_inspection *in,
 					const struct p2p_pair *pair, const struct p2p_device *port,
 					struct p2p_finding *finding)
@@ -165,7 +177,7 @@ static void advise_on_port_without_rule(const struct p2p_inspection *in,
 				     p2p_inputs_mode(&in->inputs) == P2P_MODE_ENFORCE &&
 				     !in->inputs.config->frozen;
 		finding->remedy =
-			p2p_remedy_profile(in, COST_OF_CLEARING,
+			p2p_remedy_profile(in, cost_of_profile(in),
 					   pair->nic ? "gpu-nic" : "any-switch", P2P_FIRST_DROP_IN);
 	}
 }

@@ -21,8 +21,7 @@ const char *p2p_remedy_boot(const struct p2p_inspection *in, const char *word);
 const char *p2p_remedy_lockdown(const struct p2p_inspection *in);
 const char *p2p_remedy_paused(const struct p2p_inspection *in, const struct p2p_step *step);
 
-/* The text, followed by the commands that install a shipped profile with `prefix` before its name.
- */
+/* The text, then the commands that install a shipped profile with `prefix` before its name. */
 const char *p2p_remedy_profile(const struct p2p_inspection *in, const char *text, const char *name,
 			       const char *prefix);
 

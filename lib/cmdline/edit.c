@@ -182,6 +182,9 @@ struct p2p_edit p2p_edit_reverse(struct p2p_arena *arena, struct p2p_cmdline bef
 	EACH(part, added)
 		if (p2p_strings_have(now, *part))
 			P2P_APPEND(arena, edit.remove, (struct p2p_removal){ *part });
+	/* With none of the added words, the line does not have the change. */
+	if (added.count && !edit.remove.count)
+		return edit;
 	EACH(part, removed)
 		if (!p2p_strings_have(now, *part) &&
 		    !conflicts_with_any(arena, gained_since, *part, 0))

@@ -184,12 +184,20 @@ static void read_want(struct reader *r, const struct p2p_node *node, struct p2p_
 	rule->mask = masks[rule->want];
 }
 
-static bool is_shipped_profile(const struct reader *r)
+/* Whether the file has a shipped profile's name, with or without a number before it. */
+static bool is_profile(const struct reader *r)
 {
+	const char *name = basename(r->yaml->path);
 	const char *path = p2p_format(r->scratch, "%s/profiles/%s", r->source->data->folder,
-				      basename(r->yaml->path));
+				      name + strspn(name, "0123456789-"));
 
 	return access(path, F_OK) == 0;
+}
+
+static bool is_by_owner(const struct reader *r)
+{
+	return !is_profile(r) && !startswith(r->yaml->path, r->source->data->policy_folder) &&
+	       !startswith(basename(r->yaml->path), "20-fix-");
 }
 
 /* Whether `later` may clear a bit that `earlier` leaves on. */
@@ -197,11 +205,12 @@ static bool may_widen(const struct p2p_acs_rule *later, const struct p2p_acs_rul
 {
 	uint16_t cleared_later = later->mask & ~later->value;
 	uint16_t cleared_earlier = earlier->mask & ~earlier->value;
-	unsigned a = later->rule.match.ports, b = earlier->rule.match.ports;
+	unsigned later_ports = later->rule.match.ports, earlier_ports = earlier->rule.match.ports;
 
+	/* It replaces a rule of its name, and so also matches the ports that that left out. */
 	if (streq(later->rule.name, earlier->rule.name))
 		return cleared_later;
-	if (a && b && !(a & b))
+	if (later_ports && earlier_ports && !(later_ports & earlier_ports))
 		return false;
 	return cleared_later & ~cleared_earlier;
 }
@@ -209,29 +218,22 @@ static bool may_widen(const struct p2p_acs_rule *later, const struct p2p_acs_rul
 /* A profile that is copied under its own name sorts after every numbered drop-in. */
 static void warn_of_widening(struct reader *r, const struct p2p_acs_rule *rule)
 {
-	if (!is_shipped_profile(r))
-		return;
-	EACH(earlier, r->policy->acs) {
-		const char *file = earlier->rule.file;
-
-		if (startswith(file, r->source->data->policy_folder) ||
-		    streq(file, r->yaml->path) || !may_widen(rule, earlier))
-			continue;
-		P2P_APPEND(
-			r->yaml->arena, r->yaml->warnings,
-			p2p_format(
-				r->yaml->arena,
-				"%s overrides rule '%s' in %s, and may open ports that it leaves shut; put " P2P_FIRST_DROP_IN
-				" before the profile's name, or take its 'acs' section out",
-				r->yaml->path, earlier->rule.name, file));
-	}
+	EACH(earlier, r->policy->acs)
+		if (earlier->by_owner && may_widen(rule, earlier))
+			P2P_APPEND(
+				r->yaml->arena, r->yaml->warnings,
+				p2p_format(
+					r->yaml->arena,
+					"%s overrides rule '%s' in %s, and may open ports that it leaves shut; begin the profile's name with " P2P_FIRST_DROP_IN
+					", or take its 'acs' section out",
+					r->yaml->path, earlier->rule.name, earlier->rule.file));
 }
 
 static void read_acs_rule(struct reader *r, const struct p2p_node *node)
 {
 	static const char *const keys[] = { "name", "match", "want", NULL };
 	const struct p2p_node *want = p2p_yaml_get(node, "want");
-	struct p2p_acs_rule rule = {};
+	struct p2p_acs_rule rule = { .by_owner = is_by_owner(r) };
 
 	p2p_yaml_check_keys(r->yaml, node, keys);
 	read_rule(r, node, ACS_RULE, &rule.rule);
@@ -240,7 +242,7 @@ static void read_acs_rule(struct reader *r, const struct p2p_node *node)
 	else
 		p2p_yaml_fail(r->yaml, node,
 			      "this rule has no 'want': clear, no-redirect, keep or a map of bits");
-	if (r->yaml->result == 0)
+	if (r->yaml->result == 0 && is_profile(r))
 		warn_of_widening(r, &rule);
 	PUT_RULE(r->yaml->arena, r->policy->acs, rule);
 }

@@ -34,6 +34,7 @@ struct p2p_acs_rule {
 	struct p2p_rule rule;
 	enum p2p_want want;
 	uint16_t mask, value;
+	bool by_owner; /* it is from neither a shipped file, a profile nor `p2pctl fix` */
 };
 
 enum p2p_bar_want {

@@ -183,12 +183,32 @@ int p2p_settings_parse(const char *path, struct p2p_buffer *text, struct p2p_set
 	return 0;
 }
 
+/* Many services read such a folder, and a Mode=audit in it must not pass for enforce. */
+static int refuse_drop_ins(const struct p2p_root *root, struct p2p_error *err)
+{
+	AUTO(p2p_arena_done) struct p2p_arena arena = {};
+	struct p2p_strings names = {};
+
+	p2p_root_list(root, P2P_SETTINGS_PATH ".d", &arena, &names);
+	EACH(name, names)
+		if (streq(strrchr(*name, '.'), ".conf"))
+			return p2p_fail(
+				err, -EINVAL,
+				"%s" P2P_SETTINGS_PATH
+				".d/%s is not read; move its settings to " P2P_SETTINGS_PATH,
+				root->path, *name);
+	return 0;
+}
+
 int p2p_settings_load(const struct p2p_root *root, struct p2p_settings *ret, struct p2p_error *err)
 {
 	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
 	char path[sizeof(root->path) + sizeof(P2P_SETTINGS_PATH)];
-	int r = p2p_config_file_read(root, P2P_SETTINGS_PATH, &text, err);
 
+	int r = refuse_drop_ins(root, err);
+	if (r < 0)
+		return r;
+	r = p2p_config_file_read(root, P2P_SETTINGS_PATH, &text, err);
 	if (r == -ENOENT && !p2p_root_dangles(root, P2P_SETTINGS_PATH)) {
 		*ret = P2P_SETTINGS_DEFAULT;
 		return 0;

@@ -69,48 +69,21 @@ int p2p_boot_change_plan_fix(const struct p2p_fix_context *context,
 	return 0;
 }
 
-/* The words of a file, without a shell's quotes and escapes. */
-static struct p2p_strings bare_words(struct p2p_arena *arena, const char *text)
-{
-	char *bare = p2p_alloc(arena, strlen(text) + 1, 1), *end = bare;
-
-	for (; bare && *text; text++)
-		if (!strchr("\"'\\)", *text))
-			*end++ = *text;
-	return p2p_cmdline_settings(arena, p2p_cmdline_parse(arena, bare));
-}
-
 /* A record from 1.1.0 lists a fix's parameters only once it has finished. Its files have them. */
 static void touch_words_of_files(struct p2p_arena *arena, struct p2p_boot_change *change,
 				 struct p2p_file_changes made)
 {
 	EACH(file, made) {
-		if (file->is_way_back)
+		if (file->makes_fallback)
 			continue;
 
-		struct p2p_strings before = bare_words(arena, file->stand_in ?: file->before ?: "");
-		struct p2p_strings after = bare_words(arena, file->after);
+		struct p2p_strings before = p2p_settings_in_script(arena, file->stand_in ?: file->before ?: "");
+		struct p2p_strings after = p2p_settings_in_script(arena, file->after);
 		touch(arena, change,
 		      p2p_join(arena, p2p_strings_without(arena, after, before), " "));
 		touch(arena, change,
 		      p2p_join(arena, p2p_strings_without(arena, before, after), " "));
 	}
-}
-
-/* The edit that takes the fixes' parameters out of the default entry, and puts the old ones back.
- */
-static struct p2p_edit reverse_edit(struct p2p_arena *arena, struct p2p_fixed_words fixed,
-				    struct p2p_cmdline line)
-{
-	struct p2p_strings added = {}, removed = {};
-
-	EACH(word, fixed)
-		if (word->removed)
-			P2P_APPEND(arena, removed, word->word);
-		else
-			P2P_APPEND(arena, added, word->word);
-	return p2p_edit_reverse(arena, p2p_cmdline_parse(arena, p2p_join(arena, removed, " ")),
-				p2p_cmdline_parse(arena, p2p_join(arena, added, " ")), line);
 }
 
 int p2p_boot_change_plan_undo(const struct p2p_fix_context *context,
@@ -124,7 +97,7 @@ int p2p_boot_change_plan_undo(const struct p2p_fix_context *context,
 	int r = read_menu(context, &change, &change.menu, err);
 	if (r < 0)
 		return r;
-	change.edit = reverse_edit(arena, record->words, change.menu.items[0].line);
+	change.edit = p2p_edit_against_fixes(arena, record->words, change.menu.items[0].line);
 	EACH(word, record->words)
 		touch(arena, &change, word->word);
 	if (record->unfinished)
@@ -155,4 +128,23 @@ int p2p_boot_change_read_back(const struct p2p_fix_context *context,
 		return 0;
 	return p2p_boot_change_check_line(context->arena, change, change->menu.items,
 					  menu.items[0].line, err);
+}
+
+bool p2p_boot_change_is_overtaken(const struct p2p_fix_context *context,
+				  const struct p2p_boot_change *change,
+				  struct p2p_file_changes written)
+{
+	struct p2p_strings known = {};
+	struct p2p_boot_menu menu = {};
+	struct p2p_error ignored;
+
+	EACH(entry, change->menu)
+		P2P_APPEND(context->arena, known, entry->text);
+	EACH(file, written)
+		P2P_APPEND(context->arena, known, file->after);
+	change->loader->read_menu(context, &menu, &ignored);
+	EACH(entry, menu)
+		if (!p2p_strings_have(known, entry->text))
+			return true;
+	return false;
 }

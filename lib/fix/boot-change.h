@@ -23,3 +23,8 @@ int p2p_boot_change_plan_undo(const struct p2p_fix_context *context,
 /* Reads what the next boot will get, and fails if that is not what was planned. */
 int p2p_boot_change_read_back(const struct p2p_fix_context *context,
 			      const struct p2p_boot_change *change, struct p2p_error *err);
+
+/* Whether another program, such as a kernel's package, has made an entry since the plan. */
+bool p2p_boot_change_is_overtaken(const struct p2p_fix_context *context,
+				  const struct p2p_boot_change *change,
+				  struct p2p_file_changes written);

@@ -170,8 +170,9 @@ bool p2p_grub_find(struct p2p_arena *arena, const char *config, const char *path
 /* These follow the language of whoever ran the tool, or the order in which disks were found. */
 static bool is_incidental(const char *text)
 {
-	static const char *const starts[] = { "echo ",          "set lang=", "set locale_dir=",
-					      "insmod gettext", "set root=", "search " };
+	static const char *const starts[] = { "echo ",
+					      "set lang=", "set locale_dir=", "insmod gettext",
+					      "set root=" };
 
 	for (size_t i = 0; i < ELEMENTS(starts); i++)
 		if (startswith(text, starts[i]))
@@ -179,18 +180,31 @@ static bool is_incidental(const char *text)
 	return false;
 }
 
+/* Its name, and who may boot it. */
+static const char *summarize_heading(struct p2p_arena *arena, struct command heading)
+{
+	const char *text = p2p_format(arena, "%s %s", word_at(heading, 0),
+				      id_of(heading) ?: word_at(heading, 1));
+
+	for (size_t i = 2; i < heading.words.count; i++)
+		if (streq(word_at(heading, i), "--unrestricted") ||
+		    startswith(word_at(heading, i), "--users") ||
+		    streq(word_at(heading, i - 1), "--users"))
+			text = p2p_format(arena, "%s %s", text, word_at(heading, i));
+	return text;
+}
+
 static struct p2p_grub_command summarize(struct p2p_arena *arena, struct command command)
 {
 	struct p2p_strings words = {};
 
 	if (is_heading(command))
-		return (struct p2p_grub_command){
-			p2p_format(arena, "%s %s", word_at(command, 0),
-				   id_of(command) ?: word_at(command, 1)),
-			word_at(command, 1),
-		};
+		return (struct p2p_grub_command){ summarize_heading(arena, command),
+						  word_at(command, 1) };
+	/* The hints of a search only say which disk to try first. */
 	EACH(word, command.words)
-		P2P_APPEND(arena, words, as_kernel_gets(arena, *word));
+		if (!startswith(*word, "--hint"))
+			P2P_APPEND(arena, words, as_kernel_gets(arena, *word));
 	if (command.rest[0] == ';')
 		P2P_APPEND(arena, words, command.rest);
 	return (struct p2p_grub_command){ p2p_join(arena, words, " ") };

@@ -112,7 +112,8 @@ static struct p2p_boot_menu parse_menu(const struct p2p_fix_context *context, co
 		menu.obstacle =
 			"the kernel and GRUB would split the line in " CONFIG " differently";
 	else if (defaults_to_fallback(context, config))
-		menu.obstacle = "GRUB's default is the fallback entry, '" P2P_FALLBACK_TITLE "'";
+		menu.obstacle = "GRUB's default is the fallback entry, '" P2P_FALLBACK_TITLE
+				"'; run 'grub-set-default 0'";
 	P2P_APPEND(arena, menu, entry);
 	return menu;
 }
@@ -209,7 +210,7 @@ static int plan_fix(const struct p2p_fix_context *context, struct p2p_boot_chang
 	/* The script comes first, so that no menu is ever made without the fallback entry. */
 	r = p2p_file_change_plan(context,
 				 (struct p2p_file_change){ MENU_SCRIPT, .after = menu_script,
-							   .mode = 0755, .is_way_back = true },
+							   .mode = 0755, .makes_fallback = true },
 				 &change->settings, err);
 	if (r < 0)
 		return r;
@@ -218,13 +219,14 @@ static int plan_fix(const struct p2p_fix_context *context, struct p2p_boot_chang
 		&change->settings, err);
 }
 
-/* Whether the owner's line is one of ours, edited. A ; is escaped there, so a match ends at it. */
+/* Whether the owner's line is one of ours, edited. */
 static bool continues_fix(struct p2p_arena *arena, const struct p2p_boot_change *change,
 			  const char *line)
 {
-	EACH(setting, change->touched)
-		if (strchr(*setting, '=') &&
-		    strstr(line, p2p_format(arena, "%.*s", (int)strcspn(*setting, ";"), *setting)))
+	struct p2p_strings words = p2p_settings_in_script(arena, line);
+
+	EACH(word, words)
+		if (strchr(*word, '=') && p2p_strings_have(change->touched, *word))
 			return true;
 	return strcasestr(line, "p2pd_");
 }
@@ -255,13 +257,15 @@ static int plan_undo(const struct p2p_fix_context *context, struct p2p_file_chan
 {
 	struct p2p_strings paths = p2p_file_changes_paths(context->arena, made);
 
-	P2P_APPEND(context->arena, change->commands, draft_command());
-
 	/* The drop-in goes first, so that no menu has its parameters without the fallback entry. */
 	int r = plan_drop_in_undo(context, made, change, err);
 	EACH(path, paths)
 		if (r == 0 && !streq(*path, P2P_GRUB_DROP_IN))
 			r = p2p_file_revert_plan(context, made, *path, &change->settings, err);
+
+	/* An owner who has taken the fix out by hand needs no tool. */
+	if (change->settings.count || change->menu.has_fallback || change->edit.remove.count)
+		P2P_APPEND(context->arena, change->commands, draft_command());
 	return r;
 }
 
@@ -308,11 +312,27 @@ static const char *extra_entry(struct p2p_grub_outline outline, struct p2p_grub_
 		bool is_extra = command->title;
 
 		EACH(twin, other)
-			is_extra = is_extra && !streq(twin->text, command->text);
+			is_extra = is_extra && !streq(twin->text, command->text) &&
+				   !streq(twin->title, command->title);
 		if (is_extra)
 			return command->title;
 	}
 	return NULL;
+}
+
+static int fail_on_command(struct p2p_arena *arena, const char *before, const char *after,
+			   struct p2p_error *err)
+{
+	struct p2p_strings old = p2p_split(arena, before, ' '), new = p2p_split(arena, after, ' ');
+	struct p2p_strings lost = p2p_strings_without(arena, old, new);
+	struct p2p_strings gained = p2p_strings_without(arena, new, old);
+
+	/* A kernel's line is long, so only what differs is named. */
+	if (startswith(before, "linux") && startswith(after, "linux") && lost.count + gained.count)
+		return p2p_fail(err, -ESTALE, "an entry in " CONFIG " would %s %s",
+				lost.count ? "lose" : "also get",
+				p2p_join(arena, lost.count ? lost : gained, " "));
+	return p2p_fail(err, -ESTALE, CONFIG " would have '%s' where it has '%s'", after, before);
 }
 
 static int check_rest_of_menu(struct p2p_arena *arena, const struct p2p_boot_change *change,
@@ -330,8 +350,7 @@ static int check_rest_of_menu(struct p2p_arena *arena, const struct p2p_boot_cha
 		const char *after = i < new.count ? new.items[i].text : "";
 
 		if (!streq(before, after))
-			return p2p_fail(err, -ESTALE, CONFIG " would have '%s' where it has '%s'",
-					after, before);
+			return fail_on_command(arena, before, after, err);
 	}
 	return 0;
 }

@@ -82,3 +82,27 @@ int p2p_fail_out_of_step(const char *command, struct p2p_error *err)
 		"%s, since the boot menu is not what its settings now give (make them agree, then run '%s')",
 		difference.text, command);
 }
+
+struct p2p_edit p2p_edit_against_fixes(struct p2p_arena *arena, struct p2p_fixed_words fixed,
+				       struct p2p_cmdline line)
+{
+	struct p2p_strings added = {}, removed = {};
+
+	EACH(word, fixed)
+		if (word->removed)
+			P2P_APPEND(arena, removed, word->word);
+		else
+			P2P_APPEND(arena, added, word->word);
+	return p2p_edit_reverse(arena, p2p_cmdline_parse(arena, p2p_join(arena, removed, " ")),
+				p2p_cmdline_parse(arena, p2p_join(arena, added, " ")), line);
+}
+
+struct p2p_strings p2p_settings_in_script(struct p2p_arena *arena, const char *text)
+{
+	char *bare = p2p_alloc(arena, strlen(text) + 1, 1), *end = bare;
+
+	for (; bare && *text; text++)
+		if (*text != '\\')
+			*end++ = strchr("\"')", *text) ? ' ' : *text;
+	return p2p_cmdline_settings(arena, p2p_cmdline_parse(arena, bare));
+}

@@ -101,3 +101,10 @@ int p2p_boot_entry_plan_text(const struct p2p_fix_context *context,
 
 /* Adds the likely cause and the cure to an error about a draft's unwanted change. */
 int p2p_fail_out_of_step(const char *command, struct p2p_error *err);
+
+/* The edit that takes the fixes' parameters out of a line, and puts the old ones back. */
+struct p2p_edit p2p_edit_against_fixes(struct p2p_arena *arena, struct p2p_fixed_words fixed,
+				       struct p2p_cmdline line);
+
+/* Each word of a settings file as a kernel parameter, without a shell's quotes and escapes. */
+struct p2p_strings p2p_settings_in_script(struct p2p_arena *arena, const char *text);

@@ -124,7 +124,7 @@ static int read_entry(struct reader *r, const char *partition, const char *name,
 		r->menu.has_fallback = p2p_root_has(r->context->root, kernel);
 	else if (!is_generated(r, id, text))
 		P2P_APPEND(r->arena, r->handwritten, id);
-	else if (p2p_installed_kernel(r->context, p2p_bls_value(r->arena, text, "version")))
+	else if (p2p_root_has(r->context->root, kernel))
 		P2P_APPEND(r->arena, r->menu, parse_entry(r->arena, path, text));
 	return 0;
 }
@@ -194,6 +194,10 @@ static void find_default(struct reader *r)
 		pattern = booted;
 	if (!prefer(r, pattern))
 		object_to_handwritten(r, pattern, "the default entry");
+	if (r->menu.has_fallback && strcasecmp(pattern, P2P_FALLBACK_FILE) == 0)
+		r->menu.obstacle =
+			"systemd-boot's default is the fallback entry, " P2P_FALLBACK_FILE
+			"; choose another with 'bootctl set-default'";
 	object_to_handwritten(r, booted, "the entry that booted");
 	if (streq(read_setting(r, "LoaderConfigTimeout", "timeout"), "menu-disabled"))
 		r->menu.obstacle =

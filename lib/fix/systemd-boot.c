@@ -6,9 +6,11 @@
  * the entries are taken.
  */
 
-#include "fix/systemd-boot.h"
+#include <sys/stat.h>
+
 #include "fix/kernel-cmdline.h"
 #include "fix/systemd-boot-menu.h"
+#include "fix/systemd-boot.h"
 
 /* The keys that name a file on the partition. */
 static const char *const image_keys[] = { "linux", "initrd", "devicetree" };
@@ -57,25 +59,45 @@ static struct p2p_strings install_command(const struct p2p_fix_context *context,
 	return argv;
 }
 
-/* A new kernel gets the settings of its day, so an older one's entry may have another line. */
-static bool is_like_default(struct p2p_arena *arena, const struct p2p_boot_menu *menu,
-			    const struct p2p_boot_entry *entry)
+/*
+ * Whether the tool is run for this entry. A new kernel gets the settings of its day, so an older
+ * one's entry may have another line than the default's, which it would lose.
+ */
+static bool is_regenerated(const struct p2p_fix_context *context,
+			   const struct p2p_boot_change *change, const struct p2p_boot_entry *entry)
 {
+	struct p2p_arena *arena = context->arena;
+
+	if (entry->file && !p2p_installed_kernel(context, version_of(context, entry)))
+		return false;
 	return p2p_strings_equal(p2p_cmdline_settings(arena, entry->line),
-				 p2p_cmdline_settings(arena, menu->items[0].line));
+				 p2p_cmdline_settings(arena, change->menu.items[0].line));
+}
+
+static off_t size_of(const struct p2p_root *root, const char *path)
+{
+	AUTO(closep) int fd = p2p_root_open(root, path, O_PATH);
+	struct stat st;
+
+	return fstat(fd, &st) == 0 ? st.st_size : 0;
 }
 
 static int check_copy(const struct p2p_fix_context *context, const struct p2p_boot_entry *entry,
 		      const char *source, const char *image, struct p2p_error *err)
 {
-	const char *copy =
-		p2p_format(context->arena, "%s%s", p2p_bls_partition(context->arena, entry), image);
+	struct p2p_arena *arena = context->arena;
+	const char *copy = p2p_format(arena, "%s%s", p2p_bls_partition(arena, entry), image);
 
 	if (is_same_file(context->root, source, copy))
 		return 0;
+	if (size_of(context->root, copy) < size_of(context->root, source))
+		return p2p_fail(
+			err, -ESTALE,
+			"%s is not a whole copy of %s, and may not boot; run '%s' before you reboot",
+			copy, source, p2p_join(arena, install_command(context, entry), " "));
 	return p2p_fail(
 		err, -ESTALE,
-		"%s is not a whole, plain copy of %s, so kernel-install cannot make its entry again; it may have been signed in place",
+		"%s is not a plain copy of %s, so kernel-install cannot make its entry again; it may have been signed in place",
 		copy, source);
 }
 
@@ -105,8 +127,7 @@ static int check_images(const struct p2p_fix_context *context, const struct p2p_
 			  p2p_bls_value(arena, entry->text, "linux"), err);
 }
 
-/* kernel-install takes the partition's layout from a folder with the name that entries begin with.
- */
+/* kernel-install infers the layout from a folder with the name that entries begin with. */
 static const char *entry_token(const struct p2p_fix_context *context,
 			       const struct p2p_boot_entry *entry)
 {
@@ -120,7 +141,7 @@ static int plan_commands(const struct p2p_fix_context *context, struct p2p_boot_
 			 struct p2p_error *err)
 {
 	EACH(entry, change->menu) {
-		if (!is_like_default(context->arena, &change->menu, entry))
+		if (!is_regenerated(context, change, entry))
 			continue;
 		P2P_APPEND(context->arena, change->commands,
 			   (struct p2p_command){ install_command(context, entry),
@@ -146,6 +167,18 @@ static const char *lines_for_key(struct p2p_arena *arena, const char *text, cons
 	return lines;
 }
 
+static const char *options_before_fixes(const struct p2p_fix_context *context,
+					const struct p2p_boot_entry *entry)
+{
+	struct p2p_arena *arena = context->arena;
+	struct p2p_edit edit = p2p_edit_against_fixes(arena, context->fixed, entry->line);
+
+	if (p2p_edit_is_empty(&edit))
+		return lines_for_key(arena, entry->text, "options");
+	return p2p_format(arena, "options %s\n",
+			  p2p_join(arena, p2p_edit_apply(arena, &edit, entry->line), " "));
+}
+
 /* With no sort key it comes after every entry that has one, and so is never the default. */
 static int plan_fallback(const struct p2p_fix_context *context, struct p2p_boot_change *change,
 			 struct p2p_error *err)
@@ -163,14 +196,14 @@ static int plan_fallback(const struct p2p_fix_context *context, struct p2p_boot_
 	for (size_t i = 0; i < ELEMENTS(image_keys); i++)
 		text = p2p_format(arena, "%s%s", text,
 				  lines_for_key(arena, entry->text, image_keys[i]));
-	text = p2p_format(arena, "%s%s", text, lines_for_key(arena, entry->text, "options"));
+	text = p2p_format(arena, "%s%s", text, options_before_fixes(context, entry));
 
 	const char *path = p2p_format(arena, "%s/loader/entries/" P2P_FALLBACK_FILE,
 				      p2p_bls_partition(arena, entry));
-	return p2p_file_change_plan(
-		context,
-		(struct p2p_file_change){ path, .after = text, .mode = 0644, .is_way_back = true },
-		&change->settings, err);
+	return p2p_file_change_plan(context,
+				    (struct p2p_file_change){ path, .after = text, .mode = 0644,
+							      .makes_fallback = true },
+				    &change->settings, err);
 }
 
 /* The file is the whole line, so a new one starts from the default entry's. */
@@ -182,13 +215,19 @@ static const char *default_line(struct p2p_arena *arena, const struct p2p_boot_c
 static int plan_fix(const struct p2p_fix_context *context, struct p2p_boot_change *change,
 		    struct p2p_error *err)
 {
+	const struct p2p_boot_entry *entry = change->menu.items;
 	struct p2p_file_change file = { P2P_KERNEL_CMDLINE, .mode = 0644 };
 	const char *text = NULL;
+
+	if (!is_regenerated(context, change, entry))
+		return p2p_fail(err, -ENOENT,
+				"the kernel of the default entry, %s, is no longer installed",
+				entry->name);
 
 	int r = plan_commands(context, change, err);
 	if (r < 0)
 		return r;
-	if (change->menu.items[0].file && !change->menu.has_fallback)
+	if (entry->file)
 		r = plan_fallback(context, change, err);
 	if (r < 0)
 		return r;
@@ -265,29 +304,29 @@ static int plan_cmdline_undo(const struct p2p_fix_context *context, struct p2p_f
 	if (r < 0)
 		return r;
 	plan_cmdline_removal(context, made, text, change);
-	if (!change->settings.count && !default_shows_fixes)
+
+	/* Where tools are only named, no entry ever shows a fix, and the settings must tell. */
+	if (!default_shows_fixes && (context->runs_tools || !change->settings.count))
 		return 0;
 	return plan_commands(context, change, err);
 }
 
-/* The tool would give such an entry today's whole line, so only its options are edited. */
-static int plan_older_entry_undo(const struct p2p_fix_context *context,
-				 struct p2p_file_changes made, const struct p2p_boot_entry *entry,
-				 struct p2p_boot_change *change, struct p2p_error *err)
+/* For an entry that the tool is not run for. */
+static int plan_options_undo(const struct p2p_fix_context *context, struct p2p_file_changes made,
+			     const struct p2p_boot_entry *entry, struct p2p_boot_change *change,
+			     struct p2p_error *err)
 {
 	struct p2p_arena *arena = context->arena;
-	struct p2p_strings lines = p2p_split(arena, entry->text, '\n');
 
+	if (!entry->file)
+		return 0;
+
+	struct p2p_strings lines = p2p_split(arena, entry->text, '\n');
 	EACH(line, lines) {
 		const char *options = p2p_bls_value(arena, *line, "options");
 		const char *reverted = without_fixes(arena, made, options);
-		struct p2p_strings from_fixes = p2p_strings_without(
-			arena, p2p_cmdline_settings(arena, p2p_cmdline_parse(arena, options)),
-			p2p_cmdline_settings(arena, p2p_cmdline_parse(arena, reverted)));
 
-		/* One that never had a fix's parameters must not get those that the fix took out.
-		 */
-		if (from_fixes.count)
+		if (options[0] && !streq(reverted, options))
 			*line = p2p_format(arena, "options    %s", reverted);
 	}
 	return p2p_file_change_plan(
@@ -303,8 +342,8 @@ static int plan_undo(const struct p2p_fix_context *context, struct p2p_file_chan
 
 	int r = plan_cmdline_undo(context, made, change, err);
 	EACH(entry, change->menu)
-		if (r == 0 && !is_like_default(context->arena, &change->menu, entry))
-			r = plan_older_entry_undo(context, made, entry, change, err);
+		if (r == 0 && !(change->commands.count && is_regenerated(context, change, entry)))
+			r = plan_options_undo(context, made, entry, change, err);
 	EACH(path, paths)
 		if (r == 0 && !streq(*path, P2P_KERNEL_CMDLINE))
 			r = p2p_file_revert_plan(context, made, *path, &change->cleanup, err);
@@ -410,7 +449,7 @@ static int read_drafts(const struct p2p_fix_context *context, const struct p2p_b
 	EACH(entry, change->menu) {
 		const char *draft = NULL;
 
-		if (!is_like_default(arena, &change->menu, entry))
+		if (!is_regenerated(context, change, entry))
 			continue;
 
 		int r = read_draft(context, entry, &draft, err);

@@ -28,8 +28,7 @@ static int fail_on(const struct p2p_transaction *t, int error, const char *path)
 	return p2p_fail(t->err, error, "%s%s: %s", t->context->root->path, path, strerror(-error));
 }
 
-/* Tools inherit the lock, so that if we are killed, the next run waits for the one that still runs.
- */
+/* Tools inherit the lock, so if we are killed, the next run waits for one that still runs. */
 static int take_lock(struct p2p_transaction *t)
 {
 	t->lock = p2p_root_make_folder(t->context->root, P2P_LIB);
@@ -68,10 +67,8 @@ static void drop_drafts(const struct p2p_fix_context *context, struct p2p_file_c
 	p2p_root_drop_drafts(context->root, P2P_LIB);
 	EACH(file, files)
 		p2p_root_drop_drafts(context->root, folder_of(context->arena, file->path));
-	for (size_t i = 0; i < ELEMENTS(generated_folders); i++) {
+	for (size_t i = 0; i < ELEMENTS(generated_folders); i++)
 		p2p_root_drop_drafts(context->root, generated_folders[i]);
-		drop_backups(context, generated_folders[i]);
-	}
 }
 
 int p2p_transaction_begin(struct p2p_transaction *t, const struct p2p_fix_record *record)
@@ -221,6 +218,8 @@ static int change_boot(struct p2p_transaction *t, const struct p2p_boot_change *
 		r = p2p_boot_change_read_back(t->context, change, t->err);
 	if (r < 0)
 		return r;
+	for (size_t i = 0; i < ELEMENTS(generated_folders); i++)
+		drop_backups(t->context, generated_folders[i]);
 	return p2p_transaction_write(t, change->cleanup);
 }
 
@@ -248,7 +247,10 @@ int p2p_transaction_change_boot(struct p2p_transaction *t, const struct p2p_boot
 	if (r < 0) {
 		const struct p2p_error cause = *t->err;
 
-		t->is_dirty = roll_back(t, change) < 0;
+		/* Another program's entry may have our settings, and so needs the fallback. */
+		t->is_dirty = p2p_boot_change_is_overtaken(t->context, change, t->written);
+		if (!t->is_dirty)
+			t->is_dirty = roll_back(t, change) < 0;
 		*t->err = cause;
 	}
 	t->written = (struct p2p_file_changes){};

@@ -28,13 +28,12 @@ struct p2p_transaction {
 	int lock; /* negative until it has begun */
 
 	struct p2p_file_changes written; /* since the last commit, oldest first */
-	bool is_dirty;                   /* a rollback has failed, so only an undo can tidy up */
+	bool is_dirty;                   /* a change could not be rolled back, and needs an undo */
 };
 
 void p2p_transaction_done(struct p2p_transaction *t);
 
-/* Takes the lock, and removes the drafts of earlier runs. `record` is what the plan was made from.
- */
+/* Takes the lock, and removes earlier runs' drafts. `record` is what the plan was made from. */
 int p2p_transaction_begin(struct p2p_transaction *t, const struct p2p_fix_record *record);
 
 /* Removes the draft that a run leaves if it is killed before it has saved a record. */

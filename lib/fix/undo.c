@@ -128,3 +128,22 @@ struct p2p_strings p2p_undo_run(const struct p2p_fix_context *context,
 		add_obstacle(arena, &obstacles, &err);
 	return obstacles;
 }
+
+struct p2p_strings p2p_undo_remaining_parameters(const struct p2p_fix_context *context,
+						 const struct p2p_undo_plan *plan)
+{
+	struct p2p_strings remaining = {};
+	struct p2p_boot_menu menu = {};
+	struct p2p_error ignored;
+
+	if (context->runs_tools && plan->boot.loader)
+		plan->boot.loader->read_menu(context, &menu, &ignored);
+	if (!menu.count)
+		return remaining;
+
+	struct p2p_edit edit =
+		p2p_edit_against_fixes(context->arena, plan->record.words, menu.items[0].line);
+	EACH(removal, edit.remove)
+		P2P_APPEND(context->arena, remaining, removal->word);
+	return remaining;
+}

@@ -25,3 +25,7 @@ struct p2p_undo_plan p2p_undo_plan_make(const struct p2p_fix_context *context,
 struct p2p_strings p2p_undo_run(const struct p2p_fix_context *context,
 				const struct p2p_fix_callbacks *callbacks,
 				const struct p2p_undo_plan *plan);
+
+/* After an undo: the parameters of the fixes that the owner's own settings give the next boot. */
+struct p2p_strings p2p_undo_remaining_parameters(const struct p2p_fix_context *context,
+						 const struct p2p_undo_plan *plan);

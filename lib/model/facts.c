@@ -149,11 +149,6 @@ bool p2p_function_is_guest(const struct p2p_function *fn)
 	       driver_is_for_guests(fn->driver) || driver_is_for_guests(fn->driver_override);
 }
 
-bool p2p_function_is_xens(const struct p2p_function *fn)
-{
-	return strstr(fn->driver ?: "", "pciback") || strstr(fn->driver_override ?: "", "pciback");
-}
-
 struct p2p_label p2p_function_id(const struct p2p_function *fn)
 {
 	return p2p_label("%04x:%04x", fn->vendor, fn->device);

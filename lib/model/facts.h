@@ -106,7 +106,7 @@ struct p2p_host {
 	enum p2p_loader loader;
 	uint16_t cpu_vendor; /* as a PCI vendor ID */
 	uint32_t cpu_family;
-	bool arm, virtual_machine, lockdown, iommu_present;
+	bool arm, virtual_machine, xen, lockdown, iommu_present;
 	bool iommu_groups; /* pasted text shows some, which says nothing of the mode */
 	enum p2p_tristate efi, above_4g;
 	enum p2p_tristate amdgpu_p2p_built, amdgpu_p2p_enabled;
@@ -161,8 +161,7 @@ struct p2p_facts {
 	LIST(struct p2p_logged) log;
 	LIST(struct p2p_transfer) transfers;
 	struct p2p_fixed_words fixed;
-	bool fix_is_unfinished; /* `fixed` is then empty, since the next boot may lack those words
-				 */
+	bool fix_is_unfinished; /* `fixed` is then empty: the next boot may lack those words */
 	struct p2p_setback setback;
 	struct p2p_gpu_table nvidia_table, amd_table; /* only from pasted text */
 };
@@ -205,7 +204,6 @@ static inline bool p2p_function_in(const struct p2p_function *fn, struct p2p_ids
 
 /* Whether it is bound to or reserved for a driver that hands devices to guests. */
 bool p2p_function_is_guest(const struct p2p_function *fn);
-bool p2p_function_is_xens(const struct p2p_function *fn);
 
 /* For a source. The entry is added if there is none. NULL if out of memory. */
 struct p2p_logged *p2p_facts_edit_log(struct p2p_facts *facts, p2p_address address);

@@ -115,7 +115,6 @@ static void classify(const struct p2p_snapshot *snap, const struct p2p_hardware 
 	}
 	dev->type = infer_type(dev);
 	dev->card = dev;
-	dev->one_iommu_group = fn->iommu_group;
 	dev->family = p2p_hardware_family(hw, fn);
 	dev->chipset = is_chipset(hw, dev);
 	dev->external = fn->removable || p2p_function_in(fn, hw->external) ||
@@ -135,6 +134,18 @@ static void classify(const struct p2p_snapshot *snap, const struct p2p_hardware 
 		dev->in_card = true;
 }
 
+static void report_group(struct p2p_device *parent, const struct p2p_device *dev)
+{
+	uint32_t group = dev->group_below;
+
+	if (!p2p_function_is_bridge(dev->fn))
+		group = dev->fn->iommu_group ?: P2P_SEVERAL_GROUPS;
+	if (!parent->group_below)
+		parent->group_below = group;
+	else if (group && group != parent->group_below)
+		parent->group_below = P2P_SEVERAL_GROUPS;
+}
+
 /* Tells the parent what lies below it. Its children have told it already. */
 static void report_upward(struct p2p_device *devices, struct p2p_device *dev)
 {
@@ -146,8 +157,7 @@ static void report_upward(struct p2p_device *devices, struct p2p_device *dev)
 	struct p2p_device *parent = &devices[dev->parent->index];
 	parent->classes_below |= dev->classes_below | dev->classes;
 	parent->external |= dev->fn->removable;
-	if (!dev->one_iommu_group || dev->fn->iommu_group != parent->fn->iommu_group)
-		parent->one_iommu_group = false;
+	report_group(parent, dev);
 	if (dev->guest)
 		parent->guest = dev->guest;
 }

@@ -6,6 +6,9 @@
 
 #include "model/hardware.h"
 
+/* A `group_below` for endpoints that are in several IOMMU groups, or in none that is known. */
+#define P2P_SEVERAL_GROUPS UINT32_MAX
+
 /* A function in its place. */
 struct p2p_device {
 	const struct p2p_function *fn;
@@ -25,7 +28,7 @@ struct p2p_device {
 	const struct p2p_family *family;
 	const struct p2p_model *model;
 	bool in_card, external, chipset;
-	bool one_iommu_group; /* the kernel has put it and all that is below it in one */
+	uint32_t group_below; /* the one IOMMU group of all endpoints below it, as in its facts */
 };
 
 struct p2p_devices {

@@ -64,6 +64,11 @@ static void doubt_original(struct p2p_step *step)
 	entry->durable = false;
 }
 
+static uint16_t isolating_bits(const struct p2p_step *step)
+{
+	return P2P_ACS_ISOLATE & step->port->fn->regs.acs_supported;
+}
+
 static void plan_restore(struct p2p_step *step)
 {
 	step->action = P2P_ACTION_RESTORE;
@@ -76,9 +81,8 @@ static void plan_isolate(struct p2p_step *step)
 	const struct p2p_ledger_entry *entry = &step->entry;
 
 	step->action = P2P_ACTION_ISOLATE;
-	/* A port that the kernel itself opens was never isolated in its eyes. */
 	if (step->isolates_guest || !step->kernel_option)
-		step->value = P2P_ACS_ISOLATE;
+		step->value = P2P_ACS_ISOLATE & ~step->configured_off;
 	if (entry->owned)
 		step->value |= entry->original_acs;
 	/* Once our own changes are undone, others may add bits, but not take these away. */
@@ -91,10 +95,13 @@ static bool needs_isolating(const struct p2p_step *step)
 
 	if (p2p_step_must_isolate(step))
 		return entry->owned || step->isolates_guest;
+	if (!step->isolates_guest)
+		return false;
+	if (!step->paused || !entry->owned)
+		return true;
 
 	/* For a pause, putting the original back is enough if that isolates. */
-	bool original_isolates = !(step->kernel_bits & ~entry->original_acs);
-	return step->isolates_guest && !(step->paused && entry->owned && original_isolates);
+	return isolating_bits(step) & ~entry->original_acs;
 }
 
 static void plan_enforce(struct p2p_step *step)
@@ -182,8 +189,10 @@ static void note_others_settings(const struct planner *p, struct p2p_step *step)
 	step->kernel_bits = P2P_ACS_ISOLATE;
 	if (disabled)
 		step->kernel_bits &= ~P2P_ACS_REDIRECT;
-	if (entry)
+	if (entry) {
 		step->kernel_bits = (step->kernel_bits & ~entry->mask) | entry->value;
+		step->configured_off = entry->mask & ~entry->value;
+	}
 	step->kernel_bits &= port->fn->regs.acs_supported;
 	if (p->kernel_isolates)
 		step->may_be_open =
@@ -198,16 +207,21 @@ static void note_others_settings(const struct planner *p, struct p2p_step *step)
 				 (rule->mask & ~rule->value & P2P_ACS_UPSTREAM_FORWARDING);
 }
 
-/* Whether the kernel formed its IOMMU groups on the belief that this port isolates. */
+/*
+ * Whether the IOMMU groups claim an isolation that only this port can give. An open port merges the
+ * groups below it, but never with those below its siblings: so a kernel parameter that opens a
+ * switch can still leave each device on it in a group of its own.
+ */
 static bool groups_rely_on(const struct planner *p, const struct p2p_step *step)
 {
 	const struct p2p_device *reach = p2p_device_guest_reach(step->port);
-	uint16_t isolating = P2P_ACS_ISOLATE & step->port->fn->regs.acs_supported;
+	bool kernel_opens = isolating_bits(step) & ~step->kernel_bits;
 
-	/* Xen keeps the IOMMU to itself, so Linux shows none. */
-	if (!p->kernel_isolates && !(reach->guest && p2p_function_is_xens(reach->guest->fn)))
+	if (!p->kernel_isolates)
 		return false;
-	return !reach->one_iommu_group && !(isolating & ~step->kernel_bits);
+	if (reach->group_below == P2P_SEVERAL_GROUPS)
+		return true;
+	return !kernel_opens && reach->group_below != reach->fn->iommu_group;
 }
 
 static void note_guests(const struct planner *p, const struct p2p_history *history,
@@ -304,8 +318,8 @@ struct p2p_plan p2p_plan_make(struct p2p_arena *arena, const struct p2p_inputs *
 		.inputs = inputs,
 		.configured = p2p_acs_entries(arena, line, P2P_CONFIG_ACS),
 		.disabled = p2p_acs_entries(arena, line, P2P_DISABLE_REDIR),
-		/* The kernel asks for ACS before it looks at amd_iommu=off. */
-		.kernel_isolates = snap->host->iommu_present ||
+		/* Xen hides its IOMMU. Linux asks for ACS before it looks at amd_iommu=off. */
+		.kernel_isolates = snap->host->iommu_present || snap->host->xen ||
 				   p2p_cmdline_has(arena, line, "amd_iommu=off") == P2P_YES,
 		.redirects_below = p2p_alloc(arena, snap->devices.count, sizeof(bool)),
 	};

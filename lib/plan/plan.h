@@ -30,11 +30,12 @@ struct p2p_step {
 	uint16_t configured;   /* pci=config_acs sets them otherwise */
 	bool keeps_forwarding; /* Upstream Forwarding, since a switch port below redirects */
 
-	bool kernel_option;   /* one of the kernel's ACS options names it */
-	uint16_t kernel_bits; /* those that the kernel turns on, if it uses ACS at all */
-	bool may_be_open;     /* the kernel uses ACS, and those bits have not been read as on */
-	bool isolates_guest;  /* a guest's IOMMU group relies on those bits, whoever clears them */
-	bool locked_down;     /* the kernel forbids any write */
+	bool kernel_option;      /* one of the kernel's ACS options names it */
+	uint16_t configured_off; /* the bits that pci=config_acs clears, which p2pd never sets */
+	uint16_t kernel_bits;    /* those that the kernel turns on, if it uses ACS at all */
+	bool may_be_open;        /* the kernel uses ACS, and those bits have not been read as on */
+	bool isolates_guest;     /* a guest's IOMMU group relies on it, whoever opens it */
+	bool locked_down;        /* the kernel forbids any write */
 
 	enum p2p_action action;
 	uint16_t mask, value; /* the ACS bits to write, and what to */

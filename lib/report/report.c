@@ -267,8 +267,7 @@ const struct p2p_report_pair *p2p_report_find_pair(struct p2p_report_pairs pairs
 	return NULL;
 }
 
-/* After these, some port may be less isolated than it should be. */
-static bool leaves_isolation_in_doubt(const struct p2p_report_finding *finding)
+bool p2p_finding_doubts_isolation(const struct p2p_report_finding *finding)
 {
 	static const char *const codes[] = { "acs.not-restored", "acs.not-isolated",
 					     "acs.unreadable", "inventory.incomplete", NULL };
@@ -281,7 +280,7 @@ static bool obstructs(const struct p2p_report_finding *finding, enum p2p_intent 
 	static const char *const unmet[] = { "acs.redirects",   "acs.differs",  "acs.stuck",
 					     "acs.unsupported", "acs.lockdown", NULL };
 
-	if (leaves_isolation_in_doubt(finding))
+	if (p2p_finding_doubts_isolation(finding))
 		return true;
 	/* Without the originals, it is not known which ports p2pd has opened. */
 	if (intent == P2P_INTENT_PRUNE)

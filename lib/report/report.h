@@ -173,3 +173,6 @@ bool p2p_report_scope_has(const struct p2p_report *report,
 const struct p2p_report_finding *p2p_request_obstacle(const struct p2p_report *report,
 						      struct p2p_report_findings findings,
 						      enum p2p_intent intent);
+
+/* Whether it says that some port may be less isolated than it should be. */
+bool p2p_finding_doubts_isolation(const struct p2p_report_finding *finding);

@@ -26,6 +26,7 @@ static const struct p2p_field host_fields[] = {
 	HOST(cpu_family),
 	HOST(arm),
 	HOST(virtual_machine),
+	HOST(xen),
 	HOST(lockdown),
 	HOST(iommu_present),
 	HOST_FACT(efi),

@@ -17,7 +17,11 @@ static const struct p2p_field record_fields[] = {
 
 #define FILE_FIELD(member) P2P_FIELD(#member, struct p2p_file_change, member)
 static const struct p2p_field file_fields[] = {
-	FILE_FIELD(path), FILE_FIELD(mode), FILE_FIELD(made_folder), FILE_FIELD(is_way_back), {},
+	FILE_FIELD(path),
+	FILE_FIELD(mode),
+	FILE_FIELD(made_folder),
+	P2P_FIELD("is_way_back", struct p2p_file_change, makes_fallback),
+	{},
 };
 
 #define WORD_FIELD(member) P2P_FIELD(#member, struct p2p_fixed_word, member)

@@ -19,7 +19,7 @@ struct p2p_file_change {
 	const char *stand_in;       /* what `after` was made from, if there was no file to edit */
 	uint32_t mode;
 	bool made_folder;
-	bool is_way_back; /* it makes the fallback entry */
+	bool makes_fallback; /* it is, or generates, the fallback entry */
 };
 
 struct p2p_file_changes {

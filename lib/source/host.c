@@ -117,6 +117,7 @@ void p2p_host_read(const struct p2p_root *root, struct p2p_arena *arena, struct 
 	host->kernel = p2p_root_read_text(root, arena, "/proc/sys/kernel/osrelease");
 	host->cmdline = read_cmdline(root, arena);
 	host->lockdown = p2p_host_locked_down(root);
+	host->xen = streq(p2p_root_read_text(root, arena, "/sys/hypervisor/type"), "xen");
 	host->iommu_present =
 		p2p_root_list(root, "/sys/class/iommu", arena, &iommus) == 0 && iommus.count;
 	if (p2p_root_has(root, "/sys/firmware"))

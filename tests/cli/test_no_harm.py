@@ -233,7 +233,8 @@ def test_a_policy_under_a_near_miss_name_is_named(machine, name, warns):
 
 
 @pytest.mark.parametrize("text", ["[Daemon] Mode=audit", "[Daemon]Mode=audit", "[Daemon]] audit",
-                                  "[Daemon]\\nMode=audit", "[Daemon]\fMode=audit", "[Daemon Mode=audit"])
+                                  "[Daemon]\\nMode=audit", "[Daemon]\fMode=audit",
+                                  "[Daemon Mode=audit"])
 def test_a_setting_that_is_not_understood_never_means_enforce(machine, start, text):
     machine.write("etc/p2pd/p2pd.conf", text + "\n")
     result = machine.p2pctl("validate")
@@ -281,6 +282,7 @@ def test_an_offered_profile_leaves_the_owners_rule_in_force(build, rule, profile
 @pytest.mark.parametrize("rule, name, profile, warns", [
     (KEPT, "any-switch.yaml", "profiles/any-switch.yaml", True),
     (NARROWED, "any-switch.yaml", "profiles/any-switch.yaml", False),
+    (KEPT, "60-any-switch.yaml", "profiles/any-switch.yaml", True),
     (KEPT, "vm-host.yaml", "profiles/vm-host.yaml", False),
     (KEPT, "60-also-mine.yaml", "profiles/any-switch.yaml", False),
     # As this profile was in 1.1.0, with the default rule in it.
@@ -292,3 +294,18 @@ def test_a_profile_that_overrides_the_owners_rule_is_named(machine, rule, name, 
     machine.policy((TOP / "conf" / profile).read_text(), name)
     warnings = machine.p2pctl("validate", "--json").json["warnings"]
     assert [f"{name} overrides rule" in warning for warning in warnings] == [True] * warns
+
+
+def test_the_offer_of_a_profile_names_the_rule_that_leaves_the_ports_out(build):
+    machine = build(WITH_PLX)
+    machine.policy("acs: [{name: pex880xx, match: {address: 02:00.0}, want: clear}]")
+    offers = [step["do"] for step in machine.check()["steps"]
+              if "any-switch" in (step["command"] or "")]
+    assert [offer.startswith("Rule 'pex880xx' in") for offer in offers] == [True]
+
+
+def test_settings_in_a_drop_in_folder_are_refused(machine):
+    machine.write("etc/p2pd/p2pd.conf.d/mine.conf", "[Daemon]\nMode=audit\n")
+    result = machine.p2pctl("apply")
+    assert result.status == 1 and "mine.conf is not read" in result.err
+    assert machine.all_acs() == {0x1D}

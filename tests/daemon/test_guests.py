@@ -98,44 +98,75 @@ def test_a_switch_that_cannot_be_shut_fails(build, start, kind):
     assert state_of(machine) == OPEN
 
 
-def merge_groups(machine, top):
-    """As the kernel does below a port that it finds open."""
-    group = (machine.device(top) / "iommu_group").resolve()
-    for link in machine.device(top).resolve().glob("*/**/iommu_group"):
-        link.unlink()
-        link.symlink_to(group)
+def merge_groups(machine, first, *others):
+    group = (machine.device(first) / "iommu_group").resolve()
+    for address in others:
+        (machine.device(address) / "iommu_group").unlink()
+        (machine.device(address) / "iommu_group").symlink_to(group)
 
 
-@pytest.mark.parametrize("preamble, merged", [
-    ("/proc/cmdline pci=disable_acs_redir=pci:10b5:8747\n", False),
-    ("/proc/cmdline pci=config_acs=xxx00xx@pci:10b5:8747\n", False),
-    ("default iommu=none\n", False),
-    ("", True),
+DISABLED = "/proc/cmdline pci=disable_acs_redir=pci:10b5:8747\n"
+CONFIGURED = "/proc/cmdline pci=config_acs=xxx00xx@pci:10b5:8747\n"
+
+
+@pytest.mark.parametrize("preamble, one_group", [
+    (DISABLED, [GPU, NEIGHBOUR]),
+    (CONFIGURED, [GPU, NEIGHBOUR]),
+    ("", [ROOT_PORT, "0000:01:00.0", *PORTS, GPU, NEIGHBOUR]),
+    ("default iommu=none\n", None),
 ])
-def test_ports_that_no_iommu_group_relies_on_are_left(build, preamble, merged):
+def test_ports_that_no_iommu_group_relies_on_are_left(build, preamble, one_group):
     machine = build(preamble + switch(f"{PLX} acs=0011", gpu="driver=vfio-pci"))
-    if merged:
-        merge_groups(machine, ROOT_PORT)
+    if one_group:
+        merge_groups(machine, *one_group)
     before = machine.hardware()
     assert machine.p2pctl("restore", GPU).status == 0 and machine.hardware() == before
     capture = machine.write("capture.json", machine.p2pctl("capture").out)
     assert "acs.not-isolated" not in alarms(machine.check("--from", capture))
 
 
-@pytest.mark.parametrize("preamble, gpu", [
-    ("/proc/cmdline pci=config_acs=xx111x1@pci:10b5:8747\n", "driver=vfio-pci"),
-    ("default iommu=none\n", "driver=pciback"),
-])
-def test_a_parameter_that_isolates_and_xens_own_iommu_count(build, preamble, gpu):
-    machine = build(preamble + switch(f"{PLX} acs=0000", gpu=gpu))
-    assert machine.p2pctl("isolate").status == 0 and state_of(machine) == SHUT
+@pytest.mark.parametrize("preamble, status, control", [
+    (DISABLED, 0, 0x1D), (DISABLED + LOCKDOWN, 1, 0x11), (CONFIGURED, 1, 0x11)])
+def test_a_parameter_that_leaves_the_groups_apart_is_no_excuse(build, preamble, status, control):
+    """Linux puts each GPU in the group of its own open port."""
+    machine = build(preamble + switch(f"{PLX} acs=0011"))
+    merge_groups(machine, PORTS[0], GPU)
+    merge_groups(machine, PORTS[1], NEIGHBOUR)
+    result = machine.p2pctl("restore", GPU)
+    assert (result.status, state_of(machine)) == (status, {control})
+    assert ("A kernel parameter opens the port" in " ".join(result.out.split())) == bool(status)
+    machine.p2pctl("apply", GPU)
+    assert state_of(machine) == {0x11}
+
+
+def test_xens_own_iommu_counts(build):
+    machine = build("default iommu=none\n/sys/hypervisor/type xen\n" + switch(f"{PLX} acs=0000"))
+    assert machine.p2pctl("restore", GPU).status == 0 and state_of(machine) == SHUT
 
 
 def test_an_open_hold_does_not_claim_isolation(build):
-    machine = build("/proc/cmdline pci=disable_acs_redir=pci:1000:c010\n"
-                    + switch("acs=0011", gpu="driver=vfio-pci"))
+    machine = build("default iommu=none\n" + switch("acs=0000", gpu="driver=vfio-pci"))
     [finding, _] = findings(machine.check(), "acs.vfio")
     assert "A guest can reach the other devices" in finding["remedy"]
+
+
+@pytest.mark.parametrize("entry, state", [("check: acs", "fail"), ("code: acs.not-isolated", "ok")])
+def test_a_lack_of_isolation_is_ignored_only_by_its_own_code(build, entry, state):
+    machine = build(switch(f"{PLX} acs=0000", gpu="driver=vfio-pci"))
+    machine.policy(f"ignore: [{{{entry}}}]")
+    assert machine.check()["state"] == state
+
+
+@pytest.mark.parametrize("with_daemon", [False, True])
+@pytest.mark.parametrize("setting", ["Mode=audit", "Mode=broken"])
+def test_an_apply_that_is_refused_still_ends_a_guests_pause(build, start, setting, with_daemon):
+    machine = build(switch())
+    machine.settings(setting)
+    if with_daemon:
+        start(machine)
+    assert machine.p2pctl("restore", GPU).status == 0
+    assert machine.p2pctl("apply", GPU).status == 1
+    assert machine.check()["paused"] == [] and state_of(machine) == SHUT
 
 
 def test_isolate_shuts_guests_switches_and_opens_and_pauses_nothing(build):

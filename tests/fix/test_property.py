@@ -1,4 +1,4 @@
-"""Seeded histories of fixes, undos, mishaps and what owners do. The machine boots after each step."""
+"""Seeded histories of fixes, undos, mishaps and what owners do. Every step leaves it bootable."""
 
 import json
 import random

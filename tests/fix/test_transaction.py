@@ -6,8 +6,8 @@ import json
 import pytest
 
 from fix.owner import (DROP_IN, ENTRIES, FAILS, FIRST_KERNEL, FIRST_PARAMETERS, FIX_KILLED,
-                       KERNEL_CMDLINE, MENU, OWNERS, POWER_CUT, RECORD, GrubOwner, SystemdBootOwner,
-                       plx_switch)
+                       KERNEL_CMDLINE, MENU, OWNERS, POWER_CUT, RECORD, TOOLS, GrubOwner,
+                       SystemdBootOwner, plx_switch)
 from harness import PORTS, TRANSLATED, alarms
 
 FIXED = ["root=/dev/a", "quiet", "splash", "iommu=pt"]
@@ -67,7 +67,8 @@ def test_undo_after_a_kill_keeps_a_new_kernel_and_new_parameters(owner, start, h
     owner.remove_kernel(FIRST_KERNEL)
     owner.succeeds("--undo")
     kernel, parameters = owner.next_boot()
-    assert (kernel, sorted(parameters)) == ("vmlinuz 6.1.10", ["iommu=nopt", "quiet", "root=/dev/b"])
+    assert kernel == "vmlinuz 6.1.10"
+    assert sorted(parameters) == ["iommu=nopt", "quiet", "root=/dev/b"]
     assert owner.drafts() == [] and "cmdline.fix-unfinished" not in alarms(daemon.report())
 
 
@@ -140,7 +141,9 @@ BY_HAND = "menuentry 'Mine' {\n\tchainloader /mine\n}\n"
     ("etc/default/grub", "GRUB_C", "GRUB_TIMEOUT=0\nGRUB_C", "'set timeout=0' where it has"),
     (MENU, "menuentry 'Linux 6.1.9 rec", BY_HAND + "menuentry 'Linux 6.1.9 rec",
      "the entry 'Mine' would be dropped"),
-    (MENU, "ro single", "ro nomodeset single", "where it has 'linux /vmlinuz-6.1.10 ro nomodeset"),
+    (MENU, "ro single", "ro nomodeset single", "grub.cfg would lose nomodeset,"),
+    (MENU, " --id 'usual", " --unrestricted --id 'usual", "usual-6.1.10 --unrestricted'"),
+    (MENU, "\tlinux", "\tsearch --fs-uuid --hint=hd0 a\n\tlinux", "it has 'search --fs-uuid a'"),
     (MENU, "/initrd.img-6.1.10", "/ucode /initrd.img-6.1.10", "where it has 'initrd /ucode"),
 ])
 def test_grubs_tool_may_change_nothing_else(grub, undo, path, old, new, reason):
@@ -157,10 +160,31 @@ def test_the_language_of_grubs_menu_and_the_order_of_disks_do_not_count(grub):
     grub.succeeds()
 
 
-def test_a_menu_that_is_made_meanwhile_is_not_replaced(grub):
-    run = grub.fix(hook=f"echo '# newer' >>{MENU}")
-    assert run.returncode == 1 and "changed meanwhile; nothing was changed" in run.stderr
-    assert grub.read(MENU).endswith("# newer\n") and not (grub.root / DROP_IN).exists()
+def test_a_kernel_that_is_installed_during_a_fix_keeps_the_record_and_the_fallback(owner):
+    tool = "update-grub" if isinstance(owner, GrubOwner) else \
+        "kernel-install add 6.1.10 /boot/vmlinuz-6.1.10 /boot/initrd.img-6.1.10"
+    run = owner.fix(hook=f"""rm hook
+        for name in vmlinuz initrd.img; do printf "$name 6.1.10" >boot/$name-6.1.10; done
+        env -i PATH=$PATH {TOOLS}/{tool}""")
+    owner.kernels.append("6.1.10")
+    assert run.returncode == 1 and "run 'p2pctl fix --undo'" in run.stderr
+    assert owner.next_boot() == ("vmlinuz 6.1.10", FIXED) and "iommu=nopt" in owner.fallback()
+    owner.succeeds("--undo")
+    assert owner.next_boot() == ("vmlinuz 6.1.10", FIRST_PARAMETERS)
+
+
+def test_undo_says_if_the_owners_settings_have_the_parameter_too(grub):
+    grub.succeeds()
+    (grub.root / DROP_IN).rename(grub.root / "etc/default/grub.d/99-mine.cfg")
+    assert "still gets iommu=pt" in grub.succeeds("--undo")
+
+
+def test_undo_needs_no_update_grub_once_the_owner_has_taken_the_fix_out(grub):
+    grub.succeeds()
+    for path in DROP_IN, "etc/grub.d/42_p2pd":
+        (grub.root / path).unlink()
+    grub.run_tool()
+    assert grub.fix("--undo", hook=FAILS).returncode == 0
 
 
 @pytest.mark.parametrize("path, text, reason", [
@@ -187,11 +211,11 @@ def test_undo_works_when_grub_has_saved_the_fallback_as_its_default(grub):
 
 def test_undo_keeps_the_owners_lines_in_the_drop_in(grub):
     grub.succeeds()
-    mine = '# Ticket 12\nGRUB_CMDLINE_LINUX_DEFAULT="$GRUB_CMDLINE_LINUX_DEFAULT nosmt"\n'
+    mine = '# Ticket 12\nGRUB_CMDLINE_LINUX_DEFAULT="$GRUB_CMDLINE_LINUX_DEFAULT amd_iommu=pt"\n'
     grub.machine.write(DROP_IN, grub.read(DROP_IN).replace("\n", " \n") + mine)
     grub.run_tool()
     grub.succeeds("--undo")
-    assert grub.read(DROP_IN) == mine and grub.next_boot()[1] == [*FIRST_PARAMETERS, "nosmt"]
+    assert grub.read(DROP_IN) == mine and grub.next_boot()[1] == [*FIRST_PARAMETERS, "amd_iommu=pt"]
 
 
 def test_undo_keeps_its_record_while_one_of_its_lines_is_edited(grub):
@@ -216,7 +240,8 @@ def test_undo_takes_only_its_own_change_out_of_the_kernels_line(systemd_boot, ol
     systemd_boot.replace_parameter(old, new)
     systemd_boot.run_tool()
     systemd_boot.succeeds("--undo")
-    assert systemd_boot.next_boot()[1] == systemd_boot.read(KERNEL_CMDLINE).split() == wanted.split()
+    assert systemd_boot.next_boot()[1] == wanted.split()
+    assert systemd_boot.read(KERNEL_CMDLINE).split() == wanted.split()
 
 
 def test_an_older_entry_keeps_its_own_line(systemd_boot):
@@ -266,19 +291,62 @@ def test_boot_counting_leaves_one_entry_under_its_name(systemd_boot, name):
 
 @both_ways
 @pytest.mark.parametrize("spoil, hook, reason", [
-    (lambda owner: owner.machine.write(f"boot/efi/abc/{FIRST_KERNEL}/linux", "signed"), None,
+    (lambda owner: owner.machine.write(f"boot/efi/abc/{FIRST_KERNEL}/linux", "signed" * 9), None,
      "signed in place"),
-    (lambda owner: (owner.root / f"boot/initrd.img-{FIRST_KERNEL}").unlink(), None, "would rebuild"),
+    (lambda owner: owner.machine.write(f"boot/efi/abc/{FIRST_KERNEL}/linux", "vmlin"), None,
+     f"run 'kernel-install add {FIRST_KERNEL} "),
+    (lambda owner: (owner.root / f"boot/initrd.img-{FIRST_KERNEL}").unlink(), None,
+     "would rebuild"),
     (lambda owner: None, f'echo rebuilt >"$2/initrd.img-{FIRST_KERNEL}"', "would rebuild"),
     (lambda owner: edit(owner, FIRST_ENTRY, "initrd ", "initrd /ucode\ninitrd "), None,
      "would lose the line 'initrd /ucode'"),
-], ids=["signed", "no source", "plugin", "microcode"])
+], ids=["signed", "cut short", "no source", "plugin", "microcode"])
 def test_kernel_install_may_change_nothing_else(systemd_boot, undo, spoil, hook, reason):
     systemd_boot.machine.write("etc/systemd/system/sysinit.target.wants/p2pd.service", "")
     if undo:
         systemd_boot.succeeds()
     spoil(systemd_boot)
     systemd_boot.is_refused(reason, *undo, hook=hook)
+
+
+def test_an_entry_whose_kernel_is_only_on_the_boot_partition_is_undone_too(systemd_boot):
+    systemd_boot.succeeds()
+    (systemd_boot.root / f"boot/vmlinuz-{FIRST_KERNEL}").unlink()
+    systemd_boot.succeeds("--undo")
+    assert sorted(systemd_boot.next_boot()[1]) == sorted(FIRST_PARAMETERS)
+    assert "no longer installed" in systemd_boot.fix().stderr
+
+
+def test_undo_works_once_the_owner_has_fled_to_an_older_entry(systemd_boot):
+    systemd_boot.replace_parameter("splash", "nosmt")
+    systemd_boot.add_kernel("6.1.10")
+    before = systemd_boot.machine.files()
+    systemd_boot.succeeds()
+    systemd_boot.machine.efi_variables(LoaderEntryDefault=f"abc-{FIRST_KERNEL}.conf")
+    systemd_boot.succeeds("--undo")
+    assert sorted(systemd_boot.next_boot()[1]) == ["iommu=nopt", "nosmt", "quiet", "root=/dev/a"]
+    assert systemd_boot.read(FIRST_ENTRY).encode() == before[systemd_boot.root / FIRST_ENTRY][0]
+
+
+def test_a_second_fix_brings_the_fallback_up_to_date(systemd_boot):
+    systemd_boot.succeeds()
+    systemd_boot.replace_parameter("root=/dev/a", "root=/dev/b")
+    systemd_boot.add_kernel("6.1.10")
+    systemd_boot.machine.policy("cmdline: [pci=realloc]")
+    systemd_boot.machine.efi_variables(LoaderEntryDefault="p2pd-before.conf")
+    systemd_boot.is_refused("default is the fallback entry")
+    systemd_boot.machine.efi_variables(LoaderEntryDefault="abc-*")
+    systemd_boot.succeeds()
+    assert systemd_boot.fallback().endswith("6.1.10\noptions root=/dev/b quiet splash iommu=nopt\n")
+
+
+def test_undo_of_a_fix_that_never_got_there_keeps_what_the_owner_removed(systemd_boot):
+    assert systemd_boot.fix(hook=FIX_KILLED).returncode < 0
+    systemd_boot.set_parameters(["root=/dev/a"])
+    systemd_boot.run_tool()
+    systemd_boot.succeeds("--undo")
+    assert systemd_boot.next_boot()[1] == ["root=/dev/a"]
+    assert systemd_boot.read(KERNEL_CMDLINE).split() == ["root=/dev/a"]
 
 
 def test_an_undo_that_was_made_by_hand_needs_no_tool(systemd_boot):

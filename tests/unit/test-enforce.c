@@ -234,7 +234,7 @@ START_TEST(a_hold_isolates_and_ends_five_seconds_after_the_guest)
 }
 END_TEST
 
-START_TEST(a_port_that_the_kernel_opens_gets_only_its_original)
+START_TEST(a_port_that_the_kernel_opens_is_shut_for_a_guest)
 {
 	WORKSTATION_AS(m);
 
@@ -243,7 +243,7 @@ START_TEST(a_port_that_the_kernel_opens_gets_only_its_original)
 	MAINTAIN(m);
 	fake_set(m, GPU, "driver_override", "pci-stub");
 	MAINTAIN(m);
-	ck_assert_uint_eq(fake_acs(m, PORT), 0x11);
+	ck_assert_uint_eq(fake_acs(m, PORT), 0x1d);
 }
 END_TEST
 
@@ -423,7 +423,7 @@ ADD_TESTS(enforce, a_deleted_state_is_saved_again_before_a_write,
 	  a_crash_before_any_write_loses_no_original, originals_follow_a_port_to_its_new_bus,
 	  a_new_port_waits_for_its_driver_or_two_seconds,
 	  a_hold_isolates_and_ends_five_seconds_after_the_guest,
-	  a_port_that_the_kernel_opens_gets_only_its_original,
+	  a_port_that_the_kernel_opens_is_shut_for_a_guest,
 	  a_narrower_rule_gives_the_other_bits_back, three_repairs_in_ten_minutes_are_drift,
 	  a_timed_pass_does_not_read_a_sleeping_device,
 	  a_driverless_peer_has_thirty_seconds_to_grow_its_bar,
