@@ -133,8 +133,28 @@ int verb_restore(struct cli *cli)
 	return act(cli, P2P_INTENT_RESTORE);
 }
 
+/* The daemon goes by the policy that it last loaded, which may have had 'vfio: ignore'. */
+static int check_isolation_by_files(struct cli *cli)
+{
+	int status = look(cli);
+
+	if (status)
+		return status;
+	EACH(finding, cli->report.findings)
+		if (streq(finding->code, "acs.not-isolated"))
+			return complain(
+				EXIT_FAIL,
+				"the daemon leaves %s open for a guest; if the policy has changed, run 'p2pctl reload'",
+				finding->device);
+	return EXIT_OK;
+}
+
 /* A plain pass. Without the daemon that opens nothing, so only its holds are left. */
 int verb_isolate(struct cli *cli)
 {
-	return act(cli, P2P_INTENT_MAINTAIN);
+	int status = act(cli, P2P_INTENT_MAINTAIN);
+
+	if (status || cli->pass)
+		return status;
+	return check_isolation_by_files(cli);
 }

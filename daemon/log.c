@@ -131,7 +131,7 @@ void log_policy_error(const struct log *log, const struct p2p_config *config, en
 
 	FIELD(&l, "P2PD_CHECK=policy");
 	log_event(&l, EVENT_POLICY_ERROR, "%s (%s)", config->error.text,
-		  config->frozen ? "nothing is written until this is mended"
+		  config->frozen ? "no port is opened until this is mended"
 				 : "the running policy stays");
 }
 

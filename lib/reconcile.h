@@ -6,7 +6,7 @@
 #include "enforce/apply.h"
 #include "engine.h"
 
-#define P2P_AUDIT_REFUSAL "Mode=audit is set in " P2P_SETTINGS_PATH ", so nothing is written"
+#define P2P_AUDIT_REFUSAL "Mode=audit is set in " P2P_SETTINGS_PATH ", so no port is opened"
 
 /* One round of observe, plan, apply, read back and diagnose. */
 struct p2p_pass {

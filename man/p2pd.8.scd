@@ -180,7 +180,8 @@ mode, one that no rule manages gets its original back.
 If a port cannot be shut, the state is *fail*. That is so under lockdown, and
 where pci=config_acs clears one of those bits. A port that pci=disable_acs_redir
 opens is shut like any other, since Linux merges the IOMMU groups below such a
-port, but not across ports.
+port, but not across ports. It is also kept awake, or it would wake open; after
+a suspend of the host, only the running daemon shuts it again.
 
 Where no IOMMU group relies on a port, *p2pd* only takes back what it has itself
 changed there:
@@ -191,9 +192,10 @@ changed there:
 A port that has no ACS cannot be shut, whatever pcie_acs_override makes the
 groups claim.
 
-The daemon acts just after a device is bound, or is reserved on a switch that it
-manages or has seen open. If it has run in this boot and is stopped, a udev rule
-acts on the bind. To be sure of isolation before
+The daemon acts just after a device is bound, and just after _driver_override_ is
+set on a switch that it manages or has seen open. It sees other reservations at
+its next full pass. If it has run in this boot and is stopped, a udev rule acts
+on the bind. To be sure of isolation before
 the guest starts, run *p2pctl restore* _device_, as libvirt's hook does;
 _/usr/share/p2pd/hooks_ has one for Proxmox too. *vfio: ignore* in the policy
 turns all of this off, but for a pause. Running inside a virtual machine holds

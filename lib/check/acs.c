@@ -50,6 +50,8 @@ static bool lacks_isolation(const struct p2p_step *step)
 
 	if (step->isolates_guest && p2p_device_lacks_isolation(step->port))
 		return true;
+	if (step->stays_awake && step->port->fn->power == P2P_POWER_AUTO)
+		return true;
 	return step->action == P2P_ACTION_ISOLATE && p2p_step_target(step, control) != control;
 }
 
@@ -81,10 +83,17 @@ static void report_lack_of_isolation(const struct p2p_inspection *in, struct p2p
 
 	if (step->isolates_guest)
 		wanted |= P2P_ACS_ISOLATE & step->port->fn->regs.acs_supported;
+
+	const char *reason = reason_for_hold(in, step);
+	const char *summary = TEXT(in, "ACS control is %04x, although %s; it should be %04x",
+				   control, reason, wanted);
+	if (control == wanted)
+		summary = TEXT(
+			in,
+			"It may sleep, and pci=disable_acs_redir opens it on waking, although %s",
+			reason);
 	FINDING(out, .code = "acs.not-isolated", .severity = P2P_FAIL, .dev = step->port,
-		.summary = TEXT(in, "ACS control is %04x, although %s; it should be %04x", control,
-				reason_for_hold(in, step), wanted),
-		.remedy = remedy_for_isolation(in, step));
+		.summary = summary, .remedy = remedy_for_isolation(in, step));
 }
 
 static void report_hold(const struct p2p_inspection *in, struct p2p_findings *out,

@@ -92,6 +92,8 @@ static const char *obstacle_remedy(const struct p2p_inspection *in, const struct
 			step->rule->rule.name, step->rule->rule.file);
 	if (step->hold == P2P_HOLD_VFIO && p2p_device_lacks_isolation(step->port))
 		return "The port is open, and no IOMMU group relies on it: the switch is all one group, or there is no IOMMU. A guest can reach the other devices on this switch, so give it all of them or none.";
+	if (step->hold == P2P_HOLD_VFIO && !p2p_device_guest_reach(step->port)->guest)
+		return "The hold ends within seconds. If p2pd is stopped, then run 'sudo p2pctl apply'.";
 	if (step->hold == P2P_HOLD_VFIO)
 		return REMEDY_VFIO;
 	if (step->hold == P2P_HOLD_EXTERNAL)

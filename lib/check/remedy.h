@@ -8,7 +8,7 @@
 #include "check/inspection.h"
 
 #define P2P_REMEDY_FROZEN                                                                          \
-	"Nothing is written while the policy or the settings are broken. Mend them, then run 'sudo p2pctl reload'."
+	"No port is opened while the policy or the settings are broken. Mend them, then run 'sudo p2pctl reload'."
 #define P2P_REMEDY_CONFIG_ACS                                                                      \
 	"Narrow the rule to leave the port out, or change its entry in pci=config_acs and reboot."
 #define P2P_REMEDY_UNSAVED                                                                         \

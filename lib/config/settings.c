@@ -209,7 +209,10 @@ int p2p_settings_load(const struct p2p_root *root, struct p2p_settings *ret, str
 	if (r < 0)
 		return r;
 	r = p2p_config_file_read(root, P2P_SETTINGS_PATH, &text, err);
-	if (r == -ENOENT && !p2p_root_dangles(root, P2P_SETTINGS_PATH)) {
+	if (r == -ENOENT && p2p_root_dangles(root, P2P_SETTINGS_PATH))
+		return p2p_fail(err, r, "%s" P2P_SETTINGS_PATH " is a link that leads nowhere",
+				root->path);
+	if (r == -ENOENT) {
 		*ret = P2P_SETTINGS_DEFAULT;
 		return 0;
 	}

@@ -74,6 +74,12 @@ static bool may_write(const struct job *job)
 	return job->step->action != P2P_ACTION_ENFORCE || job->entry->durable;
 }
 
+/* Whether its power step keeps the port awake, and is not the return of the original. */
+static bool pins(const struct job *job)
+{
+	return job->step->action == P2P_ACTION_ENFORCE || job->step->stays_awake;
+}
+
 static void write_power(const struct applier *a, const struct job *job)
 {
 	const struct p2p_step *step = job->step;
@@ -304,14 +310,16 @@ int p2p_plan_apply(const struct p2p_plan *plan, const struct p2p_apply_context *
 	EACH(job, jobs)
 		if (!may_write(job) || (job->step->action && !context->store->saved))
 			save(&a);
-	/* All pins come first: each resumes the ports above it too, and a resume turns ACS on. */
+	/* All pins come first: each resumes the ports above it too, and a resume resets ACS. */
 	EACH(job, jobs)
-		if (job->step->action == P2P_ACTION_ENFORCE && job->step->power && may_write(job))
+		if (pins(job) && job->step->power && may_write(job)) {
+			job->entry->pinned = true;
 			write_power(&a, job);
+		}
 	run_jobs(&a, &scratch, jobs);
 	/* Ports that are given back may sleep again, now that none is left to write. */
 	EACH(job, jobs) {
-		if (job->step->action == P2P_ACTION_ENFORCE || !job->step->power)
+		if (pins(job) || !job->step->power)
 			continue;
 		write_power(&a, job);
 		job->entry->pinned = job->entry->power_failure < 0;

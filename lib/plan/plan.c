@@ -85,6 +85,9 @@ static void plan_isolate(struct p2p_step *step)
 		step->value = P2P_ACS_ISOLATE & ~step->configured_off;
 	if (entry->owned)
 		step->value |= entry->original_acs;
+	if (step->stays_awake)
+		step->power =
+			step->port->fn->power == P2P_POWER_AUTO ? P2P_POWER_ON : P2P_POWER_UNKNOWN;
 	/* Once our own changes are undone, others may add bits, but not take these away. */
 	step->mask = entry->owned && !entry->isolated ? P2P_ACS_BITS : step->value;
 }
@@ -97,7 +100,7 @@ static bool needs_isolating(const struct p2p_step *step)
 		return entry->owned || step->isolates_guest;
 	if (!step->isolates_guest)
 		return false;
-	if (!step->paused || !entry->owned)
+	if (!step->paused || !entry->owned || step->stays_awake)
 		return true;
 
 	/* For a pause, putting the original back is enough if that isolates. */
@@ -299,6 +302,8 @@ static struct p2p_step plan_port(const struct planner *p, const struct p2p_devic
 	    step.entry.retry_at > inputs->now)
 		step.hold = P2P_HOLD_LOCKDOWN;
 	step.locked_down = inputs->snap->host->lockdown || step.hold == P2P_HOLD_LOCKDOWN;
+	step.stays_awake = step.isolates_guest && !step.locked_down &&
+			   (isolating_bits(&step) & ~step.kernel_bits & ~step.configured_off);
 	if (port->fn->regs.acs == P2P_YES)
 		choose_action(inputs, &step);
 

@@ -35,6 +35,7 @@ struct p2p_step {
 	uint16_t kernel_bits;    /* those that the kernel turns on, if it uses ACS at all */
 	bool may_be_open;        /* the kernel uses ACS, and those bits have not been read as on */
 	bool isolates_guest;     /* a guest's IOMMU group relies on it, whoever opens it */
+	bool stays_awake;        /* for a guest, since the kernel would open it again on waking */
 	bool locked_down;        /* the kernel forbids any write */
 
 	enum p2p_action action;

@@ -139,6 +139,39 @@ def test_a_parameter_that_leaves_the_groups_apart_is_no_excuse(build, preamble, 
     assert state_of(machine) == {0x11}
 
 
+@pytest.mark.parametrize("with_daemon", [False, True])
+@pytest.mark.parametrize("ports", [PEX, PLX])
+def test_a_port_that_would_wake_open_stays_awake_for_the_guest(build, start, ports, with_daemon):
+    machine = build(f"/proc/cmdline pci=disable_acs_redir=pci:{ports[3:]}\n"
+                    + switch(f"{ports} acs=0011"))
+    if with_daemon:
+        start(machine)
+    for devices in [GPU], []:
+        assert machine.p2pctl("restore", *devices).status == 0 and state_of(machine) == SHUT
+        assert [machine.power(port) for port in (ROOT_PORT, *PORTS)] == ["auto", "on", "on"]
+    assert machine.p2pctl("apply", GPU).status == 0
+    assert {machine.power(port) for port in PORTS} == {"auto"} and state_of(machine) == {0x11}
+
+
+def test_a_shut_port_that_would_wake_open_is_not_isolated(build):
+    machine = build(DISABLED + switch(f"{PLX} acs=001d", gpu="driver=vfio-pci"))
+    assert "opens it on waking" in findings(machine.check(), "acs.not-isolated")[0]["summary"]
+    assert machine.p2pctl("isolate").status == 0
+    assert "acs.not-isolated" not in alarms(machine.check())
+
+
+@pytest.mark.parametrize("policy", ["", "vfio: protcet"])
+def test_isolate_fails_while_the_daemon_has_an_old_vfio_ignore(build, start, policy):
+    machine = build(switch(gpu="driver=vfio-pci"))
+    machine.policy("vfio: ignore")
+    start(machine)
+    assert machine.p2pctl("isolate").status == 0
+    machine.policy(policy)
+    result = machine.p2pctl("isolate")
+    assert result.status == 1 and "p2pctl reload" in result.err
+    assert "ACS held" not in machine.check()["summary"]
+
+
 def test_xens_own_iommu_counts(build):
     machine = build("default iommu=none\n/sys/hypervisor/type xen\n" + switch(f"{PLX} acs=0000"))
     assert machine.p2pctl("restore", GPU).status == 0 and state_of(machine) == SHUT

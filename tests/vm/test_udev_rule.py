@@ -2,8 +2,8 @@
 
 import pytest
 
-from vm.guest import GPUS, ISOLATING, PORTS, set_acs
-from vm.lab import SILENCE_LIMIT
+from vm.guest import GPUS, ISOLATING, PORTS, REDIRECT, Guest, set_acs, until
+from vm.lab import PASSTHROUGH, SILENCE_LIMIT
 
 pytestmark = pytest.mark.vm
 
@@ -57,3 +57,14 @@ def test_the_events_that_the_rule_acts_on(guest):
     assert not acts("bind", "pci", "amdgpu")
     assert not acts("change", "pci", "vfio-pci")
     assert not acts("remove", "mdev", "none")
+
+
+def test_ports_that_a_kernel_parameter_opens_stay_shut_through_a_guests_sleep():
+    """Linux leaves the GPUs in separate groups, and opens a port again each time that it wakes."""
+    with Guest(enable=(), cmdline=f"{PASSTHROUGH} pci=disable_acs_redir=pci:1000:c010") as guest:
+        assert set(guest.registers(*PORTS)) == {ISOLATING & ~REDIRECT}
+        assert len({guest.sh(f"readlink -f $D/{gpu}/iommu_group") for gpu in GPUS}) == 2
+        guest.sh(f"p2pctl restore {GPUS[1]}\n{BIND}\necho auto >$D/{GPUS[1]}/power/control")
+        until(lambda: guest.sh(f"cat $D/{GPUS[1]}/power/runtime_status") == "suspended")
+        guest.sh(f"sleep 1; echo on >$D/{GPUS[1]}/power/control")
+        assert set(guest.registers(*PORTS)) == {ISOLATING}
