@@ -115,7 +115,7 @@ int p2p_file_revert(const struct p2p_fix_context *context, struct p2p_file_chang
 	if (r < 0)
 		return r;
 	for (size_t i = made.count; i-- > 0;) {
-		if (!streq(made.items[i].path, path))
+		if (strcmp(made.items[i].path, path) != 0)
 			continue;
 		file.text = revert_change(arena, file.text, &made.items[i]);
 		original = made.items[i].before;

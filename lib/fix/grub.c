@@ -278,7 +278,7 @@ static int check_default(const struct p2p_fix_context *context,
 	const char *new_kernel = find_default(context, draft).kernel;
 	struct p2p_boot_menu menu = parse_menu(context, draft);
 
-	if (context->arena->failed)
+	if (context->arena->failed || !menu.count)
 		return p2p_fail_memory(err);
 	if (!streq(old_kernel, new_kernel) && !defaults_to_fallback(context, old->text))
 		return p2p_fail(err, -ESTALE, "the default kernel would change from %s to %s",
