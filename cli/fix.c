@@ -223,7 +223,6 @@ static int complain_of_rest(struct p2p_strings obstacles)
 static int undo(struct cli *cli, const struct p2p_fix_record *record)
 {
 	const struct p2p_fix_context context = fix_context(cli);
-	const struct p2p_undo_plan plan = p2p_undo_plan_make(&context, record);
 
 	if (p2p_fix_record_is_empty(record)) {
 		if (!cli->dry_run)
@@ -234,6 +233,7 @@ static int undo(struct cli *cli, const struct p2p_fix_record *record)
 	if (lacks_root(cli))
 		return complain(EXIT_USAGE, "this needs root; try sudo");
 
+	const struct p2p_undo_plan plan = p2p_undo_plan_make(&context, record);
 	print_undo_plan(cli, &plan);
 	if (cli->dry_run)
 		return plan.obstacles.count ? complain_of_rest(plan.obstacles) : EXIT_OK;

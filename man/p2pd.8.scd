@@ -217,7 +217,8 @@ rule matches:
 A managed port that another program has opened since its original was saved gets
 that back too.
 
-Bits that pci=disable_acs_redir or pci=config_acs sets are left as it sets them.
+Bits that pci=disable_acs_redir or pci=config_acs sets are left as it sets them,
+except on a guest's switch; see *GUESTS*.
 
 # JOURNAL
 

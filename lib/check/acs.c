@@ -30,25 +30,25 @@ static const char *reason_for_hold(const struct p2p_inspection *in, const struct
 
 	if (step->hold == P2P_HOLD_EXTERNAL)
 		return "it is an external port";
-	if (step->paused_for && !guest)
+	if (!guest && step->paused_for)
 		return TEXT(in, "its switch is paused for %s", step->paused_for);
-	if (guest && guest->fn->mediated)
+	if (!guest)
+		return "a device below it was a guest's moments ago";
+	if (guest->fn->mediated)
 		return TEXT(in, "%s has a mediated device for a guest", guest->label);
-	if (guest && guest->fn->reserved_at_boot)
+	if (guest->fn->reserved_at_boot)
 		return TEXT(
 			in,
 			"%s has no driver, and modprobe.d or the kernel command line reserves it for a guest",
 			guest->label);
-	if (guest)
-		return TEXT(in, "%s is bound to or reserved for VFIO or Xen", guest->label);
-	return "a device below it was a guest's moments ago";
+	return TEXT(in, "%s is bound to or reserved for VFIO or Xen", guest->label);
 }
 
 static bool lacks_isolation(const struct p2p_step *step)
 {
 	uint16_t control = p2p_step_control(step);
 
-	if (step->isolates_guest && p2p_device_lacks_isolation(step->port))
+	if (p2p_step_exposes_guest(step))
 		return true;
 	if (step->stays_awake && step->port->fn->power == P2P_POWER_AUTO)
 		return true;
@@ -82,7 +82,7 @@ static void report_lack_of_isolation(const struct p2p_inspection *in, struct p2p
 	uint16_t control = p2p_step_control(step), wanted = p2p_step_target(step, control);
 
 	if (step->isolates_guest)
-		wanted |= P2P_ACS_ISOLATE & step->port->fn->regs.acs_supported;
+		wanted |= p2p_device_isolating_bits(step->port);
 
 	const char *reason = reason_for_hold(in, step);
 	const char *summary = TEXT(in, "ACS control is %04x, although %s; it should be %04x",

@@ -138,7 +138,7 @@ struct p2p_word_changes p2p_edit_explain(const struct p2p_inspection *in,
 
 struct p2p_strings p2p_words_for_one_boot(const struct p2p_inspection *in)
 {
-	struct p2p_strings words = p2p_edit_apply(in->arena, &(struct p2p_edit){}, in->cmdline);
+	struct p2p_strings words = p2p_cmdline_words(in->arena, in->cmdline);
 	struct p2p_strings found = {};
 
 	EACH(word, words)

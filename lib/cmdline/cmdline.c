@@ -73,13 +73,18 @@ struct p2p_cmdline p2p_cmdline_parse(struct p2p_arena *arena, const char *text)
 	return line;
 }
 
-const char *p2p_cmdline_text(struct p2p_arena *arena, struct p2p_cmdline line)
+struct p2p_strings p2p_cmdline_words(struct p2p_arena *arena, struct p2p_cmdline line)
 {
 	struct p2p_strings words = {};
 
 	EACH(word, line)
 		P2P_APPEND(arena, words, word->text);
-	return p2p_join(arena, words, " ");
+	return words;
+}
+
+const char *p2p_cmdline_text(struct p2p_arena *arena, struct p2p_cmdline line)
+{
+	return p2p_join(arena, p2p_cmdline_words(arena, line), " ");
 }
 
 struct p2p_strings p2p_cmdline_settings(struct p2p_arena *arena, struct p2p_cmdline line)

@@ -24,7 +24,8 @@ struct p2p_cmdline {
 
 struct p2p_cmdline p2p_cmdline_parse(struct p2p_arena *arena, const char *text);
 
-/* The words as written, with one space between them. */
+/* The words as written: each, and all with one space between them. */
+struct p2p_strings p2p_cmdline_words(struct p2p_arena *arena, struct p2p_cmdline line);
 const char *p2p_cmdline_text(struct p2p_arena *arena, struct p2p_cmdline line);
 
 /* The words in a form to compare: without quotes, and each item of a list by itself. */

@@ -194,10 +194,10 @@ static bool is_profile(const struct reader *r)
 	return access(path, F_OK) == 0;
 }
 
-static bool is_by_owner(const struct reader *r)
+static bool is_shipped_or_by_fix(const struct reader *r)
 {
-	return !is_profile(r) && !startswith(r->yaml->path, r->source->data->policy_folder) &&
-	       !startswith(basename(r->yaml->path), "20-fix-");
+	return startswith(r->yaml->path, r->source->data->policy_folder) ||
+	       startswith(basename(r->yaml->path), P2P_FIX_DROP_IN);
 }
 
 /* Whether `later` may clear a bit that `earlier` leaves on. */
@@ -233,7 +233,8 @@ static void read_acs_rule(struct reader *r, const struct p2p_node *node)
 {
 	static const char *const keys[] = { "name", "match", "want", NULL };
 	const struct p2p_node *want = p2p_yaml_get(node, "want");
-	struct p2p_acs_rule rule = { .by_owner = is_by_owner(r) };
+	bool from_profile = is_profile(r);
+	struct p2p_acs_rule rule = { .by_owner = !from_profile && !is_shipped_or_by_fix(r) };
 
 	p2p_yaml_check_keys(r->yaml, node, keys);
 	read_rule(r, node, ACS_RULE, &rule.rule);
@@ -242,7 +243,7 @@ static void read_acs_rule(struct reader *r, const struct p2p_node *node)
 	else
 		p2p_yaml_fail(r->yaml, node,
 			      "this rule has no 'want': clear, no-redirect, keep or a map of bits");
-	if (r->yaml->result == 0 && is_profile(r))
+	if (r->yaml->result == 0 && from_profile)
 		warn_of_widening(r, &rule);
 	PUT_RULE(r->yaml->arena, r->policy->acs, rule);
 }

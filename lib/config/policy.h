@@ -8,6 +8,9 @@
 /* A drop-in with this prefix is applied first, so that any other rule overrides its own. */
 #define P2P_FIRST_DROP_IN "00-"
 
+/* The prefix of the drop-ins that `p2pctl fix` writes. */
+#define P2P_FIX_DROP_IN "20-fix-"
+
 /* Which devices a rule is for. A device must match every part that is not empty. */
 struct p2p_match {
 	struct p2p_strings families; /* may hold "any" */

@@ -61,6 +61,12 @@ static void record_intent(const struct job *job)
 	entry->isolated = false;
 }
 
+static void record_isolation(const struct job *job)
+{
+	record_originals(job);
+	job->entry->pinned |= job->step->stays_awake && job->step->power;
+}
+
 /* After one save has failed, no other is tried in this pass. */
 static void save(struct applier *a)
 {
@@ -305,17 +311,15 @@ int p2p_plan_apply(const struct p2p_plan *plan, const struct p2p_apply_context *
 		if (job->step->action == P2P_ACTION_ENFORCE)
 			record_intent(job);
 		else if (job->step->action == P2P_ACTION_ISOLATE)
-			record_originals(job);
+			record_isolation(job);
 	/* Originals come first, also if they were saved once and the file has gone since. */
 	EACH(job, jobs)
 		if (!may_write(job) || (job->step->action && !context->store->saved))
 			save(&a);
 	/* All pins come first: each resumes the ports above it too, and a resume resets ACS. */
 	EACH(job, jobs)
-		if (pins(job) && job->step->power && may_write(job)) {
-			job->entry->pinned = true;
+		if (pins(job) && job->step->power && may_write(job))
 			write_power(&a, job);
-		}
 	run_jobs(&a, &scratch, jobs);
 	/* Ports that are given back may sleep again, now that none is left to write. */
 	EACH(job, jobs) {

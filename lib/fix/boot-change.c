@@ -77,7 +77,8 @@ static void touch_words_of_files(struct p2p_arena *arena, struct p2p_boot_change
 		if (file->makes_fallback)
 			continue;
 
-		struct p2p_strings before = p2p_settings_in_script(arena, file->stand_in ?: file->before ?: "");
+		const char *original = file->stand_in ?: file->before;
+		struct p2p_strings before = p2p_settings_in_script(arena, original ?: "");
 		struct p2p_strings after = p2p_settings_in_script(arena, file->after);
 		touch(arena, change,
 		      p2p_join(arena, p2p_strings_without(arena, after, before), " "));

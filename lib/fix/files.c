@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include <libgen.h>
 #include <sys/stat.h>
 
 #include "base/number.h"
@@ -30,22 +29,25 @@ int p2p_fix_read_file(const struct p2p_fix_context *context, const char *path,
 	return context->arena->failed ? p2p_fail_memory(err) : 0;
 }
 
+const char *p2p_file_change_folder(struct p2p_arena *arena, const struct p2p_file_change *change)
+{
+	return p2p_format(arena, "%.*s", (int)(strrchr(change->path, '/') - change->path),
+			  change->path);
+}
+
 int p2p_file_change_plan(const struct p2p_fix_context *context, struct p2p_file_change change,
 			 struct p2p_file_changes *files, struct p2p_error *err)
 {
 	AUTO(closep) int fd = p2p_root_open(context->root, change.path, O_PATH);
-	AUTO(freep) char *path = strdup(change.path);
 	struct stat st;
-
-	if (!path)
-		return p2p_fail_memory(err);
 
 	int r = p2p_fix_read_file(context, change.path, &change.before, err);
 	if (r < 0 || streq(change.before, change.after))
 		return r;
 	if (fd >= 0 && fstat(fd, &st) == 0)
 		change.mode = st.st_mode & ALLPERMS;
-	change.made_folder = !p2p_root_has(context->root, dirname(path));
+	change.made_folder =
+		!p2p_root_has(context->root, p2p_file_change_folder(context->arena, &change));
 	P2P_APPEND(context->arena, *files, change);
 	return 0;
 }

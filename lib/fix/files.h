@@ -14,6 +14,8 @@
 int p2p_fix_read_file(const struct p2p_fix_context *context, const char *path,
 		      const char **ret_text, struct p2p_error *err);
 
+const char *p2p_file_change_folder(struct p2p_arena *arena, const struct p2p_file_change *change);
+
 /* Fills in `before`, and adds the change to `files` unless it changes nothing. */
 int p2p_file_change_plan(const struct p2p_fix_context *context, struct p2p_file_change change,
 			 struct p2p_file_changes *files, struct p2p_error *err);

@@ -6,7 +6,7 @@
 struct p2p_boot_entry p2p_boot_entry_from_running(const struct p2p_fix_context *context)
 {
 	struct p2p_cmdline running = p2p_cmdline_parse(context->arena, context->host->cmdline);
-	struct p2p_strings words = p2p_edit_apply(context->arena, &(struct p2p_edit){}, running);
+	struct p2p_strings words = p2p_cmdline_words(context->arena, running);
 	struct p2p_boot_entry entry = { .name = "the running line" };
 
 	EACH(word, running) {

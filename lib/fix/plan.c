@@ -15,10 +15,10 @@ struct planner {
 	bool *to_open; /* by device index */
 };
 
-/* fix-0000-01-00.0 */
-static const char *rule_name(struct p2p_arena *arena, const struct p2p_device *top)
+/* 0000-01-00.0 */
+static const char *dashed_address(struct p2p_arena *arena, const struct p2p_device *top)
 {
-	return p2p_format(arena, "fix-%s", p2p_join(arena, p2p_split(arena, top->label, ':'), "-"));
+	return p2p_join(arena, p2p_split(arena, top->label, ':'), "-");
 }
 
 /* A port with a rule has an owner, and one that a guest depends on stays shut. */
@@ -45,7 +45,7 @@ static void add_once(struct p2p_arena *arena, struct p2p_strings *list, const ch
 static const char *drop_in_for(const struct planner *p, const struct p2p_device *top)
 {
 	struct p2p_arena *arena = p->context->arena;
-	const char *name = rule_name(arena, top);
+	const char *name = p2p_format(arena, "fix-%s", dashed_address(arena, top));
 	struct p2p_strings addresses = {}, ids = {};
 	bool is_needed = false;
 
@@ -95,7 +95,8 @@ static int plan_policy(const struct planner *p, struct p2p_fix_plan *plan, struc
 			continue;
 
 		const char *path =
-			p2p_format(arena, "/etc/p2pd/policy.d/20-%s.yaml", rule_name(arena, dev));
+			p2p_format(arena, "/etc/p2pd/policy.d/" P2P_FIX_DROP_IN "%s.yaml",
+				   dashed_address(arena, dev));
 		int r = p2p_file_change_plan(
 			p->context, (struct p2p_file_change){ path, .after = text, .mode = 0644 },
 			&plan->policy_files, err);

@@ -2,8 +2,7 @@
 
 #pragma once
 
-/* The entries that kernel-install has made for systemd-boot, in the Boot Loader Specification's
- * form. */
+/* The Boot Loader Specification entries that kernel-install has made for systemd-boot. */
 
 #include "fix/loader.h"
 

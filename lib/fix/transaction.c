@@ -10,8 +10,7 @@
 #define LOCK_ATTEMPTS 300
 #define LOCK_PAUSE (100 * MSEC)
 
-/* A fix by 1.1.0 that was killed left copies of generated files. They may name kernels that are
- * gone. */
+/* A killed fix of 1.1.0 left copies of generated files, whose kernels may be gone. */
 #define BACKUP_SUFFIX ".p2pd-old"
 
 static const char *const generated_folders[] = { "/boot/grub", "/efi/loader/entries",
@@ -44,11 +43,6 @@ static int take_lock(struct p2p_transaction *t)
 			"another 'p2pctl fix', or a tool that it started, is still running");
 }
 
-static const char *folder_of(struct p2p_arena *arena, const char *path)
-{
-	return p2p_format(arena, "%.*s", (int)(strrchr(path, '/') - path), path);
-}
-
 static void drop_backups(const struct p2p_fix_context *context, const char *folder)
 {
 	struct p2p_strings names = {};
@@ -66,7 +60,7 @@ static void drop_drafts(const struct p2p_fix_context *context, struct p2p_file_c
 	p2p_root_remove_tree(context->root, P2P_DRAFTS);
 	p2p_root_drop_drafts(context->root, P2P_LIB);
 	EACH(file, files)
-		p2p_root_drop_drafts(context->root, folder_of(context->arena, file->path));
+		p2p_root_drop_drafts(context->root, p2p_file_change_folder(context->arena, file));
 	for (size_t i = 0; i < ELEMENTS(generated_folders); i++)
 		p2p_root_drop_drafts(context->root, generated_folders[i]);
 }
@@ -150,7 +144,7 @@ void p2p_transaction_remove_folders(const struct p2p_transaction *t, struct p2p_
 	EACH(file, files)
 		if (file->made_folder)
 			rmdir(p2p_format(arena, "%s%s", t->context->root->path,
-					 folder_of(arena, file->path)));
+					 p2p_file_change_folder(arena, file)));
 }
 
 static int run_tools(const struct p2p_transaction *t, struct p2p_commands commands)

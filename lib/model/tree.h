@@ -31,12 +31,18 @@ bool p2p_device_leads_to(const struct p2p_device *dev, const struct p2p_device *
 /* Whether every bridge above it is known. If not, as in mid-removal, neither is its place. */
 bool p2p_device_is_placed(const struct p2p_device *dev);
 
+/* Those of the bits with which the kernel isolates that the port has. */
+static inline uint16_t p2p_device_isolating_bits(const struct p2p_device *port)
+{
+	return P2P_ACS_ISOLATE & port->fn->regs.acs_supported;
+}
+
 /* Whether one of the bits with which the kernel isolates is known to be off. */
 static inline bool p2p_device_lacks_isolation(const struct p2p_device *port)
 {
 	const struct p2p_registers *regs = &port->fn->regs;
 
-	return regs->acs == P2P_YES && (P2P_ACS_ISOLATE & regs->acs_supported & ~regs->acs_control);
+	return regs->acs == P2P_YES && (p2p_device_isolating_bits(port) & ~regs->acs_control);
 }
 
 static inline bool p2p_devices_share_root_bus(const struct p2p_device *a,

@@ -23,8 +23,7 @@ struct p2p_ledger_entry {
 	bool pinned;    /* we may have changed power/control */
 	bool isolated;  /* it was given its isolation back for a hold */
 
-	uint64_t
-		instance; /* the enumeration of the port that `corrected` and `failure` are about */
+	uint64_t instance; /* the enumeration that `corrected` and `failure` are about */
 	uint16_t goal_mask, goal_value; /* the bits that we last set out to write */
 	bool corrected;                 /* we have written the goal, so another write is a repair */
 	uint64_t repaired_at[P2P_REPAIRS_KEPT]; /* newest first */

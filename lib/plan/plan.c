@@ -64,11 +64,6 @@ static void doubt_original(struct p2p_step *step)
 	entry->durable = false;
 }
 
-static uint16_t isolating_bits(const struct p2p_step *step)
-{
-	return P2P_ACS_ISOLATE & step->port->fn->regs.acs_supported;
-}
-
 static void plan_restore(struct p2p_step *step)
 {
 	step->action = P2P_ACTION_RESTORE;
@@ -104,7 +99,7 @@ static bool needs_isolating(const struct p2p_step *step)
 		return true;
 
 	/* For a pause, putting the original back is enough if that isolates. */
-	return isolating_bits(step) & ~entry->original_acs;
+	return p2p_device_isolating_bits(step->port) & ~entry->original_acs;
 }
 
 static void plan_enforce(struct p2p_step *step)
@@ -218,7 +213,7 @@ static void note_others_settings(const struct planner *p, struct p2p_step *step)
 static bool groups_rely_on(const struct planner *p, const struct p2p_step *step)
 {
 	const struct p2p_device *reach = p2p_device_guest_reach(step->port);
-	bool kernel_opens = isolating_bits(step) & ~step->kernel_bits;
+	bool kernel_opens = p2p_device_isolating_bits(step->port) & ~step->kernel_bits;
 
 	if (!p->kernel_isolates)
 		return false;
@@ -302,8 +297,9 @@ static struct p2p_step plan_port(const struct planner *p, const struct p2p_devic
 	    step.entry.retry_at > inputs->now)
 		step.hold = P2P_HOLD_LOCKDOWN;
 	step.locked_down = inputs->snap->host->lockdown || step.hold == P2P_HOLD_LOCKDOWN;
-	step.stays_awake = step.isolates_guest && !step.locked_down &&
-			   (isolating_bits(&step) & ~step.kernel_bits & ~step.configured_off);
+	step.stays_awake =
+		step.isolates_guest && !step.locked_down &&
+		(p2p_device_isolating_bits(port) & ~step.kernel_bits & ~step.configured_off);
 	if (port->fn->regs.acs == P2P_YES)
 		choose_action(inputs, &step);
 

@@ -78,6 +78,12 @@ static inline bool p2p_step_is_watched(const struct p2p_step *step)
 	return p2p_step_is_ours(step) || step->isolates_guest;
 }
 
+/* Whether it is open although a guest relies on it. */
+static inline bool p2p_step_exposes_guest(const struct p2p_step *step)
+{
+	return step->isolates_guest && p2p_device_lacks_isolation(step->port);
+}
+
 /* Whether it is held for isolation's sake. Lockdown is a hold too, but only stops writes. */
 static inline bool p2p_step_must_isolate(const struct p2p_step *step)
 {

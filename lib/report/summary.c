@@ -80,7 +80,7 @@ static const char *describe_ports(const struct p2p_inspection *in)
 			step->rule->want == P2P_WANT_BITS ? P2P_ACS_BITS : P2P_ACS_REDIRECT;
 		managed++;
 		unread += step->port->fn->regs.acs != P2P_YES;
-		if (!step->isolates_guest || !p2p_device_lacks_isolation(step->port))
+		if (!p2p_step_exposes_guest(step))
 			held += p2p_step_must_isolate(step) || step->paused_for;
 		wrong += (p2p_step_deviation(step, p2p_step_control(step)) & significant) != 0;
 		redirecting += p2p_device_redirects(step->port);
