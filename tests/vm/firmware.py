@@ -22,8 +22,10 @@ OVMF = Path("/usr/share/OVMF")
 ESP = "/boot/efi"
 ESP_MB, BOOT_MB = 96, 64
 FALLBACK_TITLE = "Without the changes of p2pctl fix"
-# The key that opens the menu, and those that choose the fallback entry there.
-FALLBACK_KEYS = {"grub": ("esc", ["end", "ret", "ret"]), "systemd-boot": ("spc", ["down", "ret"])}
+# The key that opens the menu, the seconds between its presses, and the keys that choose the
+# fallback entry. systemd-boot looks for a key for 0.1 s, so Space repeats as if it were held.
+FALLBACK_KEYS = {"grub": ("esc", 0.15, ["end", "ret", "ret"]),
+                 "systemd-boot": ("spc", 0.03, ["down", "ret"])}
 
 MOUNT = f"""
     echo 'LABEL=boot /boot ext4 defaults 0 0' >>/etc/fstab
@@ -139,9 +141,9 @@ class FirmwareGuest(Guest):
         self._at_keyboard = True
         self.reboot()
 
-    def _press(self, key: str) -> None:
-        self.qmp("send-key", keys=[{"type": "qcode", "data": key}])
-        time.sleep(0.15)
+    def _press(self, key: str, pause: float = 0.15) -> None:
+        self.qmp("send-key", keys=[{"type": "qcode", "data": key}], **{"hold-time": 10})
+        time.sleep(pause)
 
     def _await_boot(self) -> None:
         if self._at_keyboard:
@@ -151,14 +153,14 @@ class FirmwareGuest(Guest):
 
     def _choose_fallback(self) -> None:
         """The firmware copies the screen to the serial console."""
-        menu_key, choice = FALLBACK_KEYS[self.loader]
-        # Until it has started the loader, Esc would open the firmware's own menu.
-        while menu_key == "esc" and "starting Boot" not in self.console():
+        menu_key, pause, choice = FALLBACK_KEYS[self.loader]
+        # Any earlier, Esc opens the firmware's menu, and any key can leave the keyboard dead.
+        while "starting Boot" not in self.console():
             assert self.qemu.poll() is None
             time.sleep(0.02)
         while FALLBACK_TITLE not in (screen := self.console()):
             assert not re.search("Loading Linux|pexsim|systemd\\[", screen), "it showed no menu"
-            self._press(menu_key)
+            self._press(menu_key, pause)
         for key in choice:
             self._press(key)
 
