@@ -58,7 +58,11 @@ executable('p2pd', daemon_sources,
   install: true,
   install_dir: sbindir,
 )
-p2pctl = executable('p2pctl', cli_sources, dependencies: libp2p, install: true)
+p2pctl = executable('p2pctl', cli_sources,
+  include_directories: 'cli',
+  dependencies: libp2p,
+  install: true,
+)
 probe = executable('p2p-probe', images, probe_sources,
   include_directories: 'probe',
   dependencies: [libp2p, dependency('dl')],

@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "findings.h"
 #include "look.h"
 #include "report/build.h"
+#include "text/findings.h"
 #include "verbs.h"
 #include "write-ports.h"
 

@@ -4,11 +4,11 @@
 
 #include "boots.h"
 #include "client.h"
+#include "import/capture.h"
+#include "import/file.h"
 #include "look.h"
-#include "source/capture.h"
-#include "source/file.h"
-#include "source/fix-record.h"
-#include "source/setback.h"
+#include "store/fix-record.h"
+#include "store/setback.h"
 
 /* The latest is this boot's once that has been kept, and until then the last one's. */
 #define LATEST P2P_LIB "/boots/latest.json"

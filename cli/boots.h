@@ -5,7 +5,7 @@
 /* The captures that are kept of earlier boots. */
 
 #include "cli.h"
-#include "report/compare.h"
+#include "compare/compare.h"
 
 struct boot_comparison {
 	const char *path;  /* of the earlier boot's capture; NULL if there is none */

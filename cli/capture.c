@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "source/capture.h"
+#include "import/capture.h"
 #include "boots.h"
 #include "look.h"
 #include "verbs.h"

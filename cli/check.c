@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "look.h"
-#include "print.h"
+#include "text/print.h"
 #include "verbs.h"
 
 int verb_check(struct cli *cli)

@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
-#include "boot-words.h"
-#include "findings.h"
 #include "fix/by-hand.h"
 #include "look.h"
-#include "terminal.h"
+#include "text/boot-words.h"
+#include "text/findings.h"
+#include "text/terminal.h"
 #include "verbs.h"
 
 struct advice {

@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "boots.h"
+#include "import/file.h"
 #include "look.h"
-#include "source/file.h"
-#include "terminal.h"
+#include "text/terminal.h"
 #include "verbs.h"
 
 /* Machines that are compared with each other. */

@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
-#include "findings.h"
-#include "labels.h"
 #include "look.h"
-#include "terminal.h"
 #include "test-command.h"
-#include "tree.h"
+#include "text/findings.h"
+#include "text/labels.h"
+#include "text/terminal.h"
+#include "text/tree.h"
 #include "verbs.h"
 
 struct explanation {

@@ -4,16 +4,16 @@
 
 #include <stdio.h>
 
-#include "boot-words.h"
-#include "findings.h"
 #include "fix-callbacks.h"
 #include "fix/by-hand.h"
 #include "fix/run.h"
 #include "fix/undo.h"
 #include "look.h"
-#include "print.h"
 #include "program.h"
-#include "terminal.h"
+#include "text/boot-words.h"
+#include "text/findings.h"
+#include "text/print.h"
+#include "text/terminal.h"
 #include "verbs.h"
 
 static void print_heading(const char *text)

@@ -2,7 +2,7 @@
 
 #include "look.h"
 #include "client.h"
-#include "source/file.h"
+#include "import/file.h"
 
 static int configure(struct cli *cli, struct p2p_error *err)
 {

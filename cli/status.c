@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "client.h"
-#include "print.h"
+#include "text/print.h"
 #include "verbs.h"
 
 int verb_status(struct cli *cli)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "test-command.h"
-#include "labels.h"
+#include "text/labels.h"
 
 #define ALL_REDUCE "all_reduce_perf -b 8 -e 1G -f 2"
 

@@ -5,14 +5,14 @@
 #include <stdio.h>
 
 #include "client.h"
-#include "labels.h"
 #include "look.h"
 #include "model/link.h"
 #include "source/kfd.h"
-#include "source/transfers.h"
-#include "terminal.h"
+#include "store/transfers.h"
 #include "test-errors.h"
-#include "test-results.h"
+#include "text/labels.h"
+#include "text/terminal.h"
+#include "text/test-results.h"
 #include "verbs.h"
 
 #define DEFAULT_SIZE (128 * MIB) /* more than most GPUs' caches hold */

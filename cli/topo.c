@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
-#include "dot.h"
-#include "labels.h"
 #include "look.h"
-#include "print.h"
-#include "terminal.h"
-#include "tree.h"
+#include "text/dot.h"
+#include "text/labels.h"
+#include "text/print.h"
+#include "text/terminal.h"
+#include "text/tree.h"
 #include "verbs.h"
 
 #define MAX_COLUMNS 12

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "enforce/port.h"
-#include "enforce/store.h"
 #include "source/attributes.h"
 #include "source/host.h"
+#include "store/store.h"
 #include "watch.h"
 
 enum file {

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "check/check.h"
+#include "judge/judge.h"
 #include "report/report.h"
 #include "source/names.h"
 

@@ -2,10 +2,10 @@
 
 #include "engine.h"
 #include "source/boot-loader.h"
-#include "source/fix-record.h"
 #include "source/host.h"
-#include "source/setback.h"
 #include "source/sysfs.h"
+#include "store/fix-record.h"
+#include "store/setback.h"
 
 #define ALL_CLASSES (~0U)
 #define LOG_LIFETIME (10 * SECOND)

@@ -2,10 +2,10 @@
 
 #pragma once
 
-#include "enforce/store.h"
 #include "plan/inputs.h"
 #include "source/kernel-log.h"
 #include "source/names.h"
+#include "store/store.h"
 
 /* What a program keeps about its machine: configuration, saved state and caches. */
 struct p2p_engine {

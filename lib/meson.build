@@ -7,43 +7,21 @@ libraries = [
   dependency('zlib'),
 ]
 
-lib_sources = files(
-  'diagnose.c', 'engine.c', 'reconcile.c',
-  'base/arena.c', 'base/encoding.c', 'base/error.c', 'base/json.c', 'base/number.c', 'base/root.c',
-  'base/text.c',
-  'check/acs-word.c', 'check/acs.c', 'check/advisory.c', 'check/aer.c', 'check/boot-audit.c',
-  'check/boot-line.c', 'check/check.c', 'check/cmdline.c', 'check/cure.c', 'check/drift.c',
-  'check/driver.c', 'check/fabric.c', 'check/firmware.c', 'check/fixed.c', 'check/gpu.c',
-  'check/inspection.c', 'check/inventory.c', 'check/iommu.c', 'check/isolation.c',
-  'check/kernel-test.c', 'check/library.c', 'check/link.c', 'check/policy.c', 'check/rdma.c',
-  'check/rebar.c', 'check/refusal.c', 'check/relevance.c', 'check/remedy.c', 'check/route.c',
-  'check/smi-table.c', 'check/test.c', 'check/tested.c', 'check/verdict.c',
-  'cmdline/acs-option.c', 'cmdline/cmdline.c', 'cmdline/edit.c', 'cmdline/parameters.c',
-  'cmdline/quote.c', 'cmdline/reservation.c', 'cmdline/scrub.c',
-  'config/config.c', 'config/data.c', 'config/drop-ins.c', 'config/match.c', 'config/policy-json.c',
-  'config/policy-words.c', 'config/policy.c', 'config/read.c', 'config/settings.c',
-  'config/yaml-tree.c', 'config/yaml-value.c',
-  'enforce/apply.c', 'enforce/paused-devices.c', 'enforce/port.c', 'enforce/state.c',
-  'enforce/store.c',
-  'fix/boot-change.c', 'fix/by-hand.c', 'fix/files.c', 'fix/grub-menu.c', 'fix/grub.c',
-  'fix/kernel-cmdline.c', 'fix/loader.c', 'fix/plan.c', 'fix/run.c', 'fix/systemd-boot-menu.c',
-  'fix/systemd-boot.c', 'fix/transaction.c', 'fix/undo.c',
-  'model/address.c', 'model/aperture.c', 'model/boot.c', 'model/codes.c', 'model/fabric.c',
-  'model/facts.c', 'model/hardware.c', 'model/link.c', 'model/p2pdma.c', 'model/registers.c',
-  'model/route.c', 'model/snapshot.c', 'model/transfer.c', 'model/tree.c',
-  'plan/guards.c', 'plan/memory.c', 'plan/observe.c', 'plan/pause.c', 'plan/peers.c', 'plan/plan.c',
-  'plan/table.c',
-  'report/build.c', 'report/bus.c', 'report/compare.c', 'report/layout.c', 'report/metrics.c',
-  'report/report.c', 'report/summary.c', 'report/traits.c',
-  'source/attributes.c', 'source/boot-loader.c', 'source/bug-report.c', 'source/capture.c',
-  'source/drivers.c', 'source/excerpt.c', 'source/file.c', 'source/fix-record.c', 'source/gzip.c',
-  'source/host-prefix.c', 'source/host.c', 'source/infer.c', 'source/kernel-log.c', 'source/kfd.c',
-  'source/lspci-detail.c', 'source/lspci-heading.c', 'source/lspci-tree.c', 'source/lspci.c',
-  'source/merge.c', 'source/missing.c', 'source/modprobe.c',
-  'source/names.c', 'source/nvidia-smi.c', 'source/paste.c',
-  'source/pci-ids.c', 'source/setback.c', 'source/smi-matrix.c', 'source/smi-table.c',
-  'source/sysfs.c', 'source/transfers.c',
-)
+lib_sources = files('diagnose.c', 'engine.c', 'reconcile.c')
+subdir('base')
+subdir('model')
+subdir('cmdline')
+subdir('config')
+subdir('plan')
+subdir('store')
+subdir('source')
+subdir('import')
+subdir('enforce')
+subdir('check')
+subdir('judge')
+subdir('report')
+subdir('compare')
+subdir('fix')
 
 libp2p = declare_dependency(
   link_with: static_library('p2p', lib_sources, c_args: relative_paths, dependencies: libraries),

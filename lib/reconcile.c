@@ -3,7 +3,7 @@
 #include "reconcile.h"
 #include "plan/observe.h"
 #include "report/build.h"
-#include "source/transfers.h"
+#include "store/transfers.h"
 
 /* A pass while it runs. */
 struct run {

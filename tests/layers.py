@@ -15,11 +15,15 @@ LIBRARY = [
     "lib/model",
     "lib/cmdline",
     "lib/config",
-    "lib/source",
     "lib/plan",
+    "lib/store",
+    "lib/source",
+    "lib/import",
     "lib/enforce",
     "lib/check",
+    "lib/judge",
     "lib/report",
+    "lib/compare",
     "lib/fix",
     "lib",
 ]
@@ -44,8 +48,8 @@ def dependencies(top: Path) -> dict[Path, set[Path]]:
     for path, text in texts.items():
         used = graph.setdefault(path.with_suffix(""), set())
         for name in INCLUDE.findall(text):
-            beside = path.parent / name
-            used.add((beside if beside in texts else "lib" / Path(name)).with_suffix(""))
+            own = Path(path.parts[0], name)
+            used.add((own if own in texts else "lib" / Path(name)).with_suffix(""))
         if path.suffix == ".c":
             # p2pctl's names have no prefix, and may mean something else in the daemon.
             named = {definers[word] for word in re.findall(r"\w+", code[path]) if word in definers}
@@ -55,8 +59,9 @@ def dependencies(top: Path) -> dict[Path, set[Path]]:
 
 
 def may_use(folder: str, other: str) -> bool:
-    if folder in PROGRAMS:
-        return other == folder or other in LIBRARY
+    program = Path(folder).parts[0]
+    if program in PROGRAMS:
+        return Path(other).parts[0] == program or other in LIBRARY
     return folder in LIBRARY and other in LIBRARY[: LIBRARY.index(folder) + 1]
 
 

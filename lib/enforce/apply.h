@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "enforce/store.h"
 #include "plan/plan.h"
+#include "store/store.h"
 
 /* What became of one step. */
 struct p2p_outcome {

@@ -5,7 +5,7 @@
 /* Plans changes to text files, and their reversal. Nothing here writes. */
 
 #include "fix/context.h"
-#include "source/fix-record.h"
+#include "store/fix-record.h"
 
 /* The first line of each file that a fix creates. */
 #define P2P_WRITTEN_BY_FIX "# Written by 'p2pctl fix'. 'p2pctl fix --undo' takes it away.\n"

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "check/check.h"
 #include "enforce/apply.h"
+#include "judge/judge.h"
 #include "report/report.h"
 
 /* These allocate from the arena; test it afterwards. */

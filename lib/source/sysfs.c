@@ -16,7 +16,7 @@
 #include "source/kfd.h"
 #include "source/modprobe.h"
 #include "source/sysfs.h"
-#include "source/transfers.h"
+#include "store/transfers.h"
 
 /* What the walk knows about a function besides its facts. */
 struct visit {

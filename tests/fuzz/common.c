@@ -4,7 +4,7 @@
 #include "diagnose.h"
 #include "engine.h"
 #include "fuzz.h"
-#include "source/file.h"
+#include "import/file.h"
 
 static struct p2p_engine *fuzz_engine(void)
 {

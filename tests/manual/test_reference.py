@@ -216,7 +216,7 @@ def test_codes_in_use_are_the_codes_listed():
 
 
 def test_what_diff_compares():
-    names = found(r'\] = \{ "([\w.-]+)"', read("lib/report/traits.c"))
+    names = found(r'\] = \{ "([\w.-]+)"', read("lib/compare/traits.c"))
     listed = re.search(r"is one of (.*?)\. Values", section("p2pctl.1", "## diff"), re.S)[1]
     assert set(re.split(r",\s|\sand\s", listed)) == names
 

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "text/findings.h"
+#include "text/labels.h"
+#include "text/print.h"
+#include "text/terminal.h"
+#include "text/verdicts.h"
+
+void print_state(const struct p2p_report *report)
+{
+	print_marked(p2p_state_names[report->state], report->summary);
+	if (report->repairs)
+		printf("%*s%" PRIu64 " repair%s in this boot\n", INDENT, "", report->repairs,
+		       plural(report->repairs));
+}
+
+static void print_ports(const struct p2p_report *report)
+{
+	static const char *const traffic_names[] = {
+		[P2P_UNKNOWN] = "unknown", [P2P_NO] = "direct", [P2P_YES] = "redirected"
+	};
+	bool has_heading = false;
+
+	EACH(port, report->ports) {
+		const char *traffic = traffic_names[port->redirects];
+
+		if (!port->rule)
+			continue;
+		if (!has_heading)
+			printf("\n%sPORT          ID         ACS   TRAFFIC     HELD      RULE%s\n",
+			       dim(), plain());
+		has_heading = true;
+		printf("%-13s %-10s %-5s %s%-11s%s %-9s %s\n", port->address, port->id ?: "-",
+		       acs_label(port, "-").text, colour_of(traffic), traffic, plain(),
+		       port->held ? p2p_hold_names[port->held] : "-", port->rule);
+	}
+}
+
+static void print_signals(const struct p2p_report *report)
+{
+	if (report->signals.count)
+		printf("\n%sSIGNAL        STATE%s\n", dim(), plain());
+	EACH(signal, report->signals)
+		if (signal->live)
+			printf("%-13s live\n", signal->name);
+		else
+			printf("%-13s left to the poll: %s\n", signal->name, signal->error ?: "");
+}
+
+static const char *iommu_label(const struct p2p_report_peer *peer)
+{
+	if (peer->vfio)
+		return "(VFIO)";
+	return peer->iommu ? p2p_iommu_names[peer->iommu] : "-";
+}
+
+static void print_peers(const struct p2p_report *report)
+{
+	if (report->peers.count)
+		printf("\n%sPEER   ADDRESS       NAME                          BAR   LINK      IOMMU%s\n",
+		       dim(), plain());
+	EACH(peer, report->peers) {
+		const char *name = peer->name ?: peer->id;
+
+		printf("%-6s %-13s ", peer->label, peer->address);
+		print_cell(name && name[0] ? name : "-", 25);
+		printf("     %-5s %-9s %s\n", bar_label(peer, "-").text,
+		       link_label(peer->link).text, iommu_label(peer));
+	}
+}
+
+int print_report(struct cli *cli)
+{
+	const struct p2p_report *report = &cli->report;
+	int status = status_of(cli, report->state);
+
+	if (cli->json)
+		return print_report_json(cli, status);
+	print_state(report);
+	print_verdicts(cli);
+	if (cli->verbose)
+		print_ports(report);
+	if (cli->verbose || !report->pairs.count)
+		print_peers(report);
+	if (cli->verbose)
+		print_signals(report);
+	print_steps(cli, report->findings);
+	return status;
+}

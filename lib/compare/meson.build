@@ -1,0 +1,4 @@
+lib_sources += files(
+  'compare.c',
+  'traits.c',
+)

@@ -1,0 +1,4 @@
+lib_sources += files(
+  'apply.c',
+  'port.c',
+)

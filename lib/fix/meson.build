@@ -1,0 +1,15 @@
+lib_sources += files(
+  'boot-change.c',
+  'by-hand.c',
+  'files.c',
+  'grub-menu.c',
+  'grub.c',
+  'kernel-cmdline.c',
+  'loader.c',
+  'plan.c',
+  'run.c',
+  'systemd-boot-menu.c',
+  'systemd-boot.c',
+  'transaction.c',
+  'undo.c',
+)

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <ctype.h>
+
+#include "import/host-prefix.h"
+#include "import/lspci-heading.h"
+#include "import/paste.h"
+
+#define SEVERAL_HOSTS "the file has output from several hosts"
+#define BUG_REPORT_START "\nStart of NVIDIA bug report"
+#define ONE_HOST_A_FILE "save each host's in a file of its own"
+
+/* The length of "node7" in "node7: ...", or 0. */
+static size_t name_length(const char *line)
+{
+	size_t length = 0;
+
+	while (isalnum((uint8_t)line[length]) || (line[length] && strchr("-_.@", line[length])))
+		length++;
+	if (line[length] != ':' || (line[length + 1] && !isspace((uint8_t)line[length + 1])))
+		return 0;
+	return length;
+}
+
+/* "GPU0  X  PIX" or "GPU0  0  PCIE". The driver's own "NVRM: GPU0 ..." must not pass for one. */
+static bool is_first_matrix_row(const char *text)
+{
+	const char *cell = startswith(text, "GPU0");
+
+	if (!cell || !isblank((uint8_t)*cell))
+		return false;
+	cell += strspn(cell, " \t");
+	return (cell[0] == 'X' || cell[0] == '0') && isblank((uint8_t)cell[1]);
+}
+
+/* Many lines start with a word and a colon. The word is a host only before the start of a line. */
+static bool starts_known_line(const char *text)
+{
+	p2p_address address;
+	const char *rest;
+
+	text += strspn(text, " \t");
+	if (p2p_lspci_is_heading(text, &address, &rest) || p2p_paste_starts_with_timestamp(text))
+		return true;
+	if (startswith(text, "GPU 0: "))
+		return strstr(text, "(UUID: ");
+	if (startswith(text, "Attached GPUs"))
+		return true;
+	return is_first_matrix_row(text) || startswith(text, "-[0000:") ||
+	       startswith(text, "-+-[") || startswith(text, "\"format\":") ||
+	       strstr(text, " kernel: ");
+}
+
+static int find_host(const char *text, struct p2p_host_prefix *host, struct p2p_error *err)
+{
+	char line[sizeof(host->name)];
+
+	while (*text) {
+		text = p2p_paste_copy_line(text, line, sizeof(line));
+
+		size_t length = name_length(line);
+		if (!length || !starts_known_line(line + length + 1))
+			continue;
+		line[length] = '\0';
+		if (host->name[0] && !streq(host->name, line))
+			return p2p_fail(err, -EINVAL,
+					SEVERAL_HOSTS ", such as %s and %s; " ONE_HOST_A_FILE,
+					host->name, line);
+		memcpy(host->name, line, length + 1);
+	}
+	return 0;
+}
+
+/* clush -b and dshbak put each host's name between two rules of 15 or 16 dashes. */
+static size_t count_host_banners(const char *text)
+{
+	size_t count = 0;
+	bool rule_before = false, name_before = false;
+	char line[32];
+
+	while (*text) {
+		text = p2p_paste_copy_line(text, line, sizeof(line));
+		p2p_text_trim(line);
+
+		bool rule = streq(line, "---------------") || streq(line, "----------------");
+		count += rule && name_before;
+		name_before = rule_before && isalnum((uint8_t)line[0]);
+		rule_before = rule;
+	}
+	return count;
+}
+
+static void strip_host(struct p2p_buffer *text, const char *name)
+{
+	const char *in = text->data;
+	char *out = text->data;
+
+	while (*in) {
+		const char *rest = startswith(in, name);
+
+		if (rest && *rest == ':')
+			in = rest + 1 + strspn(rest + 1, " \t");
+		while (*in && *in != '\n')
+			*out++ = *in++;
+		if (*in)
+			*out++ = *in++;
+	}
+	*out = '\0';
+	text->size = (size_t)(out - text->data);
+}
+
+int p2p_host_prefix_strip(struct p2p_buffer *text, struct p2p_host_prefix *ret,
+			  struct p2p_error *err)
+{
+	struct p2p_host_prefix host = {};
+
+	const char *report = strstr(text->data, BUG_REPORT_START);
+	if (report && strstr(report + 1, BUG_REPORT_START))
+		return p2p_fail(err, -EINVAL, "the file has several bug reports; " ONE_HOST_A_FILE);
+
+	/* A bug report without a prefix is one host's, and its sections may hold anything. */
+	if (report) {
+		*ret = host;
+		return 0;
+	}
+	if (count_host_banners(text->data) > 1)
+		return p2p_fail(err, -EINVAL, SEVERAL_HOSTS "; " ONE_HOST_A_FILE);
+
+	int r = find_host(text->data, &host, err);
+	if (r < 0)
+		return r;
+	if (host.name[0])
+		strip_host(text, host.name);
+	*ret = host;
+	return 0;
+}

@@ -1,0 +1,17 @@
+lib_sources += files(
+  'bug-report.c',
+  'capture.c',
+  'excerpt.c',
+  'file.c',
+  'host-prefix.c',
+  'lspci-detail.c',
+  'lspci-heading.c',
+  'lspci-tree.c',
+  'lspci.c',
+  'merge.c',
+  'missing.c',
+  'nvidia-smi.c',
+  'paste.c',
+  'smi-matrix.c',
+  'smi-table.c',
+)

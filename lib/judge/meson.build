@@ -1,0 +1,6 @@
+lib_sources += files(
+  'cure.c',
+  'judge.c',
+  'relevance.c',
+  'verdict.c',
+)

@@ -1,0 +1,16 @@
+lib_sources += files(
+  'address.c',
+  'aperture.c',
+  'boot.c',
+  'codes.c',
+  'fabric.c',
+  'facts.c',
+  'hardware.c',
+  'link.c',
+  'p2pdma.c',
+  'registers.c',
+  'route.c',
+  'snapshot.c',
+  'transfer.c',
+  'tree.c',
+)

@@ -1,0 +1,9 @@
+lib_sources += files(
+  'guards.c',
+  'memory.c',
+  'observe.c',
+  'pause.c',
+  'peers.c',
+  'plan.c',
+  'table.c',
+)
