@@ -9,7 +9,7 @@ io.p2pd1 - the D-Bus interface of p2pd
 *p2pd*(8) owns the name *io.p2pd1* on the system bus. It works without the bus,
 and takes the name when one appears. A call never starts the daemon.
 
-Properties are the members of the report, which *p2pctl*(1) explains. They are
+Properties are the members of the report, which *p2pctl-json*(5) explains. They are
 read-only, anyone may read them, and each change is announced with
 PropertiesChanged. Types are given as D-Bus signatures.
 
@@ -158,4 +158,4 @@ sudo busctl call io.p2pd1 /io/p2pd1 io.p2pd1.Manager Restore
 
 # SEE ALSO
 
-*busctl*(1), *p2pctl*(1), *p2pd*(8)
+*busctl*(1), *p2pctl*(1), *p2pctl-json*(5), *p2pd*(8)

@@ -3,7 +3,7 @@ if not scdoc.found()
   subdir_done()
 endif
 
-foreach page : ['io.p2pd1.5', 'p2pctl.1', 'p2pd-policy.5', 'p2pd.8', 'p2pd.conf.5']
+foreach page : ['io.p2pd1.5', 'p2pctl-json.5', 'p2pctl.1', 'p2pd-policy.5', 'p2pd.8', 'p2pd.conf.5']
   custom_target(
     input: page + '.scd',
     output: page,

@@ -10,61 +10,49 @@ p2pctl - say what is in the way of PCIe peer-to-peer transfers
 
 # DESCRIPTION
 
-*p2pctl* gives each pair of GPUs, and each GPU and its nearest RDMA NIC, a
-verdict, and lists the steps that would improve it. It shows and steers
-*p2pd*(8), and can also look at a machine by itself, or at a file from another
-machine. From registers, the best it can say is that nothing known is in the
-way. *test* proves it with a transfer.
+*p2pctl* gives a verdict to each pair of GPUs, and to each GPU and its nearest
+RDMA NIC, and lists the steps that would improve it. It controls *p2pd*(8), and
+can also examine a machine by itself, or a file from another machine.
 
-Looking at the live machine needs root: others see only the first 64 bytes of a
-device. What could not be read is *unknown*, never *ok*.
+Examining the live machine needs root: other users see only the first 64 bytes
+of a device. What could not be read is *unknown*, never *ok*.
 
 # VERBS
 
-With no verb it runs *status*, or *check* if *--from* or *--policy* is given.
-Every verb takes *--json* and *--root*.
+The default is *status*, or *check* if *--from* or *--policy* is given. Every
+verb takes *--json* and *--root*. A _device_ is a PCI address, a label such as
+gpu0, or an RDMA name such as mlx5_0.
 
 *status* [*--strict*] [*--verbose*]
-	Show the daemon's report, as *OUTPUT* describes. It needs neither root nor
-	the bus. With no daemon it exits 3.
+	Show the daemon's report: the state, the verdicts, and the numbered steps,
+	most severe first, each below the findings that it should end. It needs
+	neither root nor the bus. With no daemon it exits 3.
 
 *check* [*--strict*] [*--verbose*] [*--from* _file_] [*--policy* _file_]
-	Look now, write nothing, and print what *status* would. It wakes sleeping
-	devices to read them. What takes time to see, such as drift, only the
-	daemon reports.
+	Examine the machine now, waking devices that sleep, and print as *status*
+	does. Only the daemon reports what takes time to see, such as drift.
 
 *topo* [*--strict*] [*--from* _file_] [*--policy* _file_] [*--dot*]
-	Draw the tree that leads to the peers and their nearest RDMA NICs, with an
-	arrow and a severity at each hop at fault. A switch with no peer is drawn
-	if a rule manages it, or if the machine has no peer. Then come a matrix of
-	each pair's relation and verdict, with its legend, and the summary. It asks
-	the daemon if that runs and no file is given; else it looks, as *check*
-	does.
+	Draw the tree that leads to the GPUs and NICs, with each hop at fault
+	marked, and a matrix of the pairs. It asks the daemon if that runs and no
+	file is given, and otherwise examines the machine as *check* does.
 
-*explain* _a_ _b_ [*--strict*] [*--verbose*] [*--from* _file_] [*--policy* _file_]
-	Walk one pair's route hop by hop. Then give its verdict; a command that
-	measures what a job would get, unless the pair is unsafe or refused or a
-	finding about it is above *warn*; the steps that bear on it; and the *test*
-	that proves it.
-	Name two peers, or a GPU and its nearest RDMA NIC, by address, label or
-	RDMA name: gpu0 gpu1, or gpu0 mlx5_0. It gets its facts as *topo* does.
+*explain* _device_ _device_ [*--strict*] [*--verbose*] [*--from* _file_] [*--policy* _file_]
+	Walk one pair's route hop by hop. Give its verdict, its steps, and the
+	commands that measure it. It gets its facts as *topo* does.
 
 *test* [_gpu_...] [*--method* _method_] [*--size* _size_] [*--timeout* _time_] [*--force*] [*--strict*] [*--verbose*]
 	Move data each way between every two GPUs, or those named; check every
-	byte, and time it. One GPU is tested against the host's memory. See
-	*TESTING*.
+	byte, and time it. One GPU is tested against host memory. See *TESTING*.
 
 *cmdline* [*--strict*] [*--from* _file_] [*--policy* _file_]
-	Say which words to add to the kernel command line and which to remove, each
-	with its reason and its cost, and how to do that in this machine's boot
-	loader. A word is removed only if it would undo one that is needed. The ACS
-	parameter is among them where p2pd cannot do its work, and else an option.
-	Words that do nothing are flagged. It changes nothing.
+	Say which kernel parameters to add and remove, with the reason and the cost
+	of each, and how to do that in this machine's boot loader. It also flags
+	parameters that do nothing. It changes nothing.
 
 *fix* [*--dry-run*] [*--yes*] [*--undo*]
-	Show the steps and the exact change to each file, ask, carry out the steps
-	that are automatic, and list the rest. It needs root, and never reboots.
-	See *FIXING*.
+	Show the steps, ask, carry out those that are automatic, and list the rest.
+	It needs root, and never reboots. See *FIXING*.
 
 *capture* [*--keep*]
 	Print the machine as one JSON document, for *--from* and *diff*. It holds
@@ -76,84 +64,61 @@ Every verb takes *--json* and *--root*.
 	from the rest. See *COMPARING*.
 
 *apply* [_device_...] [*--strict*] [*--dry-run*] [*--from* _file_] [*--policy* _file_]
-	Enforce the policy now: through the daemon if it runs, else directly and
-	once. It needs root, and is refused in audit mode. It takes files only
-	with *--dry-run*.
-
-	With no device, end the pause of *restore* with no device, and leave those
-	of devices, which guests may rely on. With devices, end just their pauses.
-	A switch stays paused while any other device below it is. Those pauses end
-	even if the rest is refused.
+	Enforce the policy now: through the daemon if it runs, else once. It needs
+	root, is refused in audit mode, and takes files only with *--dry-run*. It
+	ends the pauses of the named devices or, with none, the pause of every port.
+	A switch stays paused while any device below it is.
 
 *restore* [_device_...] [*--dry-run*]
-	Put the ports' originals back, and pause until *apply* or a reboot. It
-	needs root, and works in any mode, with or without the daemon. Where the
-	record of the originals is damaged or gone, it sets the kernel's usual
-	isolation, or fails; see RESTORING in *p2pd*(8).
-
-	With devices, do so only for the ports that isolate them: the topmost
-	switch above each, with all that is below it, and its root port. Those are
-	also shut if something else has opened them, and it exits 0 only if they
-	are as isolated as the IOMMU groups claim; see GUESTS in *p2pd*(8). The
-	other ports stay as they are, and have no say in the exit status. A device
-	is an address, a label such as gpu0, or an RDMA name. If one does not
-	exist, nothing changes.
+	Put the ports' original values back, and pause until *apply* or a reboot.
+	It needs root, and works in any mode, with or without the daemon. With
+	devices, it shuts only the ports that isolate them, whoever opened those,
+	and exits 0 only if the devices are as isolated as their IOMMU groups claim.
+	See GUESTS and RESTORING in *p2pd*(8).
 
 *isolate*
-	Shut every switch on which a guest has a device, as the daemon does while
-	it runs. It opens no port and begins no pause, and exits 1 if a switch
-	stays open. It needs root. A udev rule runs it when a device is bound for
-	a guest.
+	Shut every switch on which a guest has a device, and exit 1 if one stays
+	open. It needs root, opens no port and begins no pause.
 
 *reload*
-	Have the daemon read its settings and policy again, and report an error in
+	Have the daemon read its settings and policy again, and report any error in
 	them. It needs root.
 
 *validate* [_file_...]
 	Check the host's settings and policy, and print the merged result. Given
-	files, lay those over the shipped policy instead. One whose name ends in
+	files, lay those over the shipped policy instead. A file whose name ends in
 	_.conf_ is read as settings.
 
 *wait* [*--strict*] [*--timeout* _time_]
 	Block until the daemon's state is *ok* or *warn*; with *--strict*, until
-	it is *ok*. On a timeout, print what is in the way. _p2pd-ready.service_
-	runs this for 90 s, for other units to require and be ordered after.
+	it is *ok*. On a timeout, print what is in the way.
 
 # OPTIONS
 
 *--json*
-	Print JSON. It is stable from release to release; the text is not.
+	Print JSON, which is stable; the text is not. See *p2pctl-json*(5).
 
 *--strict*
 	Treat a warning as a failure.
 
 *--verbose*
-	Show the *info* findings, which are otherwise only counted as notes. With
-	*status* and *check*, also show the managed ports and the peers; with
-	*status*, the daemon's signals too. With *test*, show each transfer's
-	detail. JSON always has everything.
+	Also show the *info* findings, the managed ports, the peers, the daemon's
+	event sources, and each transfer's detail. JSON always has everything.
 
 *--from* _file_
-	Read a capture, the output of *lspci*(8) or an NVIDIA bug report, instead
-	of this machine. A kernel log, *nvidia-smi topo -m*, *nvlink -s* and *-q*,
-	and *rocm-smi --showtopo* are read too; alone they never give ok. The file
-	may be gzipped, and - is standard input. The host's
-	drop-ins and settings are not used.
-
-	Give it more than once to merge several files of one machine. Files that
-	contradict each other, two captures, and output from several hosts give
-	exit status 2. One host's prefix, as pdsh and clush add, is dropped.
+	Read a capture, the output of *lspci*(8), an NVIDIA bug report, a kernel
+	log or a GPU maker's table, in place of this machine and its policy. It may
+	be gzipped, and - is standard input. Repeat it for files of one machine.
 
 *--policy* _file_
 	Lay this file over the shipped policy, in place of the host's drop-ins.
-	It may be given more than once.
+	It may be repeated.
 
 *--dry-run*
-	Show the changes, and make none. In audit mode it shows what enforcing
-	would do.
+	Show the changes, and make none. In audit mode, show what enforcing would do.
 
 *--keep*
-	Keep the capture as this boot's, in place of printing it. See *COMPARING*.
+	Keep the capture as this boot's, in place of printing it.
 
 *--yes*
 	Do not ask. Without a terminal, *fix* needs it.
@@ -165,12 +130,12 @@ Every verb takes *--json* and *--root*.
 	Print for Graphviz. It excludes *--json*.
 
 *--timeout* _time_
-	Give up after 500ms, 90s, 5min or the like. For *wait* the default is
-	infinity. For *test* it is 1min, and counts for each transfer.
+	Give up after 500ms, 90s, 5min or the like. The default is infinity for
+	*wait*, and 1min for each transfer of *test*.
 
 *--method* _method_
-	With copy, use only the runtime's copy calls; with kernel, only GPU
-	kernels. The default, all, uses both.
+	Use the runtime's copy calls (copy), GPU kernels (kernel), or both (all, the
+	default).
 
 *--size* _size_
 	How much to move at a time, rounded up to 4K. The default is 128M.
@@ -181,35 +146,16 @@ Every verb takes *--json* and *--root*.
 *--root* _dir_
 	Use _sys_, _proc_, _etc_, _run_ and _var_ below _dir_, never the real ones.
 
-*-h*, *--help*
-	Show the verbs and options.
-
-*--version*
-	Show the version.
-
-# OUTPUT
-
-*status* and *check* print, in this order:
-
-- The state and the summary. That gives the leading verdict and how many pairs
-  have it; in brackets, the code and device of the first fault; and then ACS,
-  GPUs, BARs and the IOMMU in brief.
-- The pairs, from unsafe to good, grouped by verdict, route and reason; then the
-  paths to NICs in the same way. At most eight groups of each are shown. A
-  machine with no pair gets the table of peers.
-- Numbered steps, each below the findings that it should end. The most severe
-  come first, and among those, what stops peer-to-peer before what slows it.
-  All changes to the kernel command line are one step, with one reboot.
-- The number of notes that *--verbose* would add.
+*-h*, *--help*, *--version*
+	Show the usage, or the version.
 
 # VERDICTS
 
-A verdict says what a pair's owner will get. Where several apply, the first in
-this list is given.
+A verdict is about the host, and promises nothing about a job. Where several
+apply to a pair, the first in this list is shown.
 
 *refused*
-	The kernel or the driver will not do peer-to-peer. Programs usually copy
-	through host memory instead.
+	The kernel or the driver will not do peer-to-peer.
 
 *unsafe*
 	Peer-to-peer is offered, but is known or reported to hang or corrupt data.
@@ -221,26 +167,12 @@ this list is given.
 	Something that decides could not be read, or the evidence disagrees.
 
 *good*
-	Nothing known is in the way. Only after a transfer does the reason say
-	that it works.
+	Nothing known is in the way. The reason says "works" only after a transfer.
 
-## The three questions
-
-. What does the hardware do? Two GPUs use NVLink or xGMI if that joins them, and
-  else PCIe. There, traffic turns in a switch or crosses the CPU. ACS blocks it
-  only at the two ports by which it enters the switch in which it would turn. A
-  translating IOMMU draws it to the CPU whatever ACS says.
-. Will the kernel and the driver offer peer-to-peer? amdgpu and xe need a BAR
-  that covers VRAM, and ask the kernel about the route. On a host bridge that it
-  does not list, the kernel counts ACS on every port between the two, those
-  inside the cards too. NVIDIA's driver has rules of its own, about chips,
-  sockets and product lines.
-. Will NCCL or RCCL use it by default? If not, the verdict stays as it is, the
-  report names the variable to set, and *explain* puts that in its test command.
-
-The running machine shows xGMI, and NVLink through an NVSwitch. An NVLink bridge
-shows only in an NVIDIA bug report. Where a link cannot be seen and the cards
-could have one, the pair is judged by its PCIe route, and the reason says so.
+Two GPUs use NVLink or xGMI if that joins them, and otherwise PCIe. There,
+traffic turns in a switch unless ACS on that switch's ports, or a translating
+IOMMU, sends it through the CPU. If NCCL or RCCL would not use the route by
+default, the verdict stays, and the report names the variable to set.
 
 ## Verdicts and the state
 
@@ -269,193 +201,116 @@ is an advisory's refusal, which becomes unknown: a patched driver may lift it.
   _/etc/p2pd/policy.d/20-fix-\*.yaml_. That names the ports by address, so run
   it again after moving cards. It opens no switch that has a guest or a pause.
 - It enables and starts _p2pd.service_.
-- It changes the kernel's parameters, though never to turn an IOMMU off. It adds
-  none that opens a port in audit mode, during a pause, or on a switch where the
-  next boot reserves a device for a guest.
+- It changes kernel parameters, though never to turn an IOMMU off. It adds none
+  that opens a port in audit mode, during a pause, or on a switch where the next
+  boot reserves a device for a guest.
 
-With *--root* it writes below that folder, starts nothing, and lists what it
-would have started. With *--json* it prints the report from before any change,
-and its text goes to standard error.
+With *--root* it starts nothing. With *--json* it prints the report from before
+any change, and its text goes to standard error. Until the reboot, *status* says
+that one is pending; for a week after, whether each parameter arrived and helped.
 
 ## Boot loaders
 
 GRUB, on Debian, Ubuntu and Proxmox
-	It writes _/etc/default/grub.d/zz-p2pd.cfg_, which edits what your own
-	settings come to, and runs update-grub. _/etc/grub.d/42_p2pd_ adds the
-	fallback entries, which boot the old line. Hold Shift or tap Esc at boot
-	to see them. Where the timeout is 0, it has GRUB wait 2 s for that key.
+	It writes _/etc/default/grub.d/zz-p2pd.cfg_, and runs update-grub.
+	_/etc/grub.d/42_p2pd_ adds fallback entries, which boot the old line: hold
+	Shift or tap Esc to see them. If the timeout is 0, GRUB then waits 2 s.
 
 systemd-boot 251 or later, with entries from kernel-install
-	It edits _/etc/kernel/cmdline_, or makes it from the default entry, and
-	runs kernel-install for each kernel whose entry has the default's line.
-	The fallback entry, _p2pd-before.conf_, boots the old line for as long as
-	today's default kernel is installed. Hold Space at boot to see it.
+	It edits or makes _/etc/kernel/cmdline_, and runs kernel-install for each
+	kernel whose entry has the default's line. The fallback entry,
+	_p2pd-before.conf_, lasts as long as today's kernel: hold Space to see it.
 
 For grubby, kernelstub, proxmox-boot-tool, rpm-ostree, NixOS, openSUSE, Arch and
-unified kernel images it prints what to do; those commands come from the tools'
-manuals, and have not been run. If it cannot tell what booted the machine, or
-finds a handwritten entry, it leaves the boot settings alone, says why, and
-exits 1.
+unified kernel images it prints what to do. If it cannot tell what booted the
+machine, or finds a handwritten entry, it says so and exits 1.
 
-## Safety
+## Refusals
 
-Each change is recorded in _/var/lib/p2pd/fix.json_ before it is made. The
-loader's tool writes a draft in _/run/p2pd-fix_, and that replaces the menu or
-an entry in one step, so the machine boots wherever *fix* is cut short. A second
-run changes nothing more.
+The loader's tool writes a draft, which replaces the menu or an entry atomically,
+so the machine boots wherever *fix* is cut short. Run *fix --undo* then, before
+another *fix*. It leaves the boot settings as they were, and exits 1, if:
 
-It refuses, leaves the boot settings as they were, and exits 1:
-
-- If the tool fails, or a disk is full or read-only.
-- If the draft differs in more than the parameters shown: in another parameter,
-  the default kernel, an entry or the timeout. Either the settings were edited
-  and the tool has not run since, or its output was edited by hand. Make the two
-  agree, run the tool, and try again.
-- If kernel-install would not give the kernel and the initrd that the boot
-  partition has, as when one was signed in place or a plugin rebuilds it.
-- If no key could reach the fallback entry.
-- If the line would be longer than 1791 bytes. The kernel cuts it short at 2047,
-  and the rest is kept for what recovery entries, kdump or you add later.
-
-If it is killed, or a kernel's package makes an entry meanwhile, *status* and
-*check* report *cmdline.fix-unfinished*, and *fix --undo* must run before another
-*fix*.
-
-Until the reboot, *status* says that one is pending. For a week after it, or for
-as long as the trouble lasts, it says whether each parameter arrived and helped.
+- the tool fails, or a disk is full or read-only;
+- the draft differs in more than the parameters shown, because the settings or
+  the tool's output were edited since it last ran: make them agree, and run it;
+- kernel-install would not give the kernel and the initrd that the boot partition
+  has, as when one was signed in place;
+- no key could reach the fallback entry; or
+- the line would exceed 1791 bytes, which leaves 256 for recovery entries and
+  kdump before the kernel cuts it short.
 
 ## Undoing
 
-*--undo* takes every fix out of the settings as they now are, so kernels and
-edits that came later stay. It runs the tool again, with the same checks. Then
-it deletes its rules and shuts the ports that those opened. If *fix* had enabled
-the service, it disables that, and shuts every port that p2pd had opened.
+*--undo* takes every fix out of the settings as they now are, so later kernels
+and edits stay. It deletes its rules, shuts the ports that those opened, and
+disables the service if *fix* had enabled it. An _/etc/kernel/cmdline_ that *fix*
+made stays while the running line has the fix, or the next kernel would inherit it.
 
-While anything is left undone, it names that, keeps the record and exits 1; run
-it again once that is mended. That is also so if a line that *fix* wrote has
-been edited. If the tool cannot be used, take the parameters out of the settings
-and the entries by hand, and run *--undo* for the rest. To keep what is left for
-good, delete the record.
-
-An _/etc/kernel/cmdline_ that *fix* made stays, without the fix, if the running
-line has the fix: with no such file, the next kernel would get that line.
+While anything is left, such as a line of *fix* that has been edited, it names
+that, keeps _/var/lib/p2pd/fix.json_ and exits 1. If the tool cannot be used, take
+the parameters out of the settings and the entries by hand, and run *--undo* for
+the rest. To keep what is left for good, delete that record.
 
 # TESTING
 
-*test* needs no root and no SDK: only _libcuda.so.1_, which comes with NVIDIA's
-driver, or ROCm's _libhsa-runtime64.so.1_. Other GPUs are skipped. It ignores
-CUDA_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES. With *--root*, the tree is the
-fake one, and the GPUs are whichever the runtime has at those addresses.
+*test* needs no root and no SDK: only _libcuda.so.1_, from NVIDIA's driver, or
+ROCm's _libhsa-runtime64.so.1_. It ignores CUDA_VISIBLE_DEVICES and
+ROCR_VISIBLE_DEVICES. With *--root*, it uses the runtime's GPUs at those addresses.
 
-*No transfer has run between two real GPUs, nor on any of AMD's.* *test* has run
-only between one NVIDIA H100 and host memory, in a virtual machine, by copy engine
-and by kernels. For the rest, the calls are checked against the makers' headers
-and libraries, the kernels with their tools, and the logic against fake runtimes.
-
-For each direction a new helper process:
-
-. Asks the driver for peer access. Without that a copy would pass through the
-  host's memory, so none is made.
-. Moves the data by copy engine, by a kernel that writes to the peer, and by one
-  that reads from it. Each word is unique to the run and its offset. The target
-  is spoilt first, and both buffers are filled and checked only through their
-  own GPU.
-. Times each way after a warm-up, and checks the data again. The bandwidth is
-  that of the fastest way.
-. Has two kernels pass a flag to and fro, as NCCL and RCCL do. The latency is
-  one hop's. With the copy method alone, it is the time of a small copy.
-
-A build without clang 19 has no kernels. It, or a GPU that cannot load them, is
-tested by copy alone, and the detail says so.
-
-## Results
+For each direction a new helper process asks the driver for peer access. It moves
+data that is unique to the run by copy engine, by a kernel that writes to the
+peer and by one that reads from it, and reports the fastest. The latency is that
+of a flag that two kernels pass to and fro or, without kernels, of a small copy.
 
 *ok*
 	Every byte arrived. From 70% of the ceiling is normal within a switch, and
-	from 50% through the CPU. These thresholds are our own judgement.
+	from 50% through the CPU. These thresholds are this project's judgement.
 
 *slow* (warn)
-	Every byte arrived, at under 40% of the ceiling. Against the host, that is
-	what the links could do, so a narrow one shows. NVLink and xGMI have none.
-	Nor has a guest's GPU that shows no port.
+	Every byte arrived, at under 40% of the ceiling. NVLink and xGMI have no
+	ceiling, nor has a guest's GPU that shows no port.
 
 *refused* (warn)
 	The driver gives no peer access.
 
 *corrupt*, *hang*, *error* (fail)
 	Data was lost or damaged; a flag never showed, or the time ran out; or the
-	runtime failed or crashed. The detail says how and in which phase, and
-	lists the PCIe errors, IOMMU faults and Xid errors that came meanwhile.
-	The last two need the right to read the journal.
+	runtime failed. The detail lists the PCIe errors that came meanwhile and,
+	if the journal can be read, the IOMMU faults and Xid errors.
 
 *skipped*
-	There is no runtime, the GPU is in use or in MIG mode, memory is short, or
-	the like. If all are skipped, or the run is cut short, the state is
-	*unknown*.
+	There is no runtime, the GPU is in use or in MIG mode, or memory is short.
+	If all are skipped, or the run is cut short, the state is *unknown*.
 
-## Safety
+A fault can reset a GPU, so one that is in use is skipped: on NVIDIA by any
+program, a desktop included; on AMD by a ROCm program. A transfer on an unsafe
+pair can crash the machine, so *test* asks first, or with no terminal skips it.
+If a helper is stuck in the driver and cannot be killed, *test* names it and stops.
 
-A fault can reset a GPU, so one that is in use is skipped. For NVIDIA that is
-any user that NVML shows, a desktop included; for AMD, only ROCm programs. A
-transfer on an unsafe pair can crash the machine, so *test* asks first, and
-skips the pair if there is no terminal. *--force* answers for both.
-
-A helper that runs out of time, or is interrupted, is killed. If it is stuck in
-the driver and cannot be, *test* names it, and tests nothing more.
-
-## What a result changes
-
-Run as root, *test* keeps its results in _/run/p2pd/tests_, and the report shows
-them. They outrank every prediction: a pair that worked is no longer unsafe,
-refused or unknown on account of one, and such findings become *info*. But
-copies alone do not make an unsafe pair safe. A port that is not as its rule
-wants, an error that was seen, and whatever only slows a pair, count as before.
-
-A result ends with a reboot, or a change to the pair's route, BARs, IOMMU mode
-or driver. A failure is not replaced by an error, a refusal, or a pass with a
-smaller size or fewer methods. A timeout before any data has moved is kept as an
-error.
+Run as root, *test* keeps its results, and they outrank predictions: those findings
+become *info*. But copies alone do not clear an unsafe pair, and wrong ports,
+logged errors and whatever only slows a pair count as before. A result ends with
+a reboot, or a change to the pair's route, BARs, IOMMU mode or driver.
 
 # COMPARING
 
-*diff* takes any file that *--from* does. To read this machine it needs root. It
-compares these, wherever both sides carry them:
+*diff* takes any file that *--from* does. Where both sides show them, it compares
+firmware, kernel and driver versions and settings; the peers and RDMA NICs, with
+their BARs and IOMMU modes; the bridges and links on the way; and the verdicts.
+Devices are matched by their place in the tree, not by bus number.
 
-- The BIOS version, Above 4G Decoding, the kernel, lockdown, the kernel's PCI
-  and IOMMU words, and the GPU drivers' versions.
-- Which peers and RDMA NICs there are; each peer's ID, driver, IOMMU mode, BAR
-  and NVLinks.
-- The ID and ACS control of each bridge on the way, and each link's width and
-  speed. A GPU's present speed counts only if it was busy.
-- Each pair's verdict, unless that is *unknown*.
+Of three or more files, each is compared with those of the same board, host
+bridge and GPU models, and the most common value is the one expected.
 
-Devices are matched by their place in the tree, so new bus numbers are no
-difference. Nor are other devices, counters or times. Between two sides, each
-line gives the old value and then the new, and a loss is marked *worse*.
+Two minutes into each boot, _p2pd-keep.timer_ runs *capture --keep*, unless ports
+are paused. _/var/lib/p2pd/boots_ then holds the last two boots and the last in
+which every pair was *good* and nothing failed, as _latest.json_, _previous.json_
+and _healthy.json_.
 
-Of three or more files, each is compared with those of its kind: the same board,
-host bridge and GPU models, of which it may have lost some. The most common
-value is the one expected. A file that cannot be read is named and left out. One
-that is incomplete, or lacks registers, is named too.
-
-## Since the last boot
-
-_p2pd.service_ starts _p2pd-keep.timer_, which runs *capture --keep* two minutes
-into each boot. That wakes no device, and does nothing while ports are paused.
-It keeps the last two boots, and the last in which every pair was *good* and
-nothing failed, in _/var/lib/p2pd/boots_: _latest.json_, _previous.json_ and
-_healthy.json_. Each is a capture, which *diff* and *--from* take.
-
-*diff* with no file compares the machine as it is now with an earlier boot,
-never with this boot's own capture. So it works from the boot after the first
-that was kept.
-
-A boot is worse if a peer, its driver or a NIC is gone, a BAR or a link has
-shrunk, the IOMMU has begun to translate, or a verdict has fallen. Lanes that a
-GPU may have shed by going idle do not count. Once a worse boot has been kept,
-the report has the finding *drift.since-boot*, and while that warns, the journal
-has the event *boot-worse*. If a boot is no worse than the last but is worse
-than the last healthy one, the finding and *diff* go by the healthy one.
+A boot is a regression if a peer, its driver or a NIC is gone, a BAR or a link has
+shrunk, the IOMMU has begun to translate, or a verdict has fallen, since the last
+boot or else the last healthy one. The finding *drift.since-boot* reports it.
 
 # EXIT STATUS
 
@@ -473,188 +328,10 @@ than the last healthy one, the finding and *diff* go by the healthy one.
 	The state is *unknown*; the daemon does not answer; a capture is
 	incomplete; or a writer that cannot be reached holds the lock.
 
-*diff* exits 0 for no difference, and 1 for any, even one for the better. It
-exits 2 if no earlier boot was kept, or if any file is unreadable or incomplete,
-although it still prints what it could compare.
-
-*status*, *check*, *topo* and *wait* judge the whole machine. *explain* judges
-the pair, *test* its transfers, *cmdline* the command line, and *apply*,
-*restore* and *isolate* the ports: a small BAR does not make *apply* fail.
-
-# JSON
-
-*status*, *check*, *topo*, *apply*, *restore*, *isolate*, *reload*, *wait* and
-*fix* print the report. Errors go to standard error, as text. What is not known is null.
-Later releases may add members. The report's JSON Schema is
-_/usr/share/p2pd/schema/report.schema.json_.
-
-## The report
-
-*schema*
-	The format's version: 1.
-
-*state*, *summary*
-	The worst severity among the findings, or ok if none is above info; and
-	one line for people.
-
-*mode*
-	enforce, audit or paused.
-
-*repairs*
-	Corrections in this boot, after each port's first. Only the daemon counts.
-
-*time*, *boot_id*
-	When the pass ran, in UTC, and the kernel's ID of this boot.
-
-*ports*
-	Every root and downstream port that has ACS, or may have. Each has an
-	*address*; an *id*, as vendor:device; a *type*; *acs_control*, the
-	register; *redirects*; the *rule* that decides, if any; *held*, which is
-	vfio, external, lockdown or null; and its own *repairs*.
-
-*peers*
-	Each has an *address*, *id*, *label*, *name*, *class*, *driver* and
-	*numa_node*; *vfio*, true if it is a guest's; *iommu*, which is
-	passthrough, translated or off; *bar*; and its own *link*.
-
-	*bar* is the aperture onto its memory: the BAR's *index*, its size in
-	*bytes* as the kernel assigned it, and *max_bytes*, the most on offer.
-
-	A *link* has the *generation* and *width* that it runs at, and the
-	*max_generation* and *max_width* that both ends allow.
-
-*pairs*
-	Each has two addresses, *a* before *b*, and:
-
-	*relation*: PIX (one switch), PXB (several), PHB (one host bridge), NODE
-	(one NUMA node) or SYS (across nodes). Bridges inside a GPU card count as
-	the card.
-
-	*route*, over PCIe: direct if traffic turns in a switch; redirected if it
-	would, but the ports in *blockers* or a translating IOMMU send it to the
-	CPU; host if no switch joins the two; or unknown. *turn* is the bridge
-	where it turns or would, if any.
-
-	*ceiling_mb_per_s*: the slowest link on that route, one way, before packet
-	overhead. Since an idle GPU slows its own link, that counts at the best
-	speed allowed, unless the GPU is known to be busy.
-
-	*transport*: pcie, nvlink or xgmi, whichever the two would use.
-
-	*verdict*: good, degraded, unsafe, refused or unknown. *reason* is one
-	sentence for people.
-
-	*environment*: what NCCL or RCCL needs in order to use peer-to-peer on this
-	route, such as NCCL_P2P_LEVEL=SYS; or null.
-
-	*tested*: null, or the *result* and *mb_per_s* of the worse direction in
-	a test. One good direction alone is null.
-
-	*folded*: with more than 32 peers, the codes of its findings above info
-	that are given under another pair.
-
-*nics*
-	Each GPU with its nearest RDMA NIC, or with each of several that are as
-	near, under any policy. Each has the addresses *gpu* and *nic*; the NIC's
-	*name*, such as mlx5_0, or null; and a pair's *relation*, *route*, *turn*,
-	*blockers*, *ceiling_mb_per_s*, *verdict*, *reason*, *environment* and
-	*folded*.
-
-*findings*
-	Worst first. Each has a *check*, a *code* and a *severity*; the *device*,
-	and for a pair the *peer*, or null; a *summary* and a *remedy*, both for
-	people; *ignored*, true if the policy lowered it; and *step*, the number
-	of its step, counted from 1, or null.
-
-*steps*
-	What to do, in order. Each has *do*, for people; the *command* to type,
-	which may be several lines, or null; *automatic*, true if p2pctl fix
-	can do it; *reboot*, true if it needs a reboot or the power off;
-	and the *codes* of the findings that it should end. While a pair has
-	not been shown to work, the last step is a test, and has no codes.
-
-*tree*
-	The peers and all bridges above them. Each has an *address*, *id*, *name*
-	and *type*; its *parent*; *in_card*, true inside a GPU card; and the *link*
-	above it.
-
-*changes*
-	What this pass and the repairs that led to it wrote, or what a dry run
-	would write: the *address*, the *old* and *new* ACS control, and the
-	*action*: enforce, isolate or restore.
-
-*paused*
-	The addresses of the devices whose switches are paused for them.
-
-*scope*
-	After apply or restore with devices, their addresses and those of the
-	ports concerned. Else empty.
-
-*signals*
-	The daemon's, as in SIGNALS FROM THE KERNEL in p2pd(8). Each has a
-	*name*; *live*; and if it is not, the *error*.
-
-## explain
-
-*state* judges the pair, and *verdict* is a sentence about it; the one-word
-verdict is in *pair*. That, *hops* and *findings* are the parts of the report
-that concern it, with the hops as in *tree*, from _a_ to _b_. A path to a NIC
-has the form of a pair here. *test_command* measures two GPUs of one maker, or
-an AMD or NVIDIA GPU and a NIC whose name is known; else it is null.
-*p2pctl_command* is p2pctl's own test for the pair, or null.
-
-## test
-
-*schema* is 1, and *state* judges the transfers. Each of the *tests* has *from*
-and *to*, which are addresses or host; its *result*; *mb_per_s*,
-*ceiling_mb_per_s* and *latency_us*, or null; and a *detail* for people.
-
-## cmdline
-
-*running* is the line that the kernel has. *add* and *remove* list the changes,
-each with its word, reason and cost. *loader* is grub, systemd-boot, grubby or
-the like, or null; *instructions* is for people, or null.
-
-*left_out* lists the words of the running line that were for this one boot, and
-do not belong in the settings.
-
-*acs_parameter* is the word that would do the policy's work, or null.
-*findings* are those about the line or a broken policy.
-
-## validate
-
-*valid* is true or false, and *error* is the message or null. If valid, there
-are also *settings*, with *mode*, *poll_interval_ms* and *recheck_interval_ms*;
-the *files* that were used and those *skipped* as being for another machine;
-*warnings*, as for policy.suspect; and the merged *policy*, in the form of
-*p2pd-policy*(5).
-
-## capture
-
-*format* is p2pd-capture, and *version* is 1. *complete* says whether every
-device could be listed. *host* and *devices* hold the facts, for *--from* to
-read; members that are zero or unknown are left out.
-
-*log* has what the kernel logged in this boot, by address: Xid codes, counts of
-uncorrectable PCIe errors, a fall off the bus, and missing atomics. It holds no
-message text. *provides* says which of kernel-log, xgmi and rdma were read; the
-others count as not in the file, as all three do if the member is missing.
-
-A capture that *--keep* wrote also has *boot*: the boot's *id*, its *date* in
-seconds, and *healthy*.
-
-## diff
-
-*schema* is 1. Each of *differences* has *file*, which is null for this machine;
-*device* and *peer*, addresses or null; *what*; *value*; and *expected*, which
-is the value in the earlier boot or the first file, or among three or more files
-the most common one.
-
-*what* is one of firmware.version, firmware.above-4g, kernel.version,
-kernel.cmdline, kernel.lockdown, nvidia.version, nvidia.open, amdgpu.version,
-amdgpu.p2p, peer, nic, id, driver, iommu, bar, link.width, link.generation,
-link.max-generation, nvlinks, acs and verdict. Values are strings; those of peer
-and nic are present, unresponsive and missing.
+*status*, *check*, *topo* and *wait* judge the whole machine; *explain* the pair,
+*test* its transfers, *cmdline* the command line, and *apply*, *restore* and
+*isolate* the ports. *diff* exits 0 for no difference, 1 for any, and 2 if no
+earlier boot was kept or a file is unreadable or incomplete.
 
 # FINDINGS
 
@@ -1124,13 +801,7 @@ These come from *test*, run as root, for a pair or for one GPU and the host.
 *DBUS_SYSTEM_BUS_ADDRESS*
 	The bus on which to find the daemon.
 
-# EXAMPLES
-
-Find out why two GPUs are slow:
-
-```
-sudo p2pctl explain gpu0 gpu1
-```
+# EXAMPLE
 
 See what a BIOS update changes:
 
@@ -1139,25 +810,6 @@ sudo p2pctl capture > before.json
 sudo p2pctl diff before.json    # after the update
 ```
 
-Try a policy on another machine, without touching it:
-
-```
-ssh node7 sudo p2pctl capture > node7.json
-p2pctl apply --dry-run --from node7.json --policy new.yaml
-```
-
-List the pairs that are not good:
-
-```
-p2pctl --json | jq '.pairs[] | select(.verdict != "good")'
-```
-
-List the codes that fail:
-
-```
-p2pctl --json | jq -r '.findings[] | select(.severity == "fail").code'
-```
-
 # SEE ALSO
 
-*io.p2pd1*(5), *p2pd-policy*(5), *p2pd.conf*(5), *p2pd*(8), *lspci*(8)
+*io.p2pd1*(5), *p2pctl-json*(5), *p2pd-policy*(5), *p2pd.conf*(5), *p2pd*(8)

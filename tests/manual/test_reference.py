@@ -160,7 +160,7 @@ def test_bash_completes_the_daemons_peers(build, start):
 
 def test_report_members():
     assert declared(json.loads(read("lib/report/report.schema.json"))) == bold(
-        section("p2pctl.1", "## The report"))
+        section("p2pctl-json.5", "# THE REPORT"))
 
 
 @pytest.mark.parametrize("command", [["explain", *GPUS], ["cmdline"], ["validate"], ["capture"],
@@ -169,7 +169,7 @@ def test_report_members():
 def test_json_of_verb(machine, command):
     document = machine.p2pctl(*command, "--json").json
     assert set(document) | members(document.get("settings")) <= bold(
-        section("p2pctl.1", "## " + command[0]))
+        section("p2pctl-json.5", "# " + command[0].upper()))
 
 
 def test_settings_keys():
@@ -217,7 +217,7 @@ def test_codes_in_use_are_the_codes_listed():
 
 def test_what_diff_compares():
     names = found(r'\] = \{ "([\w.-]+)"', read("lib/compare/traits.c"))
-    listed = re.search(r"is one of (.*?)\. Values", section("p2pctl.1", "## diff"), re.S)[1]
+    listed = re.search(r"is one of (.*?)\. Values", section("p2pctl-json.5", "# DIFF"), re.S)[1]
     assert set(re.split(r",\s|\sand\s", listed)) == names
 
 
