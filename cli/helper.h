@@ -2,36 +2,29 @@
 
 #pragma once
 
-/* Runs p2p-probe for one transfer, and outlives whatever becomes of it. */
+/* Runs p2p-probe, and outlives whatever becomes of it: a crash, or a hang inside a driver. */
 
 #include "cli.h"
-#include "model/transfer.h"
 
-struct helper_request {
-	const char *from, *to; /* addresses, or P2P_HOST */
-	unsigned vendor;
-	enum p2p_method method;
-	uint64_t size, timeout;
-	bool force;
-	const char *title; /* for the line of progress on a terminal */
+struct helper_call {
+	const char *const *arguments; /* after the program's name, and ending in NULL */
+	uint64_t timeout;
+	/* Gets each line of standard output and standard error, not yet made safe to print. */
+	void (*on_line)(const char *line, void *userdata);
+	void *userdata;
 };
 
-struct helper_answer {
-	enum p2p_result result; /* never slow, which takes a ceiling to tell */
-	enum p2p_method method;
-	const char *detail;
-	const char *fabric;       /* what was used in place of PCIe, or NULL */
-	struct p2p_strings rates; /* "copy engine 26.1" */
-	uint64_t mb_per_s;        /* the best of them, or 0 */
-	uint64_t least_mb_per_s;
-	uint64_t latency_ns; /* or 0 */
-	bool moved_data;     /* it got that far */
-	bool interrupted;
-	pid_t survivor; /* the helper, if it could not be killed */
+struct helper_exit {
+	bool timed_out, interrupted; /* in either case the helper was sent SIGKILL */
+	int status, signal;          /* its exit status, or else the signal that ended it */
+	pid_t survivor;              /* the helper, if SIGKILL did not end it */
 };
 
-/* Its strings live in the cli's arena. */
-struct helper_answer helper_run(struct cli *cli, const struct helper_request *request);
+/* Returns a negative errno if the helper could not be started. */
+int helper_run(struct cli *cli, const struct helper_call *call, struct helper_exit *ret);
 
-/* From now on SIGINT, SIGTERM and SIGHUP wait for the next helper_run(), and interrupt that. */
+/*
+ * From now on SIGINT, SIGTERM and SIGHUP wait for the next helper_run(), and interrupt only that.
+ * Otherwise they end p2pctl, and the helper with it.
+ */
 void helper_defer_interrupts(void);

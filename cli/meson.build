@@ -18,6 +18,7 @@ cli_sources = files(
   'status.c',
   'test-command.c',
   'test-errors.c',
+  'test-transfer.c',
   'test.c',
   'text/boot-words.c',
   'text/dot.c',

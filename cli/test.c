@@ -191,7 +191,7 @@ static void run_trial(struct session *s, struct trial *trial)
 				    end_label(trial->from), end_label(trial->to)),
 	};
 
-	trial->answer = helper_run(cli, &request);
+	trial->answer = run_transfer(cli, &request);
 	if (trial->answer.fabric)
 		trial->ceiling = 0;
 	if (trial->answer.result != P2P_RESULT_OK)

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "helper.h"
+#include "test-transfer.h"
 
 /* One row of `p2pctl test`: a transfer in one direction. */
 struct trial {
