@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/fields.h"
 #include "boots.h"
 #include "client.h"
 #include "import/capture.h"

@@ -219,12 +219,12 @@ static int print_as_json(struct cli *cli, const struct explanation *e)
 	p2p_json_string(root, "verdict", e->conclusion);
 	p2p_json_string(root, "test_command", e->command);
 	p2p_json_string(root, "p2pctl_command", e->own_command);
-	p2p_layout_write(p2p_json_object(root, "pair"), &p2p_pair_layout, e->pair);
+	p2p_fields_write_all(p2p_json_object(root, "pair"), p2p_pair_fields, e->pair);
 
 	struct p2p_json hops = p2p_json_array(root, "hops");
 	EACH(hop, e->hops)
 		if (*hop)
-			p2p_layout_write(p2p_json_object(hops, NULL), &p2p_hop_layout, *hop);
+			p2p_fields_write_all(p2p_json_object(hops, NULL), p2p_hop_fields, *hop);
 	write_findings(root, e->findings);
 	return print_json(result, status_of(cli, e->state));
 }

@@ -123,13 +123,13 @@ static const sd_bus_vtable manager_members[] = {
 				 0),
 };
 
-/* Gives the interface the layout's properties, and these other members. */
-static void describe(struct interface *interface, const struct p2p_layout *layout,
+/* Gives the interface the fields' properties, and these other members. */
+static void describe(struct interface *interface, const struct p2p_field *fields,
 		     const sd_bus_vtable *others, size_t other_count)
 {
 	struct p2p_arena *arena = &interface->manager->arena;
 
-	interface->properties = properties_of(arena, layout);
+	interface->properties = properties_of(arena, fields);
 
 	sd_bus_vtable *next =
 		p2p_alloc(arena, interface->properties.count + other_count + 2, sizeof(*next));
@@ -178,9 +178,9 @@ struct bus_objects *bus_objects_new(struct manager *manager)
 		.devices[0] = { manager, "io.p2pd1.Port", PORT_PREFIX, .device_at = port_at },
 		.devices[1] = { manager, "io.p2pd1.Peer", PEER_PREFIX, .device_at = peer_at },
 	};
-	describe(&objects->manager, &p2p_report_layout, manager_members, ELEMENTS(manager_members));
-	describe(&objects->devices[0], &p2p_port_layout, NULL, 0);
-	describe(&objects->devices[1], &p2p_peer_layout, NULL, 0);
+	describe(&objects->manager, p2p_report_fields, manager_members, ELEMENTS(manager_members));
+	describe(&objects->devices[0], p2p_port_fields, NULL, 0);
+	describe(&objects->devices[1], p2p_peer_fields, NULL, 0);
 	return manager->arena.failed ? NULL : objects;
 }
 

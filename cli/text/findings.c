@@ -206,5 +206,5 @@ void write_findings(struct p2p_json to, struct p2p_report_findings findings)
 	struct p2p_json list = p2p_json_array(to, "findings");
 
 	EACH(finding, findings)
-		p2p_layout_write(p2p_json_object(list, NULL), &p2p_finding_layout, finding);
+		p2p_fields_write_all(p2p_json_object(list, NULL), p2p_finding_fields, finding);
 }

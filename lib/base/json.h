@@ -54,32 +54,6 @@ size_t p2p_get_length(json_object *array);
 		     ((item) = json_object_array_get_idx(item##_.of, item##_.index));              \
 		     item##_.index++)
 
-/* One member of a struct that is stored as a JSON object. A table of them ends with {}. */
-struct p2p_field {
-	const char *key;
-	enum {
-		P2P_FIELD_BOOL,
-		P2P_FIELD_NUMBER,
-		P2P_FIELD_STRING,
-	} type;
-	size_t offset, size;
-	const char *const *words; /* makes a number a word from this NULL-terminated list */
-};
-
-// clang-format off
-#define P2P_FIELD_TYPE(value) \
-	_Generic(value, bool: P2P_FIELD_BOOL, const char *: P2P_FIELD_STRING, default: P2P_FIELD_NUMBER)
-#define P2P_WORD_FIELD(name, owner, member, list) \
-	{ (name), P2P_FIELD_TYPE(((owner *)0)->member), offsetof(owner, member), \
-	  sizeof(__typeof__(((owner *)0)->member)), (list) }
-// clang-format on
-#define P2P_FIELD(name, owner, member) P2P_WORD_FIELD(name, owner, member, NULL)
-
-/* Members that are zero are left out, and missing ones are read as zero. */
-void p2p_fields_write(struct p2p_json to, const struct p2p_field *fields, const void *from);
-int p2p_fields_read(json_object *from, const struct p2p_field *fields, void *to,
-		    struct p2p_arena *arena, struct p2p_error *err);
-
 /* Parses a stored document, which must name this format, in a version up to `version`. */
 int p2p_json_parse_format(const char *text, const char *format, uint64_t version, json_object **ret,
 			  struct p2p_error *err);

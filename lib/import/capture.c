@@ -6,6 +6,7 @@
  */
 
 #include "import/capture.h"
+#include "base/fields.h"
 #include "cmdline/cmdline.h"
 #include "cmdline/scrub.h"
 #include "source/infer.h"

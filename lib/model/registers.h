@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/macro.h"
+#include "base/tristate.h"
 
 /* ACS control, PCIe base specification 7.7.8. Only these seven bits are ever written. */
 #define P2P_ACS_BITS 0x7f
@@ -19,13 +20,6 @@
 
 #define P2P_BARS 6
 
-/* Zero is "unknown" throughout, so that what was never read cannot pass for an answer. */
-enum p2p_tristate {
-	P2P_UNKNOWN,
-	P2P_NO,
-	P2P_YES,
-};
-
 enum p2p_type {
 	P2P_TYPE_UNKNOWN,
 	P2P_TYPE_CONVENTIONAL, /* not PCI Express */
@@ -38,11 +32,6 @@ enum p2p_type {
 };
 
 extern const char *const p2p_tristate_names[], *const p2p_type_names[], *const p2p_acs_bit_names[];
-
-static inline enum p2p_tristate p2p_tristate(bool value)
-{
-	return value ? P2P_YES : P2P_NO;
-}
 
 /* What the checks need from one function's config space, whichever source it came from. */
 struct p2p_registers {

@@ -1,7 +1,6 @@
 lib_sources += files(
   'build.c',
   'bus.c',
-  'layout.c',
   'metrics.c',
   'report.c',
   'summary.c',

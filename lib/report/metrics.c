@@ -65,37 +65,37 @@ static void write_label(FILE *out, bool first, const char *name, const char *val
 }
 
 /* The tables above name only members that there are. */
-static const struct p2p_member *member_named(const struct p2p_layout *layout, const char *key)
+static const struct p2p_field *member_named(const struct p2p_field *fields, const char *key)
 {
-	const struct p2p_member *member = layout->members;
+	const struct p2p_field *member = fields;
 
 	while (!streq(member->key, key))
 		member++;
 	return member;
 }
 
-static void write_sample(FILE *out, const struct series *series, const struct p2p_layout *layout,
+static void write_sample(FILE *out, const struct series *series, const struct p2p_field *fields,
 			 const void *item)
 {
-	const struct p2p_layout *part_layout = layout;
+	const struct p2p_field *part_fields = fields;
 	const void *part = item;
 
 	if (series->from.within) {
-		const struct p2p_member *within = member_named(layout, series->from.within);
+		const struct p2p_field *within = member_named(fields, series->from.within);
 
-		part_layout = within->layout;
-		part = p2p_member_get(within, item).items;
+		part_fields = within->fields;
+		part = p2p_field_get(within, item).items;
 	}
 
 	struct p2p_value value = { .number = 1 };
 	if (series->from.member)
-		value = p2p_member_get(member_named(part_layout, series->from.member), part);
+		value = p2p_field_get(member_named(part_fields, series->from.member), part);
 	if (value.is_null)
 		return;
 	fprintf(out, "p2pd_%s", series->name);
 	for (size_t i = 0; i < ELEMENTS(series->labels) && series->labels[i]; i++) {
 		struct p2p_value label =
-			p2p_member_get(member_named(layout, series->labels[i]), item);
+			p2p_field_get(member_named(fields, series->labels[i]), item);
 
 		write_label(out, i == 0, series->labels[i], label.string ?: "");
 	}
@@ -104,12 +104,12 @@ static void write_sample(FILE *out, const struct series *series, const struct p2
 
 static void write_series(FILE *out, const struct p2p_report *report, const struct series *series)
 {
-	const struct p2p_member *member = member_named(&p2p_report_layout, series->from.list);
-	struct p2p_value list = p2p_member_get(member, report);
+	const struct p2p_field *member = member_named(p2p_report_fields, series->from.list);
+	struct p2p_value list = p2p_field_get(member, report);
 
 	write_header(out, series->name, series->type, series->help);
 	for (size_t i = 0; i < list.count; i++)
-		write_sample(out, series, member->layout, p2p_value_item(member, list, i));
+		write_sample(out, series, member->fields, p2p_value_item(member, list, i));
 }
 
 static void write_choice(FILE *out, const char *name, const char *const *words, unsigned chosen,

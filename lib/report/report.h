@@ -7,10 +7,10 @@
  * Devices are named by their addresses. An int64_t that is not known is P2P_NO_NUMBER.
  */
 
+#include "base/fields.h"
 #include "model/codes.h"
 #include "model/route.h"
 #include "plan/plan.h"
-#include "report/layout.h"
 
 /* Members may be added within a version; none may change or go. */
 #define P2P_REPORT_SCHEMA 1
@@ -139,13 +139,13 @@ struct p2p_report {
 
 #define P2P_REPORT_TIME_FORMAT "%Y-%m-%dT%H:%M:%SZ"
 
-extern const struct p2p_layout p2p_report_layout;
-extern const struct p2p_layout p2p_port_layout;
-extern const struct p2p_layout p2p_peer_layout;
-extern const struct p2p_layout p2p_pair_layout;
-extern const struct p2p_layout p2p_finding_layout;
-extern const struct p2p_layout p2p_step_layout;
-extern const struct p2p_layout p2p_hop_layout;
+extern const struct p2p_field p2p_report_fields[];
+extern const struct p2p_field p2p_port_fields[];
+extern const struct p2p_field p2p_peer_fields[];
+extern const struct p2p_field p2p_pair_fields[];
+extern const struct p2p_field p2p_finding_fields[];
+extern const struct p2p_field p2p_step_fields[];
+extern const struct p2p_field p2p_hop_fields[];
 
 /* NULL if out of memory. */
 json_object *p2p_report_to_json(const struct p2p_report *report);

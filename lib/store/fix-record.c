@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "store/fix-record.h"
-#include "base/json.h"
+#include "base/fields.h"
 #include "base/number.h"
 
 #define FORMAT "p2pd-fix"

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "store/paused-devices.h"
+#include "base/fields.h"
 
 #define FORMAT "p2pd-paused-devices"
 #define VERSION 1

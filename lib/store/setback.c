@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "store/setback.h"
-#include "base/json.h"
+#include "base/fields.h"
 
 #define FORMAT "p2pd-setback"
 #define VERSION 1

@@ -3,6 +3,7 @@
 /* In the file, a device's ledger entry and its history share one object. */
 
 #include "store/state.h"
+#include "base/fields.h"
 
 #define FORMAT "p2pd-state"
 #define VERSION 1

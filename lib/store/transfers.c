@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/json.h"
+#include "base/fields.h"
 #include "store/transfers.h"
 
 #define FORMAT "p2pd-test"

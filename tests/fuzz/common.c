@@ -50,8 +50,8 @@ static void expect_round_trip(struct p2p_arena *arena, const struct p2p_report *
 
 	if (p2p_report_parse(arena, p2p_json_text(document, false), &parsed, &err) < 0)
 		abort();
-	for (const struct p2p_member *member = p2p_report_layout.members; member->key; member++)
-		if (!p2p_member_equal(member, report, &parsed))
+	for (const struct p2p_field *member = p2p_report_fields; member->key; member++)
+		if (!p2p_field_equal(member, report, &parsed))
 			abort();
 }
 
