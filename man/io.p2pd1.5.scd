@@ -74,7 +74,7 @@ All but the first reply when the work is done.
 	enforce, audit or paused.
 
 *Repairs* t
-	Corrections in this boot, after each port's first.
+	Repairs of all ports in this boot. A port's first write is no repair.
 
 *Findings* aa{sv}, *Pairs* aa{sv}, *Nics* aa{sv}, *Steps* aa{sv}
 	The report's lists, with its keys. Values are s, b, t, as or, for a pair's
@@ -106,7 +106,7 @@ On _/io/p2pd1/port/0000_02_00_0_ and so on: one for each of the report's ports.
 	The rule that decides, and vfio, external or lockdown. Empty if none.
 
 *Repairs* t
-	Corrections of this port after its first.
+	Repairs of this port in this boot.
 
 # io.p2pd1.Peer
 
@@ -116,7 +116,7 @@ On _/io/p2pd1/peer/0000_07_00_0_ and so on: one for each of the report's peers.
 	Which device it is. The label is gpu0, nic0 or the like.
 
 *Driver* s, *Vfio* b
-	Its driver, and whether it is a guest's, as HOLDS in *p2pd*(8) has it.
+	Its driver, and whether it is a guest's, as GUESTS in *p2pd*(8) has it.
 
 *NumaNode* x, *Iommu* s
 	Its NUMA node, and passthrough, translated or off.

@@ -121,7 +121,7 @@ Text that is "for people" may change.
 	ports concerned. Else empty.
 
 *signals*
-	The daemon's event sources, as in p2pd(8). Each has a *name*; *live*, true
+	The daemon's event sources, as listed in p2pd(8). Each has a *name*; *live*, true
 	if it works; and if it does not, the *error*.
 
 # EXPLAIN

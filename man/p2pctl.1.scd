@@ -74,7 +74,7 @@ gpu0, or an RDMA name such as mlx5_0.
 	It needs root, and works in any mode, with or without the daemon. With
 	devices, it shuts only the ports that isolate them, whoever opened those,
 	and exits 0 only if the devices are as isolated as their IOMMU groups claim.
-	See GUESTS and RESTORING in *p2pd*(8).
+	If one does not exist, nothing changes. See GUESTS and RESTORING in *p2pd*(8).
 
 *isolate*
 	Shut every switch on which a guest has a device, and exit 1 if one stays

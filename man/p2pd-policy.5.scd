@@ -38,7 +38,7 @@ and the finding *policy.broken* fails. After a reload, the last good policy
 stays in force. After a start, the daemon runs but clears no port.
 
 Wherever a list is taken, a single value will do. Case does not count in keys
-and fixed words. A file holds one document, of 1 MiB at most.
+and keywords. A file holds one document, of 1 MiB at most.
 
 # KEYS
 
@@ -72,9 +72,9 @@ All are optional.
 	lets a guest reach its neighbours' memory. The last file to say wins.
 
 *cmdline*
-	A list of words that the kernel must have been booted with. They are
+	A list of kernel parameters that the machine must have booted with. They are
 	compared as the kernel reads them, so pci=realloc=on satisfies
-	pci=realloc, and console=tty0 may stand beside another console. Put a word
+	pci=realloc, and console=tty0 may stand beside another console. Put one
 	that has a comma or a space in quotes: 'vfio-pci.ids=10de:2204,10de:1aef',
 	'acpi_osi="Windows 2015"'. The files' lists add up.
 
@@ -177,7 +177,7 @@ Besides *name* and *match*, a rule may have:
 *bar*
 	The least size of the aperture, such as 32G; units are binary. The
 	default, *auto*, wants it to cover VRAM on AMD and Intel GPUs. *any* asks
-	for nothing. Between those two words, the last rule that matches decides.
+	for nothing. Between those two, the last rule that matches decides.
 
 *link*
 	A map with the least *generation* (1 to 6, or Gen4) and *width* (1 to 32,

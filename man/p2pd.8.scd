@@ -72,9 +72,9 @@ The journal and the bus name what caused it:
 
 *boot*
 	The daemon started. The unit runs before udev loads GPU drivers, because
-	amdgpu decides on peer-to-peer once, when it probes. Readiness is
-	signalled after this pass. If the bus is up, that waits for the daemon's
-	name, but for 2 s at most.
+	amdgpu decides on peer-to-peer once, when it probes. It reports
+	readiness after this pass and, if the bus is up, after waiting at most 2 s
+	for its name.
 
 *udev*
 	The kernel announced a PCI device or a change of driver. A burst of
@@ -93,7 +93,7 @@ The journal and the bus name what caused it:
 	not stop the clocks, such as an aborted one, may show as *reset* or *poll*.
 
 *poll*
-	The poll saw a change that no signal had shown, or *RecheckInterval* or
+	The poll saw a change that no event had shown, or *RecheckInterval* or
 	another timer ran out.
 
 *reload*
@@ -102,7 +102,7 @@ The journal and the bus name what caused it:
 *request*
 	*p2pctl apply*, *restore*, *isolate*, *test* or *fix*.
 
-On *write*, *reset* and *resume* the ports are mended first, under the same
+On *write*, *reset* and *resume* the ports are repaired first, under the same
 holds, and the pass follows. Passes for *poll*, *write* and *reset* wake no
 sleeping device, unless it had stopped answering.
 
@@ -110,19 +110,19 @@ Drivers resize BARs when they probe. So for 30 s after a peer appears without a
 driver, a failure of the *rebar*, *driver* or *inventory* check is reported as
 *unknown*, and not logged.
 
-# SIGNALS FROM THE KERNEL
+# EVENT SOURCES
 
-Each of these is optional. If the kernel or the sandbox refuses one, the poll
-stands in for it; new devices are then found within *RecheckInterval*.
-*p2pctl status --verbose* says which are live. With *--root* there are only
-*sysfs-write* and *resume*.
+These tell the daemon of a change at once. Each is optional. If the kernel or the
+sandbox refuses one, the poll stands in for it, and new devices are found within
+*RecheckInterval*. *p2pctl status --verbose* says which work. With *--root* there
+are only *sysfs-write* and *resume*.
 
 *udev*
 	The kernel's device events.
 
 *sysfs-write*, *proc-write*
 	inotify on the files in sysfs, and on those in _/proc/bus/pci_. A write
-	through a container's own procfs or sysfs raises no signal: the poll finds
+	through a container's own procfs or sysfs raises no event: the poll finds
 	one to ACS, and any other waits for *RecheckInterval*.
 
 *reset*
@@ -136,11 +136,11 @@ stands in for it; new devices are then found within *RecheckInterval*.
 *resume*
 	A timer that the kernel cancels when the system wakes.
 
-Firmware and a BMC send no signal, so the poll always reads each managed port's
-ACS control. Without *udev* or *sysfs-write* it also reads pins, reservations and
-lockdown. A signal is acted on at most ten times in 200 ms, and what it brings is
-reported at most once a second, or once each *PollInterval* if that is shorter. So
-a program that fights the daemon cannot keep it busy.
+Firmware and a BMC raise no event, so the poll always reads each managed port's
+ACS control. Without *udev* or *sysfs-write* it also reads _power/control_,
+reservations and lockdown. So that a program which fights the daemon cannot keep
+it busy, it acts on at most ten events in 200 ms, and reports them at most once a
+second, or once each *PollInterval* if that is shorter.
 
 # HOLDS
 
@@ -194,12 +194,9 @@ groups claim.
 
 The daemon acts just after a device is bound, and just after _driver_override_ is
 set on a switch that it manages or has seen open. It sees other reservations at
-its next full pass. If it has run in this boot and is stopped, a udev rule acts
-on the bind. To be sure of isolation before
-the guest starts, run *p2pctl restore* _device_, as libvirt's hook does;
-_/usr/share/p2pd/hooks_ has one for Proxmox too. *vfio: ignore* in the policy
-turns all of this off, but for a pause. Running inside a virtual machine holds
-nothing.
+its next full pass. For isolation before the guest starts, run *p2pctl restore*
+_device_, as the hooks for libvirt and Proxmox do. *vfio: ignore* in the policy
+turns all of this off, but for a pause.
 
 # RESTORING
 
@@ -229,7 +226,7 @@ standard error, each after its event's name.
 ## Events
 
 *acs-set* (notice)
-	A port's first correction, or its first since a hold or a change of goal.
+	A port's first write, or its first since a hold or a change of goal.
 
 *acs-boot* (warning)
 	Once a boot: the firmware or the kernel had left ports redirecting.
@@ -247,7 +244,7 @@ standard error, each after its event's name.
 
 *finding* (warning)
 	A finding above *info* appeared, or changed its severity. After 40 polls
-	or signals in a row have changed the findings, one a minute is logged.
+	or events in a row have changed the findings, one a minute is logged.
 
 *finding-cleared* (info)
 	Such a finding went away.
@@ -256,7 +253,7 @@ standard error, each after its event's name.
 	*p2pctl test* found damage, a hang or an error.
 
 *boot-worse* (warning)
-	This boot is worse than an earlier one; see COMPARING in *p2pctl*(1).
+	This boot is a regression from an earlier one; see COMPARING in *p2pctl*(1).
 
 *policy-error* (error)
 	The policy or the settings are broken.
@@ -350,7 +347,7 @@ _/run/p2pd-fix/_
 	The boot loader's draft, while *p2pctl fix* runs.
 
 _/var/lib/p2pd/boots/_, _/run/p2pd/setback.json_
-	Captures of earlier boots, and how this one is worse. _p2pd-keep.service_
+	Captures of earlier boots, and this one's regression, if any. _p2pd-keep.service_
 	writes them, so a /var that is missing, full or read-only stops nothing
 	else.
 

@@ -73,6 +73,7 @@ VERBS = found(r'\{\s*"([\w-]+)",[^{}]*\bverb_\w+,', read("cli/main.c"))
 CHECKS = c_strings("lib/model/codes.c", "p2p_check_names")
 CODES = c_strings("lib/model/codes.c", "p2p_codes")
 POLICY_SCHEMA = json.loads(read("lib/config/policy.schema.json"))
+GUIDES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
 UNIVERSAL = {"--root", "--help", "--version"}
 
 
@@ -82,10 +83,17 @@ def test_page_builds_and_is_installed(page):
     assert f"'{page.removesuffix('.scd')}'" in read("man/meson.build")
 
 
-def test_links_lead_somewhere():
-    for page in [*TOP.glob("docs/*.md"), *TOP.glob("*.md")]:
-        for target in re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", page.read_text()):
-            assert (page.parent / target).exists(), page
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", GUIDES + [TOP / "NEWS.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^):#]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / (path or page.name)
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 def test_verbs_and_options():
@@ -221,8 +229,10 @@ def test_what_diff_compares():
     assert set(re.split(r",\s|\sand\s", listed)) == names
 
 
-def test_troubleshooting_names_real_codes():
-    assert found(rf'`((?:{"|".join(CHECKS)})\.[a-z0-9-]+)`', read("docs/troubleshooting.md")) <= (
+def test_guides_name_real_codes():
+    text = "".join(page.read_text() for page in GUIDES)
+    named = found(rf'`((?:{"|".join(CHECKS)})\.[a-z0-9-]+)`', text)
+    assert {name for name in named if not name.endswith((".c", ".h", ".yaml"))} <= (
         terms(section("p2pctl.1", "# FINDINGS")))
 
 

@@ -134,5 +134,5 @@ def test_the_alerts_and_the_manual_name_the_real_metrics(machine, start):
     rules = (TOP / "conf/prometheus/p2pd.rules.yml").read_text()
     manual = (TOP / "docs/fleet.md").read_text()
     assert set() < set(re.findall(r"\bp2pd_\w+", rules)) <= real
-    assert set(re.findall(r"^\| `(p2pd_\w+)`", manual, re.M)) == real
+    assert set(re.findall(r"^p2pd_\w+", manual, re.M)) == real
     assert re.findall(r"^\| `(P2pd\w+)`", manual, re.M) == re.findall(r"alert: (\w+)", rules)
