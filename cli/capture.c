@@ -1,9 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "import/capture.h"
-#include "boots.h"
+#include "client.h"
+#include "compare/boots.h"
 #include "look.h"
+#include "store/setback.h"
 #include "verbs.h"
+
+static int compare_and_keep(struct cli *cli)
+{
+	struct p2p_boots boots = { &cli->arena, cli->engine, &cli->diagnosis };
+	const struct p2p_setback regression = p2p_boots_find_regression(&boots);
+	struct p2p_error err;
+
+	print_warnings(boots.warnings);
+	/* The regression is saved first, so that a full /var does not hide it. */
+	if (p2p_setback_save(&cli->engine->root, regression, &err) < 0)
+		return complain(EXIT_FAIL, "%s", err.text);
+	if (!streq(regression.summary, cli->facts->setback.summary))
+		daemon_refresh(cli);
+
+	/* The daemon's report is preferred, since it also covers the devices that are asleep now.
+	 */
+	daemon_fetch_report(cli, &err);
+	if (p2p_boots_keep(&boots, &cli->report, &err) < 0)
+		return complain(EXIT_FAIL, "%s", err.text);
+	return EXIT_OK;
+}
 
 /* A timer runs this, so it wakes no device. */
 static int keep(struct cli *cli)
@@ -20,7 +43,7 @@ static int keep(struct cli *cli)
 	if (p2p_engine_read_without_waking(engine, &nothing_known, &cli->facts, &err) < 0)
 		return complain(EXIT_UNKNOWN, "%s", err.text);
 	p2p_engine_read_history(engine, cli->facts, p2p_now());
-	return diagnose(cli) ?: boots_keep(cli);
+	return diagnose(cli) ?: compare_and_keep(cli);
 }
 
 int verb_capture(struct cli *cli)

@@ -25,6 +25,12 @@ int complain(int status, const char *format, ...)
 	return status;
 }
 
+void print_warnings(struct p2p_strings warnings)
+{
+	EACH(warning, warnings)
+		complain(EXIT_OK, "warning: %s", *warning);
+}
+
 int status_of(const struct cli *cli, enum p2p_severity state)
 {
 	switch (state) {

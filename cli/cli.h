@@ -37,6 +37,7 @@ struct cli {
 void cli_done(struct cli *cli);
 
 int complain(int status, const char *format, ...) PRINTF(2, 3);
+void print_warnings(struct p2p_strings warnings);
 int status_of(const struct cli *cli, enum p2p_severity state);
 
 /* These return `status`, unless they fail to print. A NULL `object` means that memory ran out. */

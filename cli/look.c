@@ -78,23 +78,6 @@ int diagnose_as(struct cli *cli, const struct p2p_config *config, struct p2p_req
 	return EXIT_OK;
 }
 
-int diagnose_file(struct cli *cli, struct p2p_arena *arena, const struct p2p_facts *facts,
-		  struct p2p_diagnosis *ret, struct p2p_error *err)
-{
-	static const struct p2p_state nothing_saved;
-	const struct p2p_snapshot *snap =
-		p2p_snapshot_make(arena, facts, &cli->engine->data.hardware);
-
-	if (!snap)
-		return p2p_fail_memory(err);
-
-	struct p2p_inputs inputs = p2p_engine_inputs(cli->engine, snap, p2p_now());
-	inputs.ledger = &nothing_saved.ledger;
-	inputs.memory = &nothing_saved.memory;
-	inputs.pause = (struct p2p_pause){};
-	return p2p_diagnose(arena, &inputs, &cli->engine->names, ret, err);
-}
-
 int look(struct cli *cli)
 {
 	int status = load_configuration(cli);

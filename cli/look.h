@@ -23,9 +23,3 @@ int look(struct cli *cli);
 
 /* Takes the daemon's report if it runs and no option rules that out. Else looks. */
 int obtain_report(struct cli *cli);
-
-/*
- * For a file besides the machine that `cli` is about, by the same policy. Returns a negative errno.
- */
-int diagnose_file(struct cli *cli, struct p2p_arena *arena, const struct p2p_facts *facts,
-		  struct p2p_diagnosis *ret, struct p2p_error *err);

@@ -1,6 +1,5 @@
 cli_sources = files(
   'apply.c',
-  'boots.c',
   'capture.c',
   'check.c',
   'cli.c',
@@ -21,6 +20,7 @@ cli_sources = files(
   'test-transfer.c',
   'test.c',
   'text/boot-words.c',
+  'text/differences.c',
   'text/dot.c',
   'text/findings.c',
   'text/labels.c',

@@ -119,8 +119,7 @@ int verb_validate(struct cli *cli)
 	p2p_json_strings(root, "files", policy->files);
 	p2p_json_strings(root, "skipped", policy->skipped);
 	p2p_json_strings(root, "warnings", policy->warnings);
-	EACH(warning, policy->warnings)
-		complain(EXIT_OK, "warning: %s", *warning);
+	print_warnings(policy->warnings);
 	p2p_policy_write(p2p_json_object(root, "policy"), policy);
 	if (cli->json || cli->arena.failed)
 		return print_json(result, EXIT_OK);

@@ -135,3 +135,20 @@ struct p2p_inputs p2p_engine_inputs(const struct p2p_engine *engine,
 		.date = time(NULL),
 	};
 }
+
+int p2p_engine_diagnose_file(struct p2p_engine *engine, struct p2p_arena *arena,
+			     const struct p2p_facts *facts, struct p2p_diagnosis *ret,
+			     struct p2p_error *err)
+{
+	static const struct p2p_state nothing_saved;
+	const struct p2p_snapshot *snap = p2p_snapshot_make(arena, facts, &engine->data.hardware);
+
+	if (!snap)
+		return p2p_fail_memory(err);
+
+	struct p2p_inputs inputs = p2p_engine_inputs(engine, snap, p2p_now());
+	inputs.ledger = &nothing_saved.ledger;
+	inputs.memory = &nothing_saved.memory;
+	inputs.pause = (struct p2p_pause){};
+	return p2p_diagnose(arena, &inputs, &engine->names, ret, err);
+}

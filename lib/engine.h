@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "diagnose.h"
 #include "plan/inputs.h"
 #include "source/kernel-log.h"
 #include "source/names.h"
@@ -55,3 +56,9 @@ void p2p_engine_read_history(struct p2p_engine *engine, struct p2p_facts *facts,
 /* The inputs for deciding about this snapshot, as things stand. */
 struct p2p_inputs p2p_engine_inputs(const struct p2p_engine *engine,
 				    const struct p2p_snapshot *snap, uint64_t now);
+
+/* Diagnoses another machine, or an earlier boot, by this policy and with none of the saved state.
+ */
+int p2p_engine_diagnose_file(struct p2p_engine *engine, struct p2p_arena *arena,
+			     const struct p2p_facts *facts, struct p2p_diagnosis *ret,
+			     struct p2p_error *err);

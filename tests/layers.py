@@ -23,9 +23,9 @@ LIBRARY = [
     "lib/check",
     "lib/judge",
     "lib/report",
-    "lib/compare",
     "lib/fix",
     "lib",
+    "lib/compare",
 ]
 PROGRAMS = ["daemon", "cli", "probe"]
 

@@ -2,7 +2,7 @@
 
 #include "compare/compare.h"
 
-/* What one machine says about one thing. */
+/* One machine's value for the trait that is being compared. */
 struct vote {
 	size_t machine;
 	struct p2p_trait trait;
@@ -12,13 +12,13 @@ struct comparison {
 	struct p2p_arena *arena;
 	const struct p2p_traits *machines;
 	size_t count;
-	size_t *next;       /* for each machine, the index of its first trait not yet compared */
-	struct vote *votes; /* on the thing in hand */
+	size_t *next; /* for each machine, the index of its first trait not yet compared */
+	struct vote *votes;
 	size_t vote_count;
 	struct p2p_differences differences;
 };
 
-/* NULL once it has no more. */
+/* NULL once all of the machine's traits have been compared. */
 static const struct p2p_trait *next_trait(const struct comparison *c, size_t machine)
 {
 	const struct p2p_traits *traits = &c->machines[machine];
@@ -119,44 +119,4 @@ struct p2p_differences p2p_compare(struct p2p_arena *arena, const struct p2p_tra
 		qsort(c.differences.items, c.differences.count, sizeof(*c.differences.items),
 		      difference_order);
 	return c.differences;
-}
-
-static const char *topic_of(struct p2p_arena *arena, const struct p2p_trait *trait)
-{
-	const struct p2p_subject *subject = trait->subject;
-	const char *noun = p2p_aspects[trait->aspect].noun;
-
-	if (!subject->name)
-		return noun;
-	if (noun)
-		return p2p_format(arena, "%s's %s", subject->name, noun);
-	if (trait->aspect == P2P_ASPECT_NIC)
-		return p2p_format(arena, "the NIC at %s", subject->device);
-
-	/* Once a GPU is lost, the next one has its label. */
-	if (trait->aspect == P2P_ASPECT_PEER)
-		return p2p_format(arena, "%s at %s", subject->name, subject->device);
-	return subject->name;
-}
-
-const char *p2p_difference_as_change(struct p2p_arena *arena,
-				     const struct p2p_difference *difference)
-{
-	const struct p2p_trait *new = &difference->found, *old = &difference->expected;
-	const char *prefix = p2p_aspects[new->aspect].prefix;
-
-	if (new->aspect == P2P_ASPECT_PEER || new->aspect == P2P_ASPECT_NIC)
-		return p2p_format(arena, "%s is now %s", topic_of(arena, new), new->value);
-	return p2p_format(arena, "%s %s%s to %s%s", topic_of(arena, new), prefix, old->value,
-			  prefix, new->value);
-}
-
-const char *p2p_difference_as_oddity(struct p2p_arena *arena,
-				     const struct p2p_difference *difference)
-{
-	const struct p2p_trait *odd = &difference->found;
-	const char *prefix = p2p_aspects[odd->aspect].prefix;
-
-	return p2p_format(arena, "%s is %s%s, the rest %s%s", topic_of(arena, odd), prefix,
-			  odd->value, prefix, difference->expected.value);
 }

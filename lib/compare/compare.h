@@ -2,6 +2,8 @@
 
 #pragma once
 
+/* Finds the traits in which machines differ from each other. */
+
 #include "compare/traits.h"
 
 /* One trait of one machine that is not as expected. */
@@ -15,7 +17,7 @@ struct p2p_differences {
 	size_t count;
 };
 
-/* Expects the most common value of each trait; in a tie, and so of two machines, the earliest's. */
+/* The expected value of a trait is the most common one. In a tie, the earliest machine wins. */
 struct p2p_differences p2p_compare(struct p2p_arena *arena, const struct p2p_traits *machines,
 				   size_t count);
 
@@ -25,11 +27,3 @@ static inline bool p2p_difference_is_for_worse(const struct p2p_difference *diff
 
 	return found->merit < expected->merit && (!found->saves_power || expected->saves_power);
 }
-
-/* "gpu0's BAR 32G to 256M" */
-const char *p2p_difference_as_change(struct p2p_arena *arena,
-				     const struct p2p_difference *difference);
-
-/* "gpu3's link is x8, the rest x16" */
-const char *p2p_difference_as_oddity(struct p2p_arena *arena,
-				     const struct p2p_difference *difference);

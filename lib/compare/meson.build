@@ -1,4 +1,7 @@
 lib_sources += files(
+  'boots.c',
+  'causes.c',
   'compare.c',
+  'fleet.c',
   'traits.c',
 )

@@ -4,7 +4,7 @@
 #include "cmdline/scrub.h"
 #include "model/link.h"
 
-const struct p2p_aspect_words p2p_aspects[] = {
+const struct p2p_aspect_names p2p_aspects[] = {
 	[P2P_ASPECT_BIOS] = { "firmware.version", "BIOS", "" },
 	[P2P_ASPECT_ABOVE_4G] = { "firmware.above-4g", "Above 4G Decoding", "" },
 	[P2P_ASPECT_KERNEL] = { "kernel.version", "kernel", "" },
@@ -74,7 +74,7 @@ bool p2p_kinds_agree(struct p2p_kind a, struct p2p_kind b)
 	       (has_all(a.gpus, b.gpus) || has_all(b.gpus, a.gpus));
 }
 
-/* If a number that both have would change its meaning, each has lost a bus instead. */
+/* A bus number that the two machines have in different positions means lost buses instead. */
 static bool is_renumbering(struct p2p_addresses ours, struct p2p_addresses theirs)
 {
 	for (size_t i = 0; i < ours.count; i++)
@@ -156,16 +156,16 @@ static const char *on_or_off(enum p2p_tristate state)
 	return state == P2P_YES ? "on" : "off";
 }
 
-static const char *words_that_matter(const struct p2p_inspection *in)
+static const char *audited_parameters(const struct p2p_inspection *in)
 {
-	struct p2p_strings words = {};
+	struct p2p_strings parameters = {};
 
 	if (!in->host->cmdline)
 		return NULL;
-	EACH(word, in->cmdline)
-		if (!word->for_init && p2p_parameter_is_audited(word->name))
-			P2P_APPEND(in->arena, words, word->text);
-	return TEXT(in, "[%s]", p2p_join(in->arena, words, " "));
+	EACH(parameter, in->cmdline)
+		if (!parameter->for_init && p2p_parameter_is_audited(parameter->name))
+			P2P_APPEND(in->arena, parameters, parameter->text);
+	return TEXT(in, "[%s]", p2p_join(in->arena, parameters, " "));
 }
 
 static void add_host(struct maker *m)
@@ -176,7 +176,7 @@ static void add_host(struct maker *m)
 	add_text(m, &machine, P2P_ASPECT_BIOS, host->bios);
 	add_text(m, &machine, P2P_ASPECT_ABOVE_4G, on_or_off(host->above_4g));
 	add_text(m, &machine, P2P_ASPECT_KERNEL, host->kernel);
-	add_text(m, &machine, P2P_ASPECT_CMDLINE, words_that_matter(m->in));
+	add_text(m, &machine, P2P_ASPECT_CMDLINE, audited_parameters(m->in));
 	if (p2p_source_provides(m->in, P2P_PROVIDES_CMDLINE))
 		add_text(m, &machine, P2P_ASPECT_LOCKDOWN, on_or_off(p2p_tristate(host->lockdown)));
 	add_text(m, &machine, P2P_ASPECT_NVIDIA, host->nvidia_version);
@@ -238,6 +238,7 @@ static void add_peer(struct maker *m, const struct p2p_peer *peer)
 	if (!subject)
 		return;
 	subject->name = COPY(m, "%s", peer->label);
+	subject->peer_count = m->in->peers.all.count;
 	add_presence(m, subject, P2P_ASPECT_PEER, peer->dev);
 	add(m, subject, P2P_ASPECT_ID, p2p_device_known_id(m->arena, peer->dev), 0);
 	if (fn->driver)
@@ -284,18 +285,19 @@ static void add_pair(struct maker *m, const struct p2p_pair *pair, enum p2p_verd
 	const struct p2p_subject *a = subject_of(m, pair->a), *b = subject_of(m, pair->b);
 	struct p2p_subject *both = p2p_alloc(m->arena, 1, sizeof(*both));
 
-	/* A verdict from fewer facts is compared only with its like. */
+	/* A verdict made without the IOMMU's mode is compared only with others made without it. */
 	bool is_informed = p2p_source_provides(m->in, P2P_PROVIDES_IOMMU_MODE);
 
 	if (!a || !b || !both || verdict == P2P_VERDICT_UNKNOWN)
 		return;
 	*both = (struct p2p_subject){
 		.place = COPY(m, "%s %s %d", a->place, b->place, is_informed),
-		.name = COPY(m, "the verdict on %s+%s", a->name, b->name),
+		.name = COPY(m, "%s+%s", a->name, b->name),
 		.device = a->device,
 		.peer = b->device,
+		.ends = { a, b },
 	};
-	/* To refuse is no better and no worse than to be unsafe. */
+	/* "refused" and "unsafe" have the same merit. */
 	unsigned merit = 1 + P2P_VERDICT_UNSAFE - MIN(verdict, P2P_VERDICT_UNSAFE);
 	bool saves_power = verdict == P2P_VERDICT_DEGRADED &&
 			   (may_have_shed_lanes(pair->a) || may_have_shed_lanes(pair->b));
@@ -349,7 +351,7 @@ struct p2p_traits p2p_traits_make(struct p2p_arena *arena, const struct p2p_insp
 					 results->judgements[pair - in->pairs.items].verdict);
 	}
 
-	/* The list grew in the inspection's arena, so that a fleet's keeps no slack. */
+	/* The list is copied at its final size, so that a fleet's arena holds no spare capacity. */
 	struct p2p_trait *items = p2p_alloc(arena, m.traits.count, sizeof(*items));
 	arena->failed |= in->arena->failed;
 	if (arena->failed || !m.traits.count)

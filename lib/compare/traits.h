@@ -6,7 +6,7 @@
 
 #include "judge/judge.h"
 
-/* In the order in which differences are told: causes before effects. */
+/* In the order in which differences are told: the whole machine's first, and verdicts last. */
 enum p2p_aspect {
 	P2P_ASPECT_BIOS,
 	P2P_ASPECT_ABOVE_4G,
@@ -31,29 +31,37 @@ enum p2p_aspect {
 	P2P_ASPECT_VERDICT,
 };
 
-struct p2p_aspect_words {
+static inline bool p2p_aspect_is_presence(enum p2p_aspect aspect)
+{
+	return aspect == P2P_ASPECT_PEER || aspect == P2P_ASPECT_NIC;
+}
+
+struct p2p_aspect_names {
 	const char *name;   /* public interface */
 	const char *noun;   /* for people */
 	const char *prefix; /* of a value, for people */
 };
 
-extern const struct p2p_aspect_words p2p_aspects[];
+extern const struct p2p_aspect_names p2p_aspects[];
 
 /* The machine, a device or a pair. */
 struct p2p_subject {
-	const char *place; /* the same on a machine whose buses have other numbers */
-	const char *name;  /* for people; NULL for the machine */
-	const char *device, *peer;
+	const char *place;         /* the same on a machine whose buses have other numbers */
+	const char *name;          /* for people; NULL for the machine */
+	const char *device, *peer; /* addresses, or NULL */
+	const struct p2p_subject *ends[2]; /* a pair's devices */
+	size_t peer_count;                 /* for a peer, how many its machine has; else 0 */
 };
 
 struct p2p_trait {
 	enum p2p_aspect aspect;
-	unsigned merit; /* more is better for P2P; 0 where no value is */
+	unsigned merit; /* more is better for P2P; 0 if no value is better than another */
 	const struct p2p_subject *subject;
 	const char *value;
 	bool saves_power; /* the value may be lower only because a GPU is idle */
 };
 
+/* The hardware by which machines are sorted into groups. */
 struct p2p_kind {
 	const char *board, *host_bridge; /* NULL for not known */
 	struct p2p_strings gpus;         /* each ID once */

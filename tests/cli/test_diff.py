@@ -1,6 +1,7 @@
 """p2pctl diff, between files and between boots."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -15,7 +16,7 @@ def node(*gpus, bus="0000:00", before=""):
     return f"bus {bus}\nhost 00.0\n{before}root 03.0\n up 00.0\n{ports}"
 
 
-GPU, AMD, NIC = "nvidia 00.0", "amd 00.0", "nic 00.0 rdma=mlx5_0"
+GPU, AMD, NIC = "nvidia 00.0", "amd 00.0", "nic 00.0 +infiniband/mlx5_0/node_type=1"
 NODE = node(GPU, GPU, GPU)
 
 
@@ -90,7 +91,7 @@ def test_one_file_is_compared_with_this_machine(machine, scratch):
     assert machine.p2pctl("diff", scratch / "old.json").status == 0
     machine.p2pctl("apply")
     result = machine.p2pctl("diff", scratch / "old.json")
-    assert result.status == 1 and "0000:02:00.0's ACS control 001d to 0000" in result.out
+    assert result.status == 1 and "ACS control of 4 devices went from 001d to 0000" in result.out
     assert "the verdict on gpu0+gpu1 degraded to good" in result.out and "worse" not in result.out
 
 
@@ -123,6 +124,86 @@ def test_a_fleet_is_compared_within_each_kind(capture, scratch):
     assert "4 alike lost.json: gpu2 at 0000:05:00.0 is missing, the rest present" in text
     assert "narrow0.json, narrow1.json: gpu2's link is x8, the rest x16" in text
     assert text.endswith("with GPUs 10de:2330 2 alike")
+
+
+def rack_node(cmdline="iommu=pt", every="", acs="0000", bios="1.2", **gpus):
+    """Four AMD GPUs on a switch. gpu2="..." gives that one options, and gpu2=None takes it out."""
+    lines = [f"/proc/cmdline ro {cmdline}", f"/sys/class/dmi/id/bios_version {bios}",
+             "host 00.0", "root 03.0", " up 00.0"]
+    for number in range(4):
+        lines.append(f"  down {number:02x}.0 acs={acs}")
+        if (options := gpus.get(f"gpu{number}", "")) is not None:
+            lines.append(f"   {AMD} {every} {options}")
+    return "\n".join(lines)
+
+
+@pytest.fixture
+def fleet(capture, scratch):
+    """The text about these machines, among a majority of good ones, with no line folded."""
+    def fleet(**machines):
+        good = capture("good", rack_node())
+        files = [capture(name, description) for name, description in machines.items()]
+        result = p2pctl("diff", *[good] * (len(files) + 2), *files)
+        assert result.status == 1
+        text = result.out.replace(f"{scratch}/", "").replace(".json", "").replace(",\n", ", ")
+        return re.sub(r"\n {6,}| {6,}", " ", text).splitlines()[1:]
+    return fleet
+
+
+NO_PT = {"cmdline": "", "every": "iommu=DMA"}
+
+
+@pytest.mark.parametrize("fault, lines", [
+    (NO_PT, ["  kernel parameter iommu=pt is missing, the rest present",
+             "    the IOMMU of every peer is translated, the rest passthrough",
+             "    the verdict on 6 pairs is degraded, the rest good"]),
+    ({"every": "bar=256M"}, ["  the BAR of every peer is 256M, the rest 32G",
+                             "    the verdict on 6 pairs is refused, the rest good"]),
+    ({"gpu1": "bar=256M", "gpu2": "bar=256M"},
+     ["  the BAR of gpu1, gpu2 is 256M, the rest 32G",
+      "    the verdict on 5 pairs is refused, the rest good"]),
+    ({"acs": "001d"}, ["  the ACS control of 4 devices is 001d, the rest 0000",
+                       "    the verdict on 6 pairs is degraded, the rest good"]),
+    ({"gpu1": None}, ["  gpu1 at 0000:04:00.0 is missing, the rest present"]),
+    ({"gpu1": None, "gpu2": None},
+     ["  gpu1 at 0000:04:00.0, gpu2 at 0000:05:00.0 are missing, the rest present"]),
+])
+def test_a_fault_that_machines_share_is_told_once(fleet, fault, lines):
+    assert fleet(a=rack_node(**fault), b=rack_node(**fault)) == ["a, b:", *lines]
+
+
+def test_a_cause_is_told_once_whatever_else_its_machines_have(fleet):
+    assert fleet(a=rack_node(**NO_PT), b=rack_node(**NO_PT, gpu3=None),
+                 c=rack_node("pcie_aspm=off", "iommu=DMA", bios="1.4")) == [
+        "a, b, c:",
+        "  kernel parameter iommu=pt is missing, the rest present",
+        "    the IOMMU of every peer is translated, the rest passthrough",
+        "    the verdict on 6 pairs is degraded, the rest good (on a, c)",
+        "    the verdict on gpu0+gpu1, gpu0+gpu2, gpu1+gpu2 is degraded, the rest good (on b)",
+        "b:",
+        "  gpu3 at 0000:06:00.0 is missing, the rest present",
+        "c:",
+        "  BIOS is 1.4, the rest 1.2",
+        "  kernel parameter pcie_aspm=off is present, the rest missing",
+    ]
+
+
+def test_a_gain_is_not_blamed_for_a_worse_verdict(fleet):
+    assert fleet(a=rack_node(acs="001d", gpu0="bar=64G bar-max=64G"))[1:3] == [
+        "  gpu0's BAR is 64G, the rest 32G",
+        "  the ACS control of 4 devices is 001d, the rest 0000"]
+
+
+def test_the_order_of_kernel_parameters_is_a_difference(capture):
+    result = p2pctl("diff", capture("a", change=host(cmdline="iommu=pt iommu=nopt")),
+                    capture("b", change=host(cmdline="iommu=nopt iommu=pt")))
+    assert "[iommu=pt iommu=nopt] to [iommu=nopt iommu=pt]" in result.out
+
+
+def test_json_still_lists_every_difference_of_a_cause(capture):
+    rows = p2pctl("diff", "--json", capture("a", rack_node()),
+                  capture("b", rack_node(**NO_PT))).json["differences"]
+    assert [row["what"] for row in rows] == ["kernel.cmdline"] + ["iommu"] * 4 + ["verdict"] * 6
 
 
 def test_a_node_that_has_lost_its_only_gpu_of_a_model_is_still_of_its_kind(capture):
@@ -214,7 +295,7 @@ def test_a_change_that_does_no_harm_is_no_finding(boot):
     assert boot(bios="1.4").p2pctl("diff").status == 0
 
 
-def test_a_worse_boot_is_one_alert_and_a_finding_until_it_is_mended(boot, start):
+def test_a_worse_boot_is_one_alert_and_a_finding_until_it_is_repaired(boot, start):
     boot()
     machine = boot(TRANSLATED, bios="1.4", keep=False)
     daemon = start(machine)
@@ -222,7 +303,8 @@ def test_a_worse_boot_is_one_alert_and_a_finding_until_it_is_mended(boot, start)
         assert machine.p2pctl("capture", "--keep").status == 0
     [finding] = findings(daemon.report(), "drift")
     assert (finding["code"], finding["severity"]) == ("drift.since-boot", "warn")
-    assert ": BIOS 1.2 to 1.4; gpu0's IOMMU passthrough to translated" in finding["summary"]
+    assert (": BIOS 1.2 to 1.4; the IOMMU of every peer went from passthrough to translated"
+            in finding["summary"])
     assert daemon.events("boot-worse") == ["boot-worse: " + finding["summary"]]
     assert machine.p2pctl("diff").out.startswith(finding["summary"].partition(":")[0])
 

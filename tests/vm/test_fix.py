@@ -232,7 +232,7 @@ def test_the_keys_that_fix_names_boot_the_old_line(machine):
 def test_that_boot_is_known_to_be_worse(machine):
     machine.sh("systemctl start p2pd-keep")
     [finding] = findings(machine.report(), "drift.since-boot")
-    change = "gpu0's IOMMU passthrough to translated"
+    change = "passthrough to translated"
     assert finding["severity"] == "warn" and change in finding["summary"]
     status, output = machine.attempt("p2pctl diff")
     assert status == 1 and change in output
