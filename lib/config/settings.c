@@ -7,156 +7,135 @@
 #include "config/read.h"
 #include "config/settings.h"
 
-/*
- * inih splits the text into sections, keys and values. We hand it one line at a time, because it
- * gives no line or column for a key, does not report an empty section, takes an indented line as a
- * continuation, and takes # for a comment only at the start of a line.
- */
+/* inih cuts a longer line in two, and reads the rest as a line of its own. */
+#define MAX_LINE (INI_MAX_LINE - 3)
+
 struct parser {
-	const char *path;
-	char *rest;
-	const char *line;
-	unsigned number;
+	struct p2p_arena *arena;
 	struct p2p_settings settings;
-	struct p2p_error *err;
-	int result;
+	struct p2p_error problem; /* the first; it lacks the file and line */
 };
 
-#define parser_fail(p, at, format, ...)                                                            \
-	((p)->result = p2p_fail((p)->err, -EINVAL, "%s:%u:%zu: " format, (p)->path, (p)->number,   \
-				(size_t)((at) - (p)->line) + 1, ##__VA_ARGS__))
-
-static const char *skip_blanks(const char *text)
+static int parse_choice(const char *const *choices, const char *what, const char *text,
+			struct p2p_error *err)
 {
-	return text + strspn(text, " \t");
-}
-
-static const char *value_start(const struct parser *p)
-{
-	return skip_blanks(p->line + strcspn(p->line, "=:") + 1);
-}
-
-static void check_section(struct parser *p, const char *start)
-{
-	static const char *const sections[] = { "Daemon", NULL };
-	struct p2p_label name = p2p_label("%.*s", (int)strcspn(start + 1, "]"), start + 1);
-	const char *rest = skip_blanks(strchr(start, ']') + 1);
-
-	if (p2p_word_index(sections, p2p_text_trim(name.text)) < 0)
-		parser_fail(p, start + 1, "unknown section '%s'; %s", name.text,
-			    p2p_word_hint(sections, name.text).text);
-	/* inih would drop it without a word. */
-	else if (*rest)
-		parser_fail(p, rest, "'%.40s' needs a line of its own, below [Daemon]", rest);
-}
-
-/* Moves on to the next line, which may end in LF, CR LF or CR. */
-static char *take_line(struct parser *p)
-{
-	char *line = p->rest;
-	char *end = line + strcspn(line, "\r\n");
-
-	if (startswith(end, "\r\n"))
-		p->rest = end + 2;
-	else if (*end)
-		p->rest = end + 1;
-	else
-		p->rest = NULL;
-	*end = '\0';
-	p->line = line;
-	p->number++;
-	return line;
-}
-
-/* The reader for inih: gives the next line without its indentation and comment. */
-static char *next_line(char *out, int size, void *userdata)
-{
-	struct parser *p = userdata;
-
-	if (!p->rest || p->result < 0)
-		return NULL;
-
-	char *line = take_line(p);
-	line[strcspn(line, "#;")] = '\0';
-
-	const char *start = p2p_text_trim(line);
-	if (*start == '[' && strchr(start, ']'))
-		check_section(p, start);
-	else if (*start && !strpbrk(start, "=:"))
-		parser_fail(p, start, "expected [Daemon] or Key=value");
-	if (snprintf(out, (size_t)size, "%s", start) >= size - 1)
-		parser_fail(p, start, "the line is too long");
-	return p->result < 0 ? NULL : out;
-}
-
-static int parse_word(struct parser *p, const char *const *words, const char *value)
-{
-	int index = p2p_word_index(words, value);
+	int index = p2p_word_index(choices, text);
 
 	if (index < 0)
-		parser_fail(p, value_start(p), "unknown value '%s'; %s", value,
-			    p2p_word_hint(words, value).text);
+		return p2p_fail(err, -EINVAL, "unknown %s '%s'; %s", what, text,
+				p2p_word_hint(choices, text).text);
 	return index;
 }
 
-static void parse_interval(struct parser *p, const char *value, uint64_t *ret)
+static int parse_interval(const char *value, uint64_t *ret, struct p2p_error *err)
 {
 	if (!p2p_parse_duration(value, ret) || *ret < 10 * MSEC || *ret > MINUTE * 60 * 24)
-		parser_fail(p, value_start(p),
-			    "'%s' is not a time from 10ms to 24h, such as 500ms, 1s or 2min",
-			    value);
+		return p2p_fail(err, -EINVAL,
+				"'%s' is not a time from 10ms to 24h, such as 500ms, 1s or 2min",
+				value);
+	return 0;
 }
 
-static void parse_mode(struct parser *p, const char *value)
+/* Of a repeated key the last value counts, as in systemd, but a stray line must not end an audit.
+ */
+static int parse_mode(const char *value, struct p2p_settings *settings, struct p2p_error *err)
 {
 	static const char *const modes[] = { "enforce", "audit", NULL };
-	int index = parse_word(p, modes, value);
 
-	p->settings.audit = index >= 0 && streq(modes[index], "audit");
+	int index = parse_choice(modes, "value", value, err);
+	if (index < 0)
+		return index;
+
+	bool audit = streq(modes[index], "audit");
+	if (settings->audit && !audit)
+		return p2p_fail(err, -EINVAL,
+				"Mode=enforce contradicts the Mode=audit above it; delete one");
+	settings->audit = audit;
+	return 0;
 }
 
-static void parse_log_level(struct parser *p, const char *value)
+static int parse_log_level(const char *value, struct p2p_settings *settings, struct p2p_error *err)
 {
 	/* In syslog's order, from LOG_ERR on. */
 	static const char *const levels[] = { "err", "warning", "notice", "info", "debug", NULL };
 
-	p->settings.log_level = LOG_ERR + parse_word(p, levels, value);
+	int index = parse_choice(levels, "value", value, err);
+	if (index < 0)
+		return index;
+	settings->log_level = LOG_ERR + index;
+	return 0;
 }
 
-static void unquote(char *out, size_t size, const char *value)
-{
-	int length = (int)strlen(value);
-
-	if (length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0])
-		snprintf(out, size, "%.*s", length - 2, value + 1);
-	else
-		snprintf(out, size, "%s", value);
-}
-
-/* Errors go to the parser's `result`, so inih is always told that all went well. */
-static int on_setting(void *userdata, const char *section, const char *key, const char *quoted)
+static int parse_setting(const char *section, const char *key, const char *value,
+			 struct p2p_settings *settings, struct p2p_error *err)
 {
 	static const char *const keys[] = { "Mode", "PollInterval", "RecheckInterval", "LogLevel",
 					    NULL };
-	struct parser *p = userdata;
-	int index = p2p_word_index(keys, key);
-	char value[200];
 
-	unquote(value, sizeof(value), quoted);
+	int index = parse_choice(keys, "key", key, err);
 	if (index < 0)
-		parser_fail(p, skip_blanks(p->line), "unknown key '%s'; %s", key,
-			    p2p_word_hint(keys, key).text);
-	else if (!section[0])
-		parser_fail(p, skip_blanks(p->line), "'%s' needs a [Daemon] line above it", key);
-	else if (streq(keys[index], "Mode"))
-		parse_mode(p, value);
-	else if (streq(keys[index], "PollInterval"))
-		parse_interval(p, value, &p->settings.poll_interval);
-	else if (streq(keys[index], "RecheckInterval"))
-		parse_interval(p, value, &p->settings.recheck_interval);
-	else
-		parse_log_level(p, value);
-	return 1;
+		return index;
+	if (!section[0])
+		return p2p_fail(err, -EINVAL, "'%s' needs a [Daemon] line above it", key);
+	if (streq(keys[index], "Mode"))
+		return parse_mode(value, settings, err);
+	if (streq(keys[index], "PollInterval"))
+		return parse_interval(value, &settings->poll_interval, err);
+	if (streq(keys[index], "RecheckInterval"))
+		return parse_interval(value, &settings->recheck_interval, err);
+	return parse_log_level(value, settings, err);
+}
+
+static int on_setting(void *userdata, const char *section, const char *key, const char *value)
+{
+	struct parser *p = userdata;
+	int length = (int)strlen(value);
+
+	if (length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0])
+		value = p2p_format(p->arena, "%.*s", length - 2, value + 1);
+	return !p->problem.code &&
+	       parse_setting(section, key, value, &p->settings, &p->problem) == 0;
+}
+
+/* Refuses what inih would drop in silence, since that could be a Mode=audit. */
+static int check_line(const char *line, struct p2p_error *err)
+{
+	static const char *const sections[] = { "Daemon", NULL };
+	const char *bracket = line[0] == '[' ? strchr(line, ']') : NULL;
+
+	if (strlen(line) > MAX_LINE)
+		return p2p_fail(err, -EINVAL, "the line is too long");
+	if (!bracket && line[0] && (strchr(line, '[') || !strpbrk(line, "=:")))
+		return p2p_fail(err, -EINVAL, "expected [Daemon] or Key=value");
+	if (!bracket)
+		return 0;
+	if (bracket[1])
+		return p2p_fail(err, -EINVAL, "'%.40s' needs a line of its own, below [Daemon]",
+				bracket + 1 + strspn(bracket + 1, " \t"));
+
+	struct p2p_label name = p2p_label("%.*s", (int)(bracket - line - 1), line + 1);
+	return parse_choice(sections, "section", p2p_text_trim(name.text), err);
+}
+
+/*
+ * Returns the number of the first bad line, or 0. Indentation and comments are taken out first:
+ * inih reads an indented line as more of the last value, and keeps a "# comment" after a value.
+ */
+static int parse_text(struct parser *p, char *text)
+{
+	struct p2p_strings lines = {};
+
+	/* A line ends in LF, CR LF or CR. */
+	for (char *cr = text; (cr = strchr(cr, '\r'));)
+		*cr = cr[1] == '\n' ? ' ' : '\n';
+	for (char *line; (line = strsep(&text, "\n"));) {
+		line[strcspn(line, "#;")] = '\0';
+		line = p2p_text_trim(line);
+		P2P_APPEND(p->arena, lines, line);
+		if (check_line(line, &p->problem) < 0)
+			return (int)lines.count;
+	}
+	return ini_parse_string(p2p_join(p->arena, lines, "\n"), on_setting, p);
 }
 
 int p2p_settings_parse(const char *path, struct p2p_buffer *text, struct p2p_settings *ret,
@@ -170,20 +149,18 @@ int p2p_settings_parse(const char *path, struct p2p_buffer *text, struct p2p_set
 	if (strlen(text->data) != text->size)
 		return p2p_fail(err, -EINVAL, "%s: not a text file: it holds NUL bytes", path);
 
-	struct parser p = {
-		.path = path, .rest = text->data, .settings = P2P_SETTINGS_DEFAULT, .err = err
-	};
-	int line = ini_parse_stream(next_line, &p, on_setting, &p);
-	if (p.result < 0)
-		return p.result;
-	if (line != 0)
-		return p2p_fail(err, -EINVAL, "%s:%d:1: expected [Daemon] or Key=value", path,
-				line);
+	AUTO(p2p_arena_done) struct p2p_arena arena = {};
+	struct parser p = { &arena, P2P_SETTINGS_DEFAULT };
+	int line = parse_text(&p, text->data);
+	if (arena.failed || line < 0)
+		return p2p_fail_memory(err);
+	if (line > 0)
+		return p2p_fail(err, -EINVAL, "%s:%d: %s", path, line, p.problem.text);
 	*ret = p.settings;
 	return 0;
 }
 
-/* Many services read such a folder, and a Mode=audit in it must not pass for enforce. */
+/* Many services read a .d folder. p2pd does not, and must not miss a Mode=audit in one. */
 static int refuse_drop_ins(const struct p2p_root *root, struct p2p_error *err)
 {
 	AUTO(p2p_arena_done) struct p2p_arena arena = {};

@@ -122,6 +122,8 @@ def test_a_broken_policy_fails_the_check_and_a_missing_file_is_bad_input(machine
         b"\xef\xbb\xbf[Daemon]\r\nMode = Audit\r\nPollInterval = 1.5s\r\n",
         b'[daemon]\n  mode="audit"  # for now\n  PollInterval=1.5 ; seconds\n#' + b"-" * 999,
         "[Daemon]\nMode=audit\nPollInterval=1.5s\n".encode("utf-16"),
+        b"[ Daemon ] # old Mac\r# off\rMode=audit\rPollInterval=1.5s\n",
+        b"[Daemon]\nMode=enforce\nPollInterval=2s\nMode=audit\nMode=audit\nPollInterval=1.5s",
     ],
 )
 def test_settings_spellings(machine, text):
@@ -136,15 +138,20 @@ def test_settings_spellings(machine, text):
 @pytest.mark.parametrize(
     "text, message",
     [
-        ("[Daemon]\nMode=audti", ":2:6: unknown value 'audti'; did you mean 'audit'"),
+        ("[Daemon]\nMode=audti", ":2: unknown value 'audti'; did you mean 'audit'"),
         (
             "[Daemon]\n\n PolInterval=1s",
-            ":3:2: unknown key 'PolInterval'; did you mean 'PollInterval'",
+            ":3: unknown key 'PolInterval'; did you mean 'PollInterval'",
         ),
-        ("[Deamon]\n", ":1:2: unknown section 'Deamon'; did you mean 'Daemon'"),
-        ("[Daemon]\nPollInterval=0", ":2:14: '0' is not a time"),
+        ("[Deamon]\n", ":1: unknown section 'Deamon'; did you mean 'Daemon'"),
+        ("[Daemon]\nPollInterval=0", ":2: '0' is not a time"),
         ("Mode=audit", "needs a [Daemon] line"),
-        ("[Daemon]\naudit", ":2:1: expected"),
+        ("[Daemon]\naudit", ":2: expected"),
+        ("[Daemon]\r\n\r\nMode=x\r\nLogLevel=y", ":3: unknown value 'x'"),
+        ("[Daemon]\nMode=audit\n[Daemon]\nmode=Enforce", ":4: Mode=enforce contradicts"),
+        ("[Daemon]\nLogLevel=info" + " " * 200 + "Mode=audit", ":2: the line is too long"),
+        ("\f[Daemon] Mode=audit", ":1: expected"),
+        ("[Daemon]\nLogLevel=info Mode=audit", ":2: unknown value"),
     ],
 )
 def test_settings_mistakes(machine, text, message):
