@@ -1,9 +1,22 @@
+# Each hook is one whole file, with records.sh in place of the line that reads it: libvirtd's
+# AppArmor profile limits what a hook may read, and Proxmox's is copied alone to a snippets folder.
+joined = {}
+foreach hook : ['libvirt-qemu', 'proxmox-hookscript']
+  joined += {hook: configure_file(
+    input: [hook + '.in', 'records.sh'],
+    output: hook + '.joined',
+    command: ['sed', '-e', '/^# shellcheck source=/d', '-e', '/^[.] .*records[.]sh/{',
+              '-e', 'r @INPUT1@', '-e', 'd', '-e', '}', '@INPUT0@'],
+    capture: true,
+  )}
+endforeach
 libvirt_hook = configure_file(
-  input: 'libvirt-qemu',
+  input: joined['libvirt-qemu'],
   output: 'libvirt-qemu',
   configuration: {'bindir': bindir},
 )
-install_data(libvirt_hook, 'proxmox-hookscript',
+install_data(libvirt_hook, joined['proxmox-hookscript'],
+  rename: ['libvirt-qemu', 'proxmox-hookscript'],
   install_dir: pkgdatadir / 'hooks',
   install_mode: 'rwxr-xr-x',
 )

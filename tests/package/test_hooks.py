@@ -12,10 +12,10 @@ from harness import BUILD, ENVIRONMENT, TOP, p2pctl, until
 A, B, C = "0000:05:00.0", "0000:06:00.0", "0000:41:00.0"
 UUID = "4b20d080-1b54-4048-85b3-a6a62d165c01"
 GUEST_SIDE = "<address type='pci' domain='0x0000' bus='0x7f' slot='0x00' function='0x0'/>"
-LIBVIRT_HOOK = TOP / "hooks/libvirt-qemu"
+LIBVIRT_HOOK = BUILD / "hooks/libvirt-qemu.joined"
 # As it was released, for administrators to copy to /etc/libvirt/hooks/qemu.d/p2pd.
 OLD_LIBVIRT_HOOK = TOP / "tests/package/libvirt-qemu-1.1.0"
-PROXMOX_HOOK = TOP / "hooks/proxmox-hookscript"
+PROXMOX_HOOK = BUILD / "hooks/proxmox-hookscript.joined"
 
 
 class Host:

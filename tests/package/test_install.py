@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import PORTS, TOP, until
+from harness import BUILD, PORTS, TOP, until
 from package.tools import copy_source, locked, run
 
 PREFIXES = ["/usr", "/usr/local"]
@@ -110,7 +110,7 @@ def test_the_libvirt_hook_is_switched_on_and_knows_where_p2pctl_is(installed):
     assert list(hook.parent.iterdir()) == [hook]
     assert hook.lstat().st_mode == stat.S_IFREG | 0o755
     assert hook.read_text() == (installed.tree / "share/p2pd/hooks/libvirt-qemu").read_text()
-    assert hook.read_text() == (TOP / "hooks/libvirt-qemu").read_text().replace(
+    assert hook.read_text() == (BUILD / "hooks/libvirt-qemu.joined").read_text().replace(
         "@bindir@", f"{installed.prefix}/bin")
 
 
