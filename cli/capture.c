@@ -4,7 +4,7 @@
 #include "client.h"
 #include "compare/boots.h"
 #include "look.h"
-#include "store/setback.h"
+#include "store/regression.h"
 #include "verbs.h"
 
 static int compare_and_keep(struct cli *cli)

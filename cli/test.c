@@ -239,6 +239,7 @@ static void keep_result(struct session *s, struct trial *trial)
 		.method = trial->answer.method,
 		.mb_per_s = trial->answer.mb_per_s,
 		.bytes = s->size,
+		.boot_id = in->host->boot_id,
 		.detail = trial_detail(cli, trial),
 		.conditions = p2p_transfer_conditions(&scratch, in->hardware, in->snap, from ?: to,
 						      from ? to : NULL),
@@ -254,10 +255,9 @@ static void keep_result(struct session *s, struct trial *trial)
 		return;
 	}
 
-	int r = p2p_transfer_save(&cli->engine->root, in->host->boot_id, &transfer);
-	if (r < 0) {
-		complain(EXIT_OK, "the results cannot be kept in " P2P_TRANSFERS_PATH ": %s",
-			 strerror(-r));
+	struct p2p_error err;
+	if (p2p_transfer_save(&cli->engine->root, &transfer, &err) < 0) {
+		complain(EXIT_OK, "the results cannot be kept: %s", err.text);
 		s->keeps_results = false;
 	} else if (transfer.result >= P2P_RESULT_ERROR) {
 		daemon_refresh(cli);

@@ -5,7 +5,7 @@
 #include "source/host.h"
 #include "source/sysfs.h"
 #include "store/fix-record.h"
-#include "store/setback.h"
+#include "store/regression.h"
 
 #define ALL_CLASSES (~0U)
 #define LOG_LIFETIME (10 * SECOND)

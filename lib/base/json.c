@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include <inttypes.h>
-
 #include "base/json.h"
 #include "base/number.h"
 
@@ -129,25 +127,4 @@ bool p2p_get_bool(json_object *object, const char *key)
 size_t p2p_get_length(json_object *array)
 {
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
-int p2p_json_parse_format(const char *text, const char *format, uint64_t version, json_object **ret,
-			  struct p2p_error *err)
-{
-	AUTO(json_object_putp) json_object *document = NULL;
-
-	int r = p2p_json_parse(text, &document, err);
-	if (r < 0)
-		return r;
-
-	uint64_t found = p2p_get_number(document, "version");
-	if (!streq(p2p_get_string(document, "format"), format) || found == 0)
-		return p2p_fail(err, -EINVAL, "JSON, but not a %s document", format);
-	if (found > version)
-		return p2p_fail(err, -EPROTONOSUPPORT,
-				"%s version %" PRIu64
-				" is newer than this program, which reads up to %" PRIu64,
-				format, found, version);
-	*ret = STEAL(document);
-	return 0;
 }

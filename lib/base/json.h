@@ -53,7 +53,3 @@ size_t p2p_get_length(json_object *array);
 		     item##_.index < p2p_get_length(item##_.of) &&                                 \
 		     ((item) = json_object_array_get_idx(item##_.of, item##_.index));              \
 		     item##_.index++)
-
-/* Parses a stored document, which must name this format, in a version up to `version`. */
-int p2p_json_parse_format(const char *text, const char *format, uint64_t version, json_object **ret,
-			  struct p2p_error *err);

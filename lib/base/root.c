@@ -7,11 +7,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "base/number.h"
 #include "base/root.h"
-
-/* A file's next text, until it is whole. Tools that read a folder pass over hidden names. */
-#define DRAFT_PREFIX ".p2pd-new-"
 
 int p2p_root_init(struct p2p_root *root, const char *path, struct p2p_error *err)
 {
@@ -191,66 +187,6 @@ int p2p_root_make_folder(const struct p2p_root *root, const char *path)
 		above = p2p_format(&scratch, "%s/%s", above, *name);
 	}
 	return p2p_root_open(root, path, O_RDONLY | O_DIRECTORY);
-}
-
-int p2p_write_all(int fd, const char *data, size_t size)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t written = write(fd, data + done, size - done);
-
-		if (written < 0)
-			return -errno;
-		done += (size_t)written;
-	}
-	return 0;
-}
-
-static int replace_at(int folder, const char *name, const char *text, mode_t mode)
-{
-	struct p2p_label temporary = p2p_label(DRAFT_PREFIX "%d", getpid());
-
-	unlinkat(folder, temporary.text, 0);
-
-	AUTO(closep)
-	int fd = openat(folder, temporary.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (fd >= 0 && p2p_write_all(fd, text, strlen(text)) == 0 && fchmod(fd, mode) == 0 &&
-	    fsync(fd) == 0 && renameat(folder, temporary.text, folder, name) == 0)
-		return fsync(folder) < 0 ? -errno : 0;
-
-	int r = -errno;
-	unlinkat(folder, temporary.text, 0);
-	return r;
-}
-
-int p2p_root_replace(const struct p2p_root *root, const char *path, const char *text, mode_t mode)
-{
-	const char *name = strrchr(path, '/') + 1;
-	AUTO(freep) char *above = strndup(path, (size_t)(name - 1 - path));
-
-	if (!above)
-		return -ENOMEM;
-	if (!text && !p2p_root_has(root, above))
-		return 0;
-
-	AUTO(closep) int folder = p2p_root_make_folder(root, above);
-	if (folder < 0)
-		return folder;
-	if (text)
-		return replace_at(folder, name, text, mode);
-	if (unlinkat(folder, name, 0) < 0 && errno != ENOENT)
-		return -errno;
-	return fsync(folder) < 0 ? -errno : 0;
-}
-
-void p2p_root_drop_drafts(const struct p2p_root *root, const char *path)
-{
-	AUTO(closedirp) DIR *folder = NULL;
-
-	if (p2p_root_open_folder(root, path, &folder) < 0)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		if (startswith(entry->d_name, DRAFT_PREFIX))
-			unlinkat(dirfd(folder), entry->d_name, 0);
 }
 
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *place)

@@ -30,23 +30,15 @@ bool p2p_root_has(const struct p2p_root *root, const char *path);
 
 int p2p_root_open_folder(const struct p2p_root *root, const char *path, DIR **ret);
 
-/* 1 for an entry, and 0 at the end. Hidden ones are passed over. */
+/* Returns 1 for an entry, and 0 at the end. Hidden entries are skipped. */
 int p2p_folder_next(DIR *folder, const struct dirent **ret);
 
-/* The sorted names in a folder, without hidden ones. */
+/* The sorted names in a folder, without hidden files. */
 int p2p_root_list(const struct p2p_root *root, const char *path, struct p2p_arena *arena,
 		  struct p2p_strings *ret_names);
 
-/* Opens a folder, and first makes it and those above it if need be. Anyone may read them. */
+/* Opens a folder, creating it and its parents with mode 0755 if they are missing. */
 int p2p_root_make_folder(const struct p2p_root *root, const char *path);
-
-int p2p_write_all(int fd, const char *data, size_t size);
-
-/* Replaces a file in one step, or removes it for NULL. On success that is on the disk. */
-int p2p_root_replace(const struct p2p_root *root, const char *path, const char *text, mode_t mode);
-
-/* Removes what a p2p_root_replace() that was killed has left in a folder. None may be running. */
-void p2p_root_drop_drafts(const struct p2p_root *root, const char *path);
 
 /* Removes a folder and all that is in it, as far as it can. It follows no link. */
 void p2p_root_remove_tree(const struct p2p_root *root, const char *path);
@@ -60,7 +52,7 @@ char *p2p_read_start(int fd, char *text, size_t size);
 char *p2p_root_read(const struct p2p_root *root, const char *path, char *text, size_t size);
 char *p2p_read_at(int folder, const char *name, char *text, size_t size);
 
-/* The same into an arena, and safe to print. */
+/* Like p2p_root_read(), but into an arena, and made safe to print. */
 const char *p2p_root_read_text(const struct p2p_root *root, struct p2p_arena *arena,
 			       const char *path);
 

@@ -184,7 +184,7 @@ static bool is_healthy(const struct p2p_report *report)
 static int store(const struct p2p_root *root, const char *path, const char *text,
 		 struct p2p_error *err)
 {
-	int r = text ? p2p_root_replace(root, path, text, 0644) : -ENOMEM;
+	int r = text ? p2p_file_replace(root, path, text, 0644) : -ENOMEM;
 
 	return r < 0 ? p2p_fail(err, r, "%s%s: %s", root->path, path, strerror(-r)) : 0;
 }

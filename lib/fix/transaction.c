@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/number.h"
 #include "fix/boot-change.h"
 #include "fix/transaction.h"
 
-#define LOCK_ATTEMPTS 300
-#define LOCK_PAUSE (100 * MSEC)
+#define LOCK_TIMEOUT (30 * SECOND)
 
 /* A killed fix of 1.1.0 left copies of generated files, whose kernels may be gone. */
 #define BACKUP_SUFFIX ".p2pd-old"
@@ -34,11 +32,8 @@ static int take_lock(struct p2p_transaction *t)
 	if (t->lock < 0)
 		return fail_on(t, t->lock, P2P_LIB);
 	fcntl(t->lock, F_SETFD, 0);
-	for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
-		if (flock(t->lock, LOCK_EX | LOCK_NB) == 0)
-			return 0;
-		usleep(LOCK_PAUSE);
-	}
+	if (p2p_file_lock(t->lock, LOCK_TIMEOUT) == 0)
+		return 0;
 	return p2p_fail(t->err, -EBUSY,
 			"another 'p2pctl fix', or a tool that it started, is still running");
 }
@@ -50,7 +45,7 @@ static void drop_backups(const struct p2p_fix_context *context, const char *fold
 	p2p_root_list(context->root, folder, context->arena, &names);
 	EACH(name, names)
 		if (streq(strrchr(*name, '.'), BACKUP_SUFFIX))
-			p2p_root_replace(context->root,
+			p2p_file_replace(context->root,
 					 p2p_format(context->arena, "%s/%s", folder, *name), NULL,
 					 0);
 }
@@ -58,11 +53,11 @@ static void drop_backups(const struct p2p_fix_context *context, const char *fold
 static void drop_drafts(const struct p2p_fix_context *context, struct p2p_file_changes files)
 {
 	p2p_root_remove_tree(context->root, P2P_DRAFTS);
-	p2p_root_drop_drafts(context->root, P2P_LIB);
+	p2p_file_drop_drafts(context->root, P2P_LIB);
 	EACH(file, files)
-		p2p_root_drop_drafts(context->root, p2p_file_change_folder(context->arena, file));
+		p2p_file_drop_drafts(context->root, p2p_file_change_folder(context->arena, file));
 	for (size_t i = 0; i < ELEMENTS(generated_folders); i++)
-		p2p_root_drop_drafts(context->root, generated_folders[i]);
+		p2p_file_drop_drafts(context->root, generated_folders[i]);
 }
 
 int p2p_transaction_begin(struct p2p_transaction *t, const struct p2p_fix_record *record)
@@ -113,7 +108,7 @@ static int write_file(const struct p2p_transaction *t, const struct p2p_file_cha
 	if (!streq(text, file->before))
 		return p2p_fail(t->err, -EBUSY, "%s%s has been changed meanwhile",
 				t->context->root->path, file->path);
-	r = p2p_root_replace(t->context->root, file->path, file->after, file->mode);
+	r = p2p_file_replace(t->context->root, file->path, file->after, file->mode);
 	if (r < 0)
 		return fail_on(t, r, file->path);
 	t->callbacks->file_written(t->callbacks->userdata, file);

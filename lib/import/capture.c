@@ -10,9 +10,12 @@
 #include "cmdline/cmdline.h"
 #include "cmdline/scrub.h"
 #include "source/infer.h"
+#include "store/record.h"
 
 #define FORMAT "p2pd-capture"
-#define VERSION 1
+
+static const struct p2p_field facts_fields[] = { {} };
+static const struct p2p_record_format format = { FORMAT, 1, facts_fields };
 
 #define HOST(member) P2P_FIELD(#member, struct p2p_host, member)
 #define HOST_FACT(member) P2P_WORD_FIELD(#member, struct p2p_host, member, p2p_tristate_names)
@@ -188,13 +191,11 @@ static void write_device(struct p2p_json to, const struct p2p_function *fn)
 json_object *p2p_capture_make(const struct p2p_facts *facts, const char *const *names)
 {
 	AUTO(p2p_arena_done) struct p2p_arena arena = {};
-	struct p2p_json root = p2p_json_root(&arena.failed);
+	struct p2p_json root = p2p_record_write(&format, facts, &arena.failed);
 	AUTO(json_object_putp) json_object *document = root.node;
 	struct p2p_host host = facts->host;
 
 	host.cmdline = p2p_cmdline_scrub(&arena, host.cmdline, host.hostname);
-	p2p_json_string(root, "format", FORMAT);
-	p2p_json_number(root, "version", VERSION);
 	p2p_json_bool(root, "complete", !facts->incomplete);
 	p2p_fields_write(p2p_json_object(root, "host"), host_fields, &host);
 
@@ -366,7 +367,7 @@ int p2p_capture_parse(struct p2p_buffer *file, const struct p2p_hardware *hw,
 	int r = check_size(text, err);
 	if (r < 0)
 		return r;
-	r = p2p_json_parse_format(text, FORMAT, VERSION, &document, err);
+	r = p2p_record_parse(&format, text, facts, &facts->arena, &document, err);
 	if (r < 0)
 		return r;
 	r = p2p_fields_read(p2p_get(document, "host"), host_fields, &facts->host, &facts->arena,

@@ -36,7 +36,7 @@ struct p2p_transfer {
 	enum p2p_method method;
 	uint64_t mb_per_s; /* 0 if it was not measured */
 	uint64_t bytes;    /* in one move */
-	const char *detail;
+	const char *detail, *boot_id;
 	const char *conditions; /* from p2p_transfer_conditions() */
 };
 

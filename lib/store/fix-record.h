@@ -6,10 +6,9 @@
 
 #include <sys/types.h>
 
-#include "base/root.h"
 #include "model/boot.h"
+#include "store/file.h"
 
-#define P2P_LIB "/var/lib/p2pd"
 #define P2P_FIX_RECORD "fix.json"
 
 /* The texts are the files' own bytes, and not safe to print. */

@@ -1,7 +1,8 @@
 lib_sources += files(
+  'file.c',
   'fix-record.c',
-  'paused-devices.c',
-  'setback.c',
+  'record.c',
+  'regression.c',
   'state.c',
   'store.c',
   'transfers.c',

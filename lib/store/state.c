@@ -3,18 +3,17 @@
 /* In the file, a device's ledger entry and its history share one object. */
 
 #include "store/state.h"
-#include "base/fields.h"
-
-#define FORMAT "p2pd-state"
-#define VERSION 1
+#include "store/record.h"
 
 #define STATE(key, member) P2P_FIELD(key, struct p2p_state, member)
 static const struct p2p_field state_fields[] = {
+	STATE("boot_id", boot_id),
 	STATE("repairs", ledger.repairs),
 	STATE("boot_reported", memory.boot_reported),
 	STATE("lost", ledger.lost),
 	{},
 };
+static const struct p2p_record_format format = { "p2pd-state", 1, state_fields };
 
 #define ENTRY(key, member) P2P_FIELD(key, struct p2p_ledger_entry, member)
 static const struct p2p_field entry_fields[] = {
@@ -73,14 +72,8 @@ json_object *p2p_state_to_json(const struct p2p_state *state)
 	const struct p2p_table *entries = &state->ledger.entries,
 			       *histories = &state->memory.histories;
 	bool failed = false;
-	struct p2p_json root = p2p_json_root(&failed);
+	struct p2p_json root = p2p_record_write(&format, state, &failed);
 	AUTO(json_object_putp) json_object *document = root.node;
-
-	p2p_json_string(root, "format", FORMAT);
-	p2p_json_number(root, "version", VERSION);
-	if (state->boot_id)
-		p2p_json_string(root, "boot_id", state->boot_id);
-	p2p_fields_write(root, state_fields, state);
 
 	struct p2p_json devices = p2p_json_array(root, "devices");
 	EACH(row, histories->rows) {
@@ -128,8 +121,10 @@ static int parse_device(struct p2p_state *state, json_object *object, struct p2p
 int p2p_state_parse(struct p2p_state *state, const char *text, struct p2p_error *err)
 {
 	AUTO(json_object_putp) json_object *document = NULL;
+	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+	struct p2p_state stored = {};
 
-	int r = p2p_json_parse_format(text, FORMAT, VERSION, &document, err);
+	int r = p2p_record_parse(&format, text, &stored, &scratch, &document, err);
 	if (r < 0)
 		return r;
 	if (!json_object_is_type(p2p_get(document, "devices"), json_type_array))
@@ -137,9 +132,8 @@ int p2p_state_parse(struct p2p_state *state, const char *text, struct p2p_error 
 	if (!streq(p2p_get_string(document, "boot_id"), state->boot_id ?: ""))
 		return 0;
 
-	r = p2p_fields_read(document, state_fields, state, &state->ledger.entries.arena, err);
-	if (r < 0)
-		return r;
+	stored.boot_id = state->boot_id;
+	*state = stored;
 	EACH_JSON(item, p2p_get(document, "devices")) {
 		r = parse_device(state, item, err);
 		if (r < 0)

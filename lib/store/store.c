@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include <stdio.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
-#include "store/paused-devices.h"
+#include "store/record.h"
 #include "store/store.h"
 
 #define STATUS_FILE "status.json"
@@ -14,6 +12,18 @@
 #define SAVED_FILE "saved" /* says that there has been a state file in this boot */
 #define MAX_BYTES (256 * MIB)
 #define CREATE (O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
+
+/* The paused devices are kept apart from state.json, so that they outlive damage to that file. */
+static const struct p2p_field place_fields[] = {
+	P2P_FIELD("address", struct p2p_place, address),
+	P2P_FIELD("path", struct p2p_place, path),
+	{},
+};
+static const struct p2p_field pause_fields[] = {
+	P2P_LIST_FIELD("devices", struct p2p_pause, devices, place_fields),
+	{},
+};
+static const struct p2p_record_format pause_format = { "p2pd-paused-devices", 1, pause_fields };
 
 static int store_fail(const struct p2p_store *store, struct p2p_error *err, int code,
 		      const char *name)
@@ -65,40 +75,14 @@ static bool state_is_in_place(const struct p2p_store *store)
 	       streq(p2p_text_trim(text.data), store->saved);
 }
 
-static int write_line(int fd, const char *text)
-{
-	size_t length = strlen(text);
-
-	if (p2p_write_all(fd, text, length) < 0)
-		return -1;
-	if (length == 0 || text[length - 1] == '\n')
-		return 0;
-	return (int)write(fd, "\n", 1);
-}
-
-/*
- * Returns the new file, open and write-locked. That lock is how a reader tells a running daemon's
- * report from a dead one's. It is taken before anyone else can open the file.
+/* Returns the new file. Holding it open is what tells a running daemon's report from a dead one's.
  */
 static int replace_file(struct p2p_store *store, const char *name, const char *text,
 			struct p2p_error *err)
 {
-	const struct flock lock = { .l_type = F_WRLCK };
-	const char *temporary = ".new";
+	int fd = store->lock < 0 ? -ENOLCK : p2p_file_publish(store->folder, name, text);
 
-	if (store->lock < 0)
-		return store_fail(store, err, -ENOLCK, name);
-	unlinkat(store->folder, temporary, 0);
-
-	int fd = openat(store->folder, temporary, O_WRONLY | O_EXCL | CREATE, 0600);
-	if (fd >= 0 && write_line(fd, text) >= 0 && fcntl(fd, F_OFD_SETLK, &lock) == 0 &&
-	    fchmod(fd, 0644) == 0 && renameat(store->folder, temporary, store->folder, name) == 0)
-		return fd;
-
-	int r = store_fail(store, err, -errno, name);
-	closep(&fd);
-	unlinkat(store->folder, temporary, 0);
-	return r;
+	return fd < 0 ? store_fail(store, err, fd, name) : fd;
 }
 
 static int remove_file(const struct p2p_store *store, const char *name, struct p2p_error *err)
@@ -115,8 +99,10 @@ static int save_paused_devices(struct p2p_store *store, struct p2p_error *err)
 	if (!store->pause.devices.count)
 		return remove_file(store, PAUSED_DEVICES_FILE, err);
 
-	AUTO(json_object_putp) json_object *document = p2p_places_to_json(store->pause.devices);
-	const char *text = document ? p2p_json_text(document, false) : NULL;
+	bool failed = false;
+	AUTO(json_object_putp)
+	json_object *document = p2p_record_write(&pause_format, &store->pause, &failed).node;
+	const char *text = failed ? NULL : p2p_json_text(document, false);
 	if (!text)
 		return p2p_fail_memory(err);
 
@@ -181,7 +167,7 @@ static int take_lock(struct p2p_store *store, struct p2p_error *err)
 	fd_replace(&store->lock, openat(store->folder, "lock", O_RDONLY | CREATE, 0600));
 	if (store->lock < 0)
 		return store_fail(store, err, -errno, "lock");
-	if (flock(store->lock, LOCK_EX | LOCK_NB) < 0) {
+	if (p2p_file_lock(store->lock, 0) < 0) {
 		fd_replace(&store->lock, -1);
 		return p2p_fail(err, -EBUSY, "%s" P2P_RUN "/lock is held by another p2pd or p2pctl",
 				store->root->path);
@@ -198,19 +184,30 @@ int p2p_store_lock(struct p2p_store *store, struct p2p_error *err)
 	return save_pause(store, err);
 }
 
+static bool places_are_valid(struct p2p_places places)
+{
+	p2p_address address;
+
+	EACH(place, places)
+		if (!place->address || !place->path || !p2p_address_parse(place->address, &address))
+			return false;
+	return places.count > 0;
+}
+
 static void load_pause(struct p2p_store *store)
 {
-	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
+	const char *path = P2P_RUN "/" PAUSED_DEVICES_FILE;
 	struct p2p_error err;
 
 	store->pause =
 		(struct p2p_pause){ .all = p2p_root_has(store->root, P2P_RUN "/" PAUSE_FILE) };
-	if (!p2p_root_has(store->root, P2P_RUN "/" PAUSED_DEVICES_FILE))
+	if (!p2p_root_has(store->root, path))
 		return;
 	/* If the list is damaged, any switch may have been on it. */
-	if (p2p_root_read_all(store->root, P2P_RUN "/" PAUSED_DEVICES_FILE, MAX_BYTES, &text) < 0 ||
-	    p2p_places_parse(&store->pause_arena, text.data, &store->pause.devices, &err) < 0)
-		store->pause.all = true;
+	if (p2p_record_load(&pause_format, store->root, path, &store->pause, &store->pause_arena,
+			    &err) < 0 ||
+	    !places_are_valid(store->pause.devices))
+		store->pause = (struct p2p_pause){ .all = true };
 }
 
 bool p2p_store_has_state(const struct p2p_root *root)
@@ -283,7 +280,7 @@ int p2p_store_publish(struct p2p_store *store, const char *report, const char *m
 
 void p2p_store_forget(struct p2p_store *store)
 {
-	/* In this order, so that a state file is never missed, and the pause is the last to go. */
+	/* The marks go before the state file, or it would count as lost. The pause goes last. */
 	static const char *const names[] = { METRICS_FILE, STATUS_FILE, SAVED_FILE, P2P_STATE_FILE,
 					     PAUSE_FILE };
 
@@ -296,9 +293,8 @@ int p2p_store_read_report(const struct p2p_root *root, struct p2p_buffer *ret)
 	/* The file may be replaced, and so unlocked, just after we open it. */
 	for (int attempt = 0; attempt < 3; attempt++) {
 		AUTO(closep) int fd = p2p_root_open(root, P2P_RUN "/" STATUS_FILE, O_RDONLY);
-		struct flock lock = { .l_type = F_RDLCK };
 
-		if (fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_WRLCK)
+		if (fd >= 0 && p2p_file_is_live(fd))
 			return p2p_read_all(fd, MAX_BYTES, ret);
 	}
 	return -ESRCH;

@@ -2,11 +2,10 @@
 
 #pragma once
 
-#include "base/root.h"
 #include "plan/pause.h"
+#include "store/file.h"
 #include "store/state.h"
 
-#define P2P_RUN "/run/p2pd"
 #define P2P_PRIVATE_SOCKET "private"
 #define P2P_STATE_FILE "state.json"
 #define P2P_STATE_PATH P2P_RUN "/" P2P_STATE_FILE
@@ -25,8 +24,8 @@ void p2p_store_init(struct p2p_store *store, const struct p2p_root *root);
 void p2p_store_done(struct p2p_store *store);
 
 /*
- * Makes us the one writer, or fails with EBUSY. Call it before each pass: it also puts back what
- * someone has deleted.
+ * Makes this process the only writer, or fails with EBUSY. Call it before each pass: it also
+ * restores any of these files that someone has deleted.
  */
 int p2p_store_lock(struct p2p_store *store, struct p2p_error *err);
 
@@ -45,8 +44,8 @@ int p2p_store_publish(struct p2p_store *store, const char *report, const char *m
 
 /*
  * Leaves /run/p2pd as if p2pd had not run in this boot, but for the pauses of devices and the
- * results of tests. It is for once every original is back, and does nothing unless we are the
- * writer.
+ * results of tests. Call it only once every port has its original value back. It does nothing
+ * unless this process is the writer.
  */
 void p2p_store_forget(struct p2p_store *store);
 

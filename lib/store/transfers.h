@@ -12,6 +12,6 @@
 /* A file that is damaged, of another boot or of a later version is no result. */
 void p2p_transfers_read(const struct p2p_root *root, struct p2p_facts *facts);
 
-int p2p_transfer_save(const struct p2p_root *root, const char *boot_id,
-		      const struct p2p_transfer *transfer);
+int p2p_transfer_save(const struct p2p_root *root, const struct p2p_transfer *transfer,
+		      struct p2p_error *err);
 void p2p_transfer_forget(const struct p2p_root *root, const struct p2p_transfer *transfer);

@@ -50,7 +50,7 @@ static void write_config(struct fake *m, struct p2p_arena *arena, const char *pa
 {
 	const char *text = p2p_format(arena, "menuentry 'a' {\nlinux /k %s\n}\n%s", line, rest);
 
-	ck_assert_int_eq(p2p_root_replace(&m->engine->root, path, text, 0644), 0);
+	ck_assert_int_eq(p2p_file_replace(&m->engine->root, path, text, 0644), 0);
 }
 
 /* `reason` is "" if the draft is to pass. */

@@ -7,7 +7,7 @@
 #include "base/root.h"
 #include "model/facts.h"
 
-/* A file that is missing or damaged tells of no setback. */
+/* A file that is missing or damaged means that there is no regression. */
 struct p2p_setback p2p_setback_load(const struct p2p_root *root, struct p2p_arena *arena);
 
 /* With no summary, it removes the file. */

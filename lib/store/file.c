@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/number.h"
+#include "store/file.h"
+
+/* The name of a file that is still being written. Tools that read a folder skip hidden names. */
+#define DRAFT_PREFIX ".p2pd-new-"
+#define LOCK_INTERVAL (100 * MSEC)
+
+static bool write_text(int fd, const char *text)
+{
+	for (size_t left = strlen(text); left > 0;) {
+		ssize_t written = write(fd, text, left);
+
+		if (written < 0)
+			return false;
+		text += written;
+		left -= (size_t)written;
+	}
+	return true;
+}
+
+/* The lock is taken while only we can open the file, so that no reader can prevent it. */
+static bool finish_live(int fd, const char *text)
+{
+	const struct flock lock = { .l_type = F_WRLCK };
+
+	if (text[0] && text[strlen(text) - 1] != '\n' && !write_text(fd, "\n"))
+		return false;
+	return fcntl(fd, F_OFD_SETLK, &lock) == 0;
+}
+
+/* Returns the new file. */
+static int replace_at(int folder, const char *name, const char *text, mode_t mode, bool durable)
+{
+	const struct p2p_label draft = p2p_label(DRAFT_PREFIX "%d", durable ? getpid() : 0);
+
+	unlinkat(folder, draft.text, 0);
+
+	int fd = openat(folder, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd >= 0 && write_text(fd, text) && (durable || finish_live(fd, text)) &&
+	    fchmod(fd, mode) == 0 && (!durable || fsync(fd) == 0) &&
+	    renameat(folder, draft.text, folder, name) == 0)
+		return fd;
+
+	int r = -errno;
+	closep(&fd);
+	unlinkat(folder, draft.text, 0);
+	return r;
+}
+
+int p2p_file_replace(const struct p2p_root *root, const char *path, const char *text, mode_t mode)
+{
+	const char *name = strrchr(path, '/') + 1;
+	AUTO(freep) char *above = strndup(path, (size_t)(name - 1 - path));
+
+	if (!above)
+		return -ENOMEM;
+	if (!text && !p2p_root_has(root, above))
+		return 0;
+
+	AUTO(closep) int folder = p2p_root_make_folder(root, above);
+	if (folder < 0)
+		return folder;
+	if (text) {
+		AUTO(closep) int fd = replace_at(folder, name, text, mode, true);
+
+		if (fd < 0)
+			return fd;
+	} else if (unlinkat(folder, name, 0) < 0 && errno != ENOENT) {
+		return -errno;
+	}
+	return fsync(folder) < 0 ? -errno : 0;
+}
+
+int p2p_file_publish(int folder, const char *name, const char *text)
+{
+	return replace_at(folder, name, text, 0644, false);
+}
+
+bool p2p_file_is_live(int fd)
+{
+	struct flock lock = { .l_type = F_RDLCK };
+
+	return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_WRLCK;
+}
+
+void p2p_file_drop_drafts(const struct p2p_root *root, const char *folder)
+{
+	AUTO(closedirp) DIR *entries = NULL;
+
+	if (p2p_root_open_folder(root, folder, &entries) < 0)
+		return;
+	for (const struct dirent *entry; (entry = readdir(entries));)
+		if (startswith(entry->d_name, DRAFT_PREFIX))
+			unlinkat(dirfd(entries), entry->d_name, 0);
+}
+
+int p2p_file_lock(int fd, uint64_t timeout)
+{
+	for (uint64_t waited = 0; flock(fd, LOCK_EX | LOCK_NB) < 0; waited += LOCK_INTERVAL) {
+		if (waited >= timeout)
+			return -EBUSY;
+		usleep(LOCK_INTERVAL);
+	}
+	return 0;
+}
