@@ -77,22 +77,24 @@ static struct gpu *cuda_open(p2p_address address, bool force)
 
 	gpu->address = p2p_address_label(address);
 
-	/* Before we have a context there, which would count as a user. */
+	/* Count its users first: a context of our own would be one. */
 	gpu->nvml = nvml_find(label);
 	if (nvml_uses_mig(gpu->nvml))
 		conclude(P2P_RESULT_SKIPPED, "%s is in MIG mode, which has no P2P", label);
 	if (!force && nvml_count_users(gpu->nvml))
 		conclude(P2P_RESULT_SKIPPED, P2P_GPU_IN_USE, label);
 
-	if (!library)
+	if (!library) {
+		nvml_move_near(gpu->nvml);
 		load_library();
+	}
 	if (TRY(cuDeviceGetByPCIBusId, &gpu->device, label) != CUDA_SUCCESS)
 		conclude(P2P_RESULT_SKIPPED, "CUDA has no GPU at %s", label);
 	create_context(gpu);
 	return gpu;
 }
 
-/* Without this a copy between them would still succeed, by way of the host's memory. */
+/* Without peer access, CUDA would silently route a copy through host memory. */
 static void enable_access(struct gpu *gpu, struct gpu *peer)
 {
 	int can = 0;
@@ -101,7 +103,8 @@ static void enable_access(struct gpu *gpu, struct gpu *peer)
 	if (!can)
 		conclude(P2P_RESULT_REFUSED, "NVIDIA's driver gives %s no access to %s: %s",
 			 gpu->address.text, peer->address.text,
-			 nvml_refusal(gpu->nvml, peer->nvml) ?: "it gives no reason");
+			 p2p_nvml_refusal(nvml_pair_status(gpu->nvml, peer->nvml))
+				 ?: "it gives no reason");
 
 	MUST(cuCtxSetCurrent, gpu->context);
 	int error = TRY(cuCtxEnablePeerAccess, peer->context, 0);
@@ -116,7 +119,7 @@ static void cuda_connect(struct gpu *a, struct gpu *b)
 {
 	enable_access(a, b);
 	enable_access(b, a);
-	if (nvml_joined_by_nvlink(a->nvml, b->nvml))
+	if (nvml_pair_status(a->nvml, b->nvml) == P2P_NVML_NVLINK)
 		tell(P2P_PROBE_FABRIC, "NVLink");
 }
 

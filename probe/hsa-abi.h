@@ -44,6 +44,11 @@ enum {
 	HSA_FENCE_SCOPE_SYSTEM = 2,
 };
 
+/* From releases after ROCm 5.2, whose headers the test uses. */
+#define HSA_AMD_AGENT_INFO_NEAREST_CPU 0xA113
+#define HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_EXTENDED_SCOPE_FINE_GRAINED 8
+#define HSA_AMD_MEMORY_POOL_UNCACHED_FLAG 8
+
 /* An agent, pool, signal, reader, executable or symbol. */
 typedef struct {
 	uint64_t handle;

@@ -12,11 +12,12 @@
 	 HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |                       \
 	 HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE)
 
-/* The host has one too, with just an agent and pools. */
+/* The host is described by this struct too, with only an agent and pools. */
 struct gpu {
 	p2p_address address;
 	hsa_handle agent;
-	hsa_handle coarse_pool, fine_pool, argument_pool; /* zero if it has none */
+	char name[64]; /* of its architecture, such as gfx1201 */
+	hsa_handle coarse_pool, fine_pool, uncached_pool, argument_pool; /* zero if it has none */
 	hsa_handle done;
 	hsa_queue_t *queue;
 	uint64_t kernels[KERNEL_COUNT];
@@ -69,9 +70,21 @@ static int visit_pool(hsa_handle pool, void *data)
 		keep_first(&owner->coarse_pool, pool);
 	if (flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED)
 		keep_first(&owner->fine_pool, pool);
+	if (flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_EXTENDED_SCOPE_FINE_GRAINED)
+		keep_first(&owner->uncached_pool, pool);
 	if (flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT)
 		keep_first(&owner->argument_pool, pool);
 	return HSA_STATUS_SUCCESS;
+}
+
+/* A NUMA node without memory has no pools, and leaves the earlier choice in place. */
+static void use_host_memory_of(hsa_handle cpu)
+{
+	struct gpu node = { .agent = cpu };
+
+	MUST(hsa_amd_agent_iterate_memory_pools, cpu, visit_pool, &node);
+	if (node.argument_pool.handle)
+		host = node;
 }
 
 static int visit_agent(hsa_handle agent, void *data)
@@ -79,10 +92,8 @@ static int visit_agent(hsa_handle agent, void *data)
 	struct gpu *gpu = data;
 	uint32_t type = agent_number(agent, HSA_AGENT_INFO_DEVICE);
 
-	if (type == HSA_DEVICE_TYPE_CPU && !host.argument_pool.handle) {
-		host.agent = agent;
-		MUST(hsa_amd_agent_iterate_memory_pools, agent, visit_pool, &host);
-	}
+	if (type == HSA_DEVICE_TYPE_CPU && !host.argument_pool.handle)
+		use_host_memory_of(agent);
 	if (type != HSA_DEVICE_TYPE_GPU)
 		return HSA_STATUS_SUCCESS;
 
@@ -95,9 +106,13 @@ static int visit_agent(hsa_handle agent, void *data)
 
 static void load_library(void)
 {
-	/* No GPU may be hidden, copies must use the engines, and mailboxes need the fine pool. */
+	/* GPUs are found by address, so none may be hidden. */
 	unsetenv("ROCR_VISIBLE_DEVICES");
+	/* Copies must run on the source GPU's copy engine. */
 	unsetenv("HSA_ENABLE_SDMA");
+	unsetenv("HSA_ENABLE_PEER_SDMA");
+	unsetenv("HSA_REV_COPY_DIR");
+	/* Mailboxes may need the fine-grained pool, which is otherwise hidden on PCIe. */
 	setenv("HSA_FORCE_FINE_GRAIN_PCIE", "1", true);
 	library = library_open("libhsa-runtime64.so.1");
 
@@ -113,14 +128,20 @@ static void load_library(void)
 static struct gpu *hsa_open(p2p_address address, bool force)
 {
 	struct gpu *gpu = &gpus[gpu_count++];
+	hsa_handle nearest_cpu;
 
 	if (!library)
 		load_library();
 	gpu->address = address;
 	MUST(hsa_iterate_agents, visit_agent, gpu);
 	if (!gpu->agent.handle)
-		conclude(P2P_RESULT_SKIPPED, "ROCm has no GPU at %s",
+		conclude(P2P_RESULT_SKIPPED,
+			 "ROCm has no GPU at %s; it leaves out a chip that is newer than itself",
 			 p2p_address_label(address).text);
+	if (TRY(hsa_agent_get_info, gpu->agent, HSA_AMD_AGENT_INFO_NEAREST_CPU, &nearest_cpu) ==
+	    HSA_STATUS_SUCCESS)
+		use_host_memory_of(nearest_cpu);
+	MUST(hsa_agent_get_info, gpu->agent, HSA_AGENT_INFO_NAME, gpu->name);
 	MUST(hsa_amd_agent_iterate_memory_pools, gpu->agent, visit_pool, gpu);
 	if (!gpu->coarse_pool.handle || !host.fine_pool.handle)
 		conclude(P2P_RESULT_SKIPPED, "ROCm offers no memory to test %s with",
@@ -153,12 +174,12 @@ static void hsa_connect(struct gpu *a, struct gpu *b)
 	require_access(b, a);
 }
 
-static void *allocate_from(const struct gpu *owner, hsa_handle pool, size_t size)
+static void *allocate_from(const struct gpu *owner, hsa_handle pool, size_t size, uint32_t flags)
 {
 	hsa_handle agents[ELEMENTS(gpus)];
 	void *pointer = NULL;
 
-	int status = TRY(hsa_amd_memory_pool_allocate, pool, size, 0, &pointer);
+	int status = TRY(hsa_amd_memory_pool_allocate, pool, size, flags, &pointer);
 	if (status == HSA_STATUS_ERROR_OUT_OF_RESOURCES ||
 	    status == HSA_STATUS_ERROR_INVALID_ALLOCATION)
 		conclude(P2P_RESULT_SKIPPED, TOO_LITTLE_MEMORY,
@@ -167,22 +188,41 @@ static void *allocate_from(const struct gpu *owner, hsa_handle pool, size_t size
 
 	for (size_t i = 0; i < gpu_count; i++)
 		agents[i] = gpus[i].agent;
-	MUST(hsa_amd_agents_allow_access, (uint32_t)gpu_count, agents, NULL, pointer);
+	status = TRY(hsa_amd_agents_allow_access, (uint32_t)gpu_count, agents, NULL, pointer);
+
+	/* amdgpu asks the kernel again at each mapping. ROCm reports a refusal with this status. */
+	if (status == HSA_STATUS_ERROR_OUT_OF_RESOURCES && owner && gpu_count > 1)
+		conclude(
+			P2P_RESULT_REFUSED,
+			"amdgpu has linked the GPUs, but now refuses to map the memory of %s for its peer, as it does once ACS redirects between them",
+			p2p_address_label(owner->address).text);
+	must("hsa_amd_agents_allow_access", status);
 	return pointer;
+}
+
+/*
+ * A flag in cached memory may never be seen, and would look like a hang. This is the memory that
+ * RCCL gets for its flags: the uncached pool, or on gfx120x, which has none, an allocation flag.
+ */
+static void *allocate_uncached(const struct gpu *owner, size_t size)
+{
+	hsa_handle pool = owner->uncached_pool.handle ? owner->uncached_pool : owner->fine_pool;
+
+	for (size_t i = 0; i < gpu_count; i++)
+		if (!pool.handle || !can_reach(&gpus[i], pool))
+			return NULL;
+	return allocate_from(owner, pool, size,
+			     startswith(owner->name, "gfx120") ? HSA_AMD_MEMORY_POOL_UNCACHED_FLAG
+							       : 0);
 }
 
 static void *hsa_allocate(struct gpu *owner, size_t size, enum memory kind)
 {
 	if (!owner)
-		return allocate_from(NULL, host.fine_pool, size);
+		return allocate_from(NULL, host.fine_pool, size, 0);
 	if (kind == MEMORY_BULK)
-		return allocate_from(owner, owner->coarse_pool, size);
-
-	/* A flag in coarse memory may stay in a cache, and look like a hang. */
-	for (size_t i = 0; i < gpu_count; i++)
-		if (!owner->fine_pool.handle || !can_reach(&gpus[i], owner->fine_pool))
-			return NULL;
-	return allocate_from(owner, owner->fine_pool, size);
+		return allocate_from(owner, owner->coarse_pool, size, 0);
+	return allocate_uncached(owner, size);
 }
 
 /* A wait may end early, whatever its timeout. */
@@ -215,10 +255,8 @@ static void on_queue_error(int status, hsa_queue_t *queue, void *data)
 static const char *hsa_load_kernels(struct gpu *gpu)
 {
 	hsa_handle reader, executable, symbol;
-	char name[64] = "";
+	const struct image *image = image_for(gpu->name);
 
-	MUST(hsa_agent_get_info, gpu->agent, HSA_AGENT_INFO_NAME, name);
-	const struct image *image = image_for(name);
 	if (!image)
 		return images->target ? "this build has none for this GPU's architecture"
 				      : NO_KERNELS;
@@ -237,7 +275,7 @@ static const char *hsa_load_kernels(struct gpu *gpu)
 		     HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, &gpu->kernels[kernel]);
 	}
 	gpu->arguments =
-		allocate_from(NULL, host.argument_pool, KERNEL_ARGUMENTS * sizeof(uint64_t));
+		allocate_from(NULL, host.argument_pool, KERNEL_ARGUMENTS * sizeof(uint64_t), 0);
 	MUST(hsa_queue_create, gpu->agent, QUEUE_PACKETS, HSA_QUEUE_TYPE_SINGLE, on_queue_error,
 	     NULL, UINT32_MAX, UINT32_MAX, &gpu->queue);
 	return NULL;

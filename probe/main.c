@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 /*
- * p2p-probe VENDOR FROM TO METHOD BYTES FORCE: one transfer, for `p2pctl test`. It is a process of
- * its own because a runtime can crash or hang, and keeps state that a fault spoils.
+ * p2p-probe VENDOR FROM TO METHOD BYTES FORCE  runs one transfer, for `p2pctl test`.
+ * p2p-probe nvml ADDRESS...                    asks NVIDIA's driver which pairs have P2P.
+ *
+ * It is a separate process because a GPU library can crash or hang, and is unusable after a fault.
  */
 
 #include <signal.h>
@@ -11,6 +13,7 @@
 #include <sys/resource.h>
 
 #include "base/text.h"
+#include "nvml.h"
 #include "transfer.h"
 
 #define EXIT_USAGE 2
@@ -47,13 +50,15 @@ int main(int argc, char **argv)
 {
 	uint64_t size;
 
-	if (argc != 7 || streq(argv[2], argv[3]) || p2p_word_index(p2p_method_names, argv[4]) < 0 ||
-	    !p2p_parse_count(argv[5], SIZE_MAX, &size) || !size || size % BLOCK_BYTES)
-		return usage();
-
 	/* It must not outlive p2pctl, nor leave a core file the size of a GPU's memory. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
+
+	if (argc > 2 && streq(argv[1], "nvml"))
+		return nvml_report(argv + 2, (size_t)argc - 2);
+	if (argc != 7 || streq(argv[2], argv[3]) || p2p_word_index(p2p_method_names, argv[4]) < 0 ||
+	    !p2p_parse_count(argv[5], SIZE_MAX, &size) || !size || size % BLOCK_BYTES)
+		return usage();
 
 	bool force = streq(argv[6], "force");
 	struct transfer_request request = {

@@ -25,6 +25,12 @@ enum {
 	NVML_FEATURE_ENABLED = 1,
 };
 
+typedef struct {
+	unsigned long long total;
+	unsigned long long free;
+	unsigned long long used;
+} nvmlMemory_t;
+
 int nvmlInit_v2(void);
 int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **ret_device);
 int nvmlDeviceGetP2PStatus(void *device, void *peer, int index, int *ret_status);
@@ -32,3 +38,6 @@ int nvmlDeviceGetNvLinkState(void *device, unsigned link, int *ret_active);
 int nvmlDeviceGetComputeRunningProcesses_v3(void *device, unsigned *count, void *ret_processes);
 int nvmlDeviceGetGraphicsRunningProcesses_v3(void *device, unsigned *count, void *ret_processes);
 int nvmlDeviceGetMigMode(void *device, unsigned *ret_current, unsigned *ret_pending);
+int nvmlDeviceGetMemoryInfo(void *device, nvmlMemory_t *ret_memory);
+int nvmlDeviceGetDisplayActive(void *device, int *ret_active);
+int nvmlDeviceSetCpuAffinity(void *device);

@@ -10,7 +10,7 @@
 
 static void *library;
 
-/* Older drivers lack some of these, and a test can do without any. */
+/* Older drivers lack some functions. A missing one answers "not supported". */
 #define NVML(name, ...)                                                                            \
 	(dlsym(library, #name) ? CALL(library, name, __VA_ARGS__) : NVML_ERROR_NOT_SUPPORTED)
 
@@ -33,7 +33,7 @@ bool nvml_uses_mig(void *device)
 	       current == NVML_DEVICE_MIG_ENABLE;
 }
 
-/* Asked to fill an empty list, each of these says how long it would have to be. */
+/* Given an empty list to fill, NVML returns the number of entries that it has. */
 unsigned nvml_count_users(void *device)
 {
 	unsigned compute = 0, graphics = 0;
@@ -54,38 +54,12 @@ static int p2p_status(void *device, void *peer, int index)
 {
 	int status = -1;
 
-	if (!device || !peer ||
-	    NVML(nvmlDeviceGetP2PStatus, device, peer, index, &status) != NVML_SUCCESS)
-		return -1;
-	return status;
+	return NVML(nvmlDeviceGetP2PStatus, device, peer, index, &status) == NVML_SUCCESS ? status
+											  : -1;
 }
 
-const char *nvml_refusal(void *device, void *peer)
+static bool has_active_nvlink(void *device)
 {
-	int status = p2p_status(device, peer, NVML_P2P_CAPS_INDEX_READ);
-
-	if (status == NVML_P2P_STATUS_OK)
-		status = p2p_status(device, peer, NVML_P2P_CAPS_INDEX_WRITE);
-	switch (status) {
-	case NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED:
-		return "the chipset is not supported";
-	case NVML_P2P_STATUS_GPU_NOT_SUPPORTED:
-		return "the GPU is not supported";
-	case NVML_P2P_STATUS_IOH_TOPOLOGY_NOT_SUPPORTED:
-		return "the PCIe topology is not supported";
-	case NVML_P2P_STATUS_DISABLED_BY_REGKEY:
-		return "a registry key disables it";
-	case NVML_P2P_STATUS_NOT_SUPPORTED:
-		return "it is not supported";
-	default:
-		return NULL;
-	}
-}
-
-bool nvml_joined_by_nvlink(void *device, void *peer)
-{
-	if (p2p_status(device, peer, NVML_P2P_CAPS_INDEX_NVLINK) != NVML_P2P_STATUS_OK)
-		return false;
 	for (unsigned link = 0; link < MOST_NVLINKS; link++) {
 		int active = 0;
 
@@ -94,4 +68,79 @@ bool nvml_joined_by_nvlink(void *device, void *peer)
 			return true;
 	}
 	return false;
+}
+
+/* For a pair that has P2P. */
+static enum p2p_nvml_status link_between(void *device, void *peer)
+{
+	int status = p2p_status(device, peer, NVML_P2P_CAPS_INDEX_NVLINK);
+
+	if (status < 0)
+		return P2P_NVML_UNKNOWN;
+	return status == NVML_P2P_STATUS_OK && has_active_nvlink(device) ? P2P_NVML_NVLINK
+									 : P2P_NVML_PCIE;
+}
+
+/* Like NCCL, this counts P2P as granted only if both reads and writes are. */
+enum p2p_nvml_status nvml_pair_status(void *device, void *peer)
+{
+	if (!device || !peer)
+		return P2P_NVML_UNKNOWN;
+	if (nvml_uses_mig(device) || nvml_uses_mig(peer))
+		return P2P_NVML_MIG;
+
+	int status = p2p_status(device, peer, NVML_P2P_CAPS_INDEX_READ);
+	if (status == NVML_P2P_STATUS_OK)
+		status = p2p_status(device, peer, NVML_P2P_CAPS_INDEX_WRITE);
+	switch (status) {
+	case NVML_P2P_STATUS_OK:
+		return link_between(device, peer);
+	case NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED:
+		return P2P_NVML_CHIPSET;
+	case NVML_P2P_STATUS_GPU_NOT_SUPPORTED:
+		return P2P_NVML_GPU;
+	case NVML_P2P_STATUS_IOH_TOPOLOGY_NOT_SUPPORTED:
+		return P2P_NVML_TOPOLOGY;
+	case NVML_P2P_STATUS_DISABLED_BY_REGKEY:
+		return P2P_NVML_REGISTRY_KEY;
+	case NVML_P2P_STATUS_NOT_SUPPORTED:
+		return P2P_NVML_UNSUPPORTED;
+	default:
+		return P2P_NVML_UNKNOWN;
+	}
+}
+
+void nvml_move_near(void *device)
+{
+	if (device)
+		(void)NVML(nvmlDeviceSetCpuAffinity, device);
+}
+
+static void report_gpu(const char *address, void *device)
+{
+	nvmlMemory_t memory = {};
+	int display = 0;
+
+	if (NVML(nvmlDeviceGetMemoryInfo, device, &memory) != NVML_SUCCESS)
+		memory.total = 0;
+	if (NVML(nvmlDeviceGetDisplayActive, device, &display) != NVML_SUCCESS)
+		display = 0;
+	tell(P2P_PROBE_GPU, "%s %llu %d", address, memory.total, display == NVML_FEATURE_ENABLED);
+}
+
+int nvml_report(char *const *addresses, size_t count)
+{
+	AUTO(freep) void **devices = calloc(count, sizeof(*devices));
+
+	if (!devices)
+		return EXIT_FAILURE;
+	for (size_t i = 0; i < count; i++) {
+		devices[i] = nvml_find(addresses[i]);
+		if (devices[i])
+			report_gpu(addresses[i], devices[i]);
+		for (size_t j = 0; j < i; j++)
+			tell(P2P_PROBE_PAIR, "%s %s %s", addresses[j], addresses[i],
+			     p2p_nvml_status_names[nvml_pair_status(devices[j], devices[i])]);
+	}
+	return EXIT_SUCCESS;
 }

@@ -2,17 +2,19 @@
 
 #pragma once
 
-/* What only NVIDIA's management library can tell. Without it, every answer is "not known". */
+/* Questions for NVIDIA's management library. Without that library, every answer is "not known". */
 
-#include <stdbool.h>
+#include "model/nvml.h"
 
-/* NULL if there is no library, or it does not know the address. The rest take that NULL. */
+/* NULL if there is no library, or it does not know the address. The other functions accept NULL. */
 void *nvml_find(const char *address);
 
 bool nvml_uses_mig(void *device);
 unsigned nvml_count_users(void *device);
+enum p2p_nvml_status nvml_pair_status(void *device, void *peer);
 
-/* Why the driver refuses P2P between them, or NULL. */
-const char *nvml_refusal(void *device, void *peer);
+/* Moves this thread to the GPU's NUMA node, so that host memory is allocated there. */
+void nvml_move_near(void *device);
 
-bool nvml_joined_by_nvlink(void *device, void *peer);
+/* Prints what the driver says of these GPUs and of each pair. Returns the exit status. */
+int nvml_report(char *const *addresses, size_t count);

@@ -143,7 +143,8 @@ static uint64_t keep_moving(const struct transfer *t, enum way way, uint64_t dur
 }
 
 /*
- * A move is checked alone, since another could make up for what it lost: the first, and a warm one.
+ * Repeated moves can fill in what one of them lost. So single moves are checked too: the first, and
+ * one on the warm link.
  */
 static void test_way(struct transfer *t, enum way way)
 {
@@ -166,7 +167,7 @@ static void test_way(struct transfer *t, enum way way)
 }
 
 /* Returns how long it took. The processor plays the host's side. */
-static uint64_t exchange_flags(const struct transfer *t, const struct buffer mailboxes[2],
+static uint64_t play_ping_pong(const struct transfer *t, const struct buffer mailboxes[2],
 			       uint64_t rounds)
 {
 	struct gpu *const players[] = { t->from.owner, t->to.owner };
@@ -189,9 +190,25 @@ static uint64_t exchange_flags(const struct transfer *t, const struct buffer mai
 	for (size_t side = 0; side < 2; side++)
 		if (players[side])
 			t->runtime->wait(players[side]);
+	return p2p_now() - began;
+}
 
-	uint64_t took = p2p_now() - began;
-	uint64_t done = fetch(t, mailboxes[1], 0, MAILBOX_BYTES)[MAILBOX_ROUNDS];
+static uint64_t rounds_done(const struct transfer *t, const struct buffer mailboxes[2])
+{
+	return fetch(t, mailboxes[1], 0, MAILBOX_BYTES)[MAILBOX_ROUNDS];
+}
+
+/* Returns how long it took, or concludes that a flag was lost. */
+static uint64_t exchange_flags(const struct transfer *t, const struct buffer mailboxes[2],
+			       uint64_t rounds)
+{
+	uint64_t took = play_ping_pong(t, mailboxes, rounds);
+
+	/* A miss in the first round may only mean that one kernel started late. */
+	if (!rounds_done(t, mailboxes))
+		took = play_ping_pong(t, mailboxes, rounds);
+
+	uint64_t done = rounds_done(t, mailboxes);
 	if (done != rounds)
 		conclude(
 			P2P_RESULT_HANG,

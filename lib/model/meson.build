@@ -7,6 +7,7 @@ lib_sources += files(
   'facts.c',
   'hardware.c',
   'link.c',
+  'nvml.c',
   'p2pdma.c',
   'registers.c',
   'route.c',

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 /*
- * libhsa-runtime64.so.1. Agent 1 is the host, and GPUs follow. A pool is ten times its agent, plus
- * its flags. Signals and kernel objects are pointers.
+ * libhsa-runtime64.so.1. Agent 1 is the host, GPUs follow, and agent 999 is the host's second NUMA
+ * node. A pool is ten times its agent, plus its flags. Signals and kernel objects are pointers.
  */
 
 #include <stdio.h>
@@ -12,6 +12,8 @@
 #include "hsa-abi.h"
 
 #define HOST_AGENT 1
+#define SECOND_HOST_AGENT 999
+#define UNCACHED HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_EXTENDED_SCOPE_FINE_GRAINED
 #define COARSE HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED
 #define FINE HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED
 #define ARGUMENTS HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT
@@ -37,7 +39,18 @@ static int last_owner;
 
 static int gpu_of(uint64_t agent)
 {
-	return agent == HOST_AGENT ? FAKE_HOST : (int)(agent - HOST_AGENT - 1);
+	return agent == HOST_AGENT || agent == SECOND_HOST_AGENT ? FAKE_HOST
+								 : (int)(agent - HOST_AGENT - 1);
+}
+
+static const char *chip(void)
+{
+	return getenv("FAKE_CHIP") ?: "gfx1201";
+}
+
+static bool has_uncached_pool(void)
+{
+	return !streq(chip(), "gfx1201") && !fake_lies("old-rocm");
 }
 
 static void *pointer_of(uint64_t handle)
@@ -53,6 +66,9 @@ static int give(void *ret_value, uint32_t value)
 
 int hsa_init(void)
 {
+	if (getenv("HSA_ENABLE_SDMA") || getenv("HSA_ENABLE_PEER_SDMA") ||
+	    getenv("HSA_REV_COPY_DIR"))
+		abort(); /* a copy would not run on the source's engine */
 	return fake_gpu_count() ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_OUT_OF_RESOURCES;
 }
 
@@ -71,8 +87,13 @@ int hsa_agent_get_info(hsa_handle agent, int attribute, void *ret_value)
 		return give(ret_value,
 			    agent.handle == HOST_AGENT ? HSA_DEVICE_TYPE_CPU : HSA_DEVICE_TYPE_GPU);
 	if (attribute == HSA_AGENT_INFO_NAME) {
-		snprintf(ret_value, 64, "%s", fake_lies("no-jit") ? "gfx9999" : "gfx1201");
+		snprintf(ret_value, 64, "%s", fake_lies("no-jit") ? "gfx9999" : chip());
 		return HSA_STATUS_SUCCESS;
+	}
+	if (attribute == HSA_AMD_AGENT_INFO_NEAREST_CPU) {
+		*(hsa_handle *)ret_value =
+			(hsa_handle){ getenv("FAKE_FAR") ? SECOND_HOST_AGENT : HOST_AGENT };
+		return fake_lies("old-rocm") ? HSA_STATUS_ERROR : HSA_STATUS_SUCCESS;
 	}
 
 	const char *address = fake_gpu_address(gpu_of(agent.handle));
@@ -85,7 +106,9 @@ int hsa_agent_get_info(hsa_handle agent, int attribute, void *ret_value)
 int hsa_amd_agent_iterate_memory_pools(hsa_handle agent, hsa_visitor *visit, void *data)
 {
 	visit((hsa_handle){ 10 * agent.handle + COARSE }, data);
-	if (agent.handle == HOST_AGENT)
+	if (gpu_of(agent.handle) != FAKE_HOST && has_uncached_pool())
+		visit((hsa_handle){ 10 * agent.handle + UNCACHED }, data);
+	if (gpu_of(agent.handle) == FAKE_HOST)
 		visit((hsa_handle){ 10 * agent.handle + (FINE | ARGUMENTS) }, data);
 	else if (getenv("HSA_FORCE_FINE_GRAIN_PCIE") && !fake_lies("coarse"))
 		visit((hsa_handle){ 10 * agent.handle + FINE }, data);
@@ -110,6 +133,13 @@ int hsa_amd_agent_memory_pool_get_info(hsa_handle agent, hsa_handle pool, int at
 
 int hsa_amd_memory_pool_allocate(hsa_handle pool, size_t size, uint32_t flags, void **ret)
 {
+	bool is_cached = pool.handle % 10 == FINE && flags != HSA_AMD_MEMORY_POOL_UNCACHED_FLAG;
+
+	/* An old ROCm takes no flags, and has only cached memory for mailboxes. */
+	if (fake_lies("old-rocm") ? flags : is_cached)
+		return HSA_STATUS_ERROR;
+	if (pool.handle / 10 == SECOND_HOST_AGENT)
+		fake_move_near();
 	last_owner = gpu_of(pool.handle / 10);
 	*ret = fake_allocate(last_owner, size);
 	return *ret ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_OUT_OF_RESOURCES;
@@ -118,6 +148,8 @@ int hsa_amd_memory_pool_allocate(hsa_handle pool, size_t size, uint32_t flags, v
 int hsa_amd_agents_allow_access(uint32_t count, const hsa_handle *agents, const uint32_t *flags,
 				const void *pointer)
 {
+	if (last_owner != FAKE_HOST && count > 1 && fake_lies("unmappable"))
+		return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
 	for (uint32_t i = 0; last_owner != FAKE_HOST && i < count; i++)
 		fake_allow(gpu_of(agents[i].handle), last_owner);
 	return HSA_STATUS_SUCCESS;
@@ -201,8 +233,7 @@ uint64_t hsa_queue_add_write_index_relaxed(const hsa_queue_t *queue, uint64_t co
 int hsa_code_object_reader_create_from_memory(const void *code, size_t size, hsa_handle *ret)
 {
 	*ret = (hsa_handle){};
-	return memmem(code, size, "gfx1201", strlen("gfx1201")) ? HSA_STATUS_SUCCESS
-								: HSA_STATUS_ERROR;
+	return memmem(code, size, chip(), strlen(chip())) ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR;
 }
 
 int hsa_executable_create_alt(int profile, int rounding, const char *options, hsa_handle *ret)

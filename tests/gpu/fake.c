@@ -10,9 +10,17 @@
 #include "base/macro.h"
 #include "fake.h"
 
+static unsigned games;
+
+/* "tardy" loses the flags of the first game only. */
+static bool is_deaf(void)
+{
+	return fake_lies("deaf") || (fake_lies("tardy") && games == 0);
+}
+
 /* Sleeping lets the other side run on a busy machine, and so few spins make a lost flag quick. */
 #define RELAX() usleep(1)
-#define MOST_SPINS (fake_lies("deaf") ? 100UL : 1UL << 22)
+#define MOST_SPINS (is_deaf() ? 100UL : 1UL << 22)
 #include "kernels.c" // NOLINT(bugprone-suspicious-include)
 
 #define MOST_GPUS 128
@@ -28,6 +36,7 @@ static size_t allocation_count;
 static bool allowed[MOST_GPUS][MOST_GPUS];
 static uint64_t clock_ns;
 static unsigned crossings;
+static bool is_near;
 
 static struct player {
 	pthread_t thread;
@@ -69,6 +78,11 @@ int fake_gpu_at(const char *address)
 bool fake_lies(const char *lie)
 {
 	return streq(setting("FAKE_LIE"), lie);
+}
+
+void fake_move_near(void)
+{
+	is_near = true;
 }
 
 void *fake_allocate(int owner, size_t size)
@@ -130,7 +144,9 @@ static bool cross(const char *way, void *to, const void *from, size_t size)
 	uint64_t rate = strtoull(getenv("FAKE_MB_PER_S") ?: "26000", NULL, 10);
 	bool lies = is_lied_about(way, find(from, size)->owner);
 
-	clock_ns += size * 1000 / (lies && fake_lies("crawl") ? 1000 : rate) + 5;
+	if ((lies && fake_lies("crawl")) || (getenv("FAKE_FAR") && !is_near))
+		rate = 1000;
+	clock_ns += size * 1000 / rate + 5;
 	crossings++;
 	if (lies)
 		leave_trace();
@@ -165,7 +181,7 @@ static void *play(void *data)
 	const struct player *player = data;
 	uint64_t void_mailbox[MAILBOX_BYTES / sizeof(uint64_t)];
 
-	ping_pong(player->mine, fake_lies("deaf") ? void_mailbox : player->theirs, player->rounds,
+	ping_pong(player->mine, is_deaf() ? void_mailbox : player->theirs, player->rounds,
 		  player->leads);
 	return NULL;
 }
@@ -189,7 +205,10 @@ bool fake_launch(int gpu, const char *kernel, const uint64_t arguments[4])
 
 void fake_wait(int gpu)
 {
-	if (players[gpu].is_playing)
-		pthread_join(players[gpu].thread, NULL);
+	if (!players[gpu].is_playing)
+		return;
+	pthread_join(players[gpu].thread, NULL);
 	players[gpu].is_playing = false;
+	if (players[gpu].leads)
+		games++;
 }

@@ -9,8 +9,13 @@
  *   FAKE_GPUS      addresses, separated by spaces
  *   FAKE_MB_PER_S  the speed of a transfer
  *   FAKE_LIE       lose, tail, ones, flip, late, tire, crawl, hang, crash, fault, deaf, refuse,
- *                  full, mig, busy, prohibited, nvlink, no-jit or coarse
+ *                  full, mig, busy, prohibited, nvlink, no-jit, coarse, tardy, unmappable,
+ *                  old-rocm, read-only, dead-links, mute, nvml-hang or nvml-crash
  *   FAKE_ONLY      tell it only in this way (copy, write, read), or from this address
+ *   FAKE_VRAM      the size of VRAM in GiB, as NVML gives it
+ *   FAKE_DISPLAY   the address of the GPU on which NVML sees a display
+ *   FAKE_CHIP      the AMD architecture, if not gfx1201
+ *   FAKE_FAR       set if the GPUs are on the second of two NUMA nodes; the first is then slow
  *   FAKE_WRITE     PATH=TEXT, written when a lie is told
  */
 
@@ -24,6 +29,9 @@ int fake_gpu_count(void);
 const char *fake_gpu_address(int gpu);
 int fake_gpu_at(const char *address); /* FAKE_HOST if there is none */
 bool fake_lies(const char *lie);
+
+/* Says that host memory now comes from the GPUs' own NUMA node. */
+void fake_move_near(void);
 
 /* NULL if the owner is full. */
 void *fake_allocate(int owner, size_t size);
