@@ -149,6 +149,15 @@ bool p2p_function_is_guest(const struct p2p_function *fn)
 	       driver_is_for_guests(fn->driver) || driver_is_for_guests(fn->driver_override);
 }
 
+enum p2p_nvml_status p2p_nvml_status_between(const struct p2p_function *a,
+					     const struct p2p_function *b)
+{
+	EACH(answer, a->nvml)
+		if (streq(answer->peer, b->label))
+			return answer->status;
+	return P2P_NVML_UNKNOWN;
+}
+
 struct p2p_label p2p_function_id(const struct p2p_function *fn)
 {
 	return p2p_label("%04x:%04x", fn->vendor, fn->device);

@@ -8,6 +8,7 @@
 #include "model/address.h"
 #include "model/boot.h"
 #include "model/gpu-table.h"
+#include "model/nvml.h"
 #include "model/registers.h"
 #include "model/transfer.h"
 
@@ -68,7 +69,12 @@ struct p2p_function {
 	const char *rdma_name; /* such as mlx5_0 */
 	bool rdma_by_maker;    /* no driver shows, and its maker's NICs all have RDMA */
 
-	bool kfd_node; /* KFD lists it, and its links could be read */
+	struct p2p_nvml_answers nvml;
+	bool drives_display; /* looked for only on a GPU that NVML has answered for */
+	bool kfd_node;       /* KFD lists it, and its links could be read */
+	bool kfd_left_out;   /* amdgpu is bound, all of KFD's nodes could be read, and none is this
+				GPU */
+	bool kfd_no_atomics; /* KFD says that its PCIe atomics do not reach the processor */
 	struct p2p_addresses kfd_links;
 	struct p2p_addresses fabric_links; /* what its NVLinks or xGMI links lead to */
 	bool fabric_links_known;           /* a table has said so of each other GPU */
@@ -93,6 +99,8 @@ struct p2p_logged {
 	uint32_t iommu_faults; /* a listed function has its own count */
 	bool fell_off_bus;
 	bool no_atomics;
+	bool page_fault, reset; /* by amdgpu or xe; a job that timed out counts as a reset */
+	struct p2p_addresses refused_peers; /* amdgpu has refused these access to its memory */
 	struct p2p_xids xids;
 
 	/* From a log that may be of an earlier boot. */
@@ -112,11 +120,13 @@ struct p2p_host {
 	enum p2p_tristate amdgpu_p2p_built, amdgpu_p2p_enabled;
 	const char *amdgpu_version; /* only AMD's DKMS driver has one */
 	enum p2p_tristate nvidia_rebar, nvidia_open;
-	bool nvidia_p2p_forced, nvidia_rdma_forced;            /* its own tests are overridden */
-	bool nvidia_p2p_off;                                   /* by the same registry key */
+	bool nvidia_p2p_forced, nvidia_p2p_off; /* by the registry key ForceP2P */
+	bool nvidia_pcie_only;                  /* RMForceP2PType rules NVLink out */
+	bool nvidia_rdma_forced; /* the driver's topology test for RDMA is overridden */
 	enum p2p_tristate nvidia_peer_memory, amd_peer_memory; /* what RDMA uses if not dma-buf */
 	enum p2p_tristate fabric_manager; /* whether it runs; looked for only with an NVSwitch */
 	const char *nvidia_version;
+	bool drivers_loading; /* a GPU that lacks its driver or its KFD node may yet get it */
 };
 
 /*
@@ -221,6 +231,10 @@ static inline void p2p_xids_add(struct p2p_xids *xids, uint64_t xid)
 	if (xid < P2P_XIDS)
 		xids->bits[xid / 8] |= 1U << xid % 8;
 }
+
+/* What NVIDIA's driver says of P2P between two GPUs. */
+enum p2p_nvml_status p2p_nvml_status_between(const struct p2p_function *a,
+					     const struct p2p_function *b);
 
 /* 1000:c010 */
 struct p2p_label p2p_function_id(const struct p2p_function *fn);

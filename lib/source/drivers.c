@@ -6,18 +6,32 @@
 
 #define MEMORY_PEERS "/sys/kernel/mm/memory_peers/"
 
-/* ForceP2P has two bits for reads, and from bit 4 two for writes. In each, 0 is off and 1 is on. */
-static void parse_registry(struct p2p_host *host, const char *registry)
+/* GPU drivers have loaded by then. p2pd-keep.timer waits as long. */
+#define BOOT_SECONDS 120
+
+/*
+ * For RegistryDwords and RegistryDwordsPerDevice. A key that is set for one GPU is taken to hold
+ * for all; NVML's answer, where there is one, tells the pairs apart.
+ */
+static void parse_registry(struct p2p_host *host, char *keys)
 {
-	const char *key = strcasestr(registry, "ForceP2P=");
+	for (char *setting; (setting = strsep(&keys, ";\""));) {
+		const char *key = p2p_text_trim(strsep(&setting, "="));
 
-	if (!key)
-		return;
+		if (!setting)
+			continue;
 
-	unsigned long value = strtoul(key + strlen("ForceP2P="), NULL, 0);
-	unsigned long reads = value & 3, writes = value >> 4 & 3;
-	host->nvidia_p2p_forced = reads == 1 && writes == 1;
-	host->nvidia_p2p_off = reads == 0 || writes == 0;
+		/* ForceP2P has two bits for reads, and from bit 4 two for writes: 0 is off, 1 on.
+		 */
+		unsigned long value = strtoul(setting, NULL, 0);
+		unsigned long reads = value & 3, writes = value >> 4 & 3;
+		if (!strcasecmp(key, "ForceP2P")) {
+			host->nvidia_p2p_forced |= reads == 1 && writes == 1;
+			host->nvidia_p2p_off |= reads == 0 || writes == 0;
+		}
+		if (!strcasecmp(key, "RMForceP2PType"))
+			host->nvidia_pcie_only |= value == 1;
+	}
 }
 
 void p2p_drivers_parse_nvidia_line(struct p2p_host *host, struct p2p_arena *arena, const char *line)
@@ -26,8 +40,11 @@ void p2p_drivers_parse_nvidia_line(struct p2p_host *host, struct p2p_arena *aren
 
 	if (value)
 		host->nvidia_rebar = p2p_tristate(strtoul(value, NULL, 10));
-	if (startswith(line, "RegistryDwords:"))
-		parse_registry(host, line);
+	if (startswith(line, "RegistryDwords") && strchr(line, ':')) {
+		AUTO(freep) char *keys = strdup(strchr(line, ':') + 1);
+
+		parse_registry(host, keys);
+	}
 	if (startswith(line, "GrdmaPciTopoCheckOverride: 1"))
 		host->nvidia_rdma_forced = true;
 	if (!startswith(line, "NVRM version:"))
@@ -93,7 +110,7 @@ static bool process_is_called(const struct p2p_root *root, const char *pid, cons
 		name);
 }
 
-/* By its process, since its files may be in a container. The kernel cuts a name at 15 bytes. */
+/* Its files may be in a container, so look for its process. The kernel cuts names at 15 bytes. */
 static enum p2p_tristate find_fabric_manager(const struct p2p_root *root)
 {
 	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
@@ -108,12 +125,36 @@ static enum p2p_tristate find_fabric_manager(const struct p2p_root *root)
 	return process_is_called(root, "2", "kthreadd") ? P2P_NO : P2P_UNKNOWN;
 }
 
+static bool drivers_are_loading(const struct p2p_root *root)
+{
+	char text[64];
+	const char *uptime = p2p_root_read(root, "/proc/uptime", text, sizeof(text));
+
+	if (uptime && strtoull(uptime, NULL, 10) < BOOT_SECONDS)
+		return true;
+	return streq(p2p_root_read(root, "/sys/module/amdgpu/initstate", text, sizeof(text)),
+		     "coming") ||
+	       streq(p2p_root_read(root, "/sys/module/nvidia/initstate", text, sizeof(text)),
+		     "coming");
+}
+
+static bool some_gpu_lacks_its_driver(const struct p2p_hardware *hw, const struct p2p_facts *facts)
+{
+	EACH(fn, facts->functions)
+		if ((!(*fn)->driver || (*fn)->kfd_left_out) &&
+		    p2p_hardware_class(hw, *fn) == P2P_CLASS_GPU)
+			return true;
+	return false;
+}
+
 void p2p_drivers_read(const struct p2p_root *root, const struct p2p_hardware *hw,
 		      struct p2p_facts *facts)
 {
 	read_amdgpu(root, &facts->arena, &facts->host);
 	read_nvidia(root, &facts->arena, &facts->host);
 	read_peer_memory(root, &facts->host);
+	if (some_gpu_lacks_its_driver(hw, facts))
+		facts->host.drivers_loading = drivers_are_loading(root);
 	EACH(fn, facts->functions)
 		if (p2p_function_in(*fn, hw->nvswitches) ||
 		    p2p_function_in(*fn, hw->switched_gpus)) {

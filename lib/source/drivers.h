@@ -7,7 +7,7 @@
 #include "base/root.h"
 #include "model/hardware.h"
 
-/* It comes after the functions have been read. */
+/* Call it once the functions and KFD's nodes have been read. */
 void p2p_drivers_read(const struct p2p_root *root, const struct p2p_hardware *hw,
 		      struct p2p_facts *facts);
 

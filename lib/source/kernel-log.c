@@ -143,7 +143,7 @@ static void parse_lost_gpu(struct p2p_kernel_log *log, const char *message, cons
 		entry->logged.fell_off_bus = true;
 }
 
-/* "NVRM: The NVIDIA GPU 0000:01:00.0". In a file, what befell it is two lines further down. */
+/* "NVRM: The NVIDIA GPU 0000:01:00.0". In a file, the error follows two lines later. */
 static void parse_probed_gpu(struct p2p_kernel_log *log, const char *message, const char *at)
 {
 	log->probed = p2p_label("%s", at + strlen("The NVIDIA GPU "));
@@ -182,7 +182,48 @@ static void parse_kfd_skip(struct p2p_kernel_log *log, const char *message, cons
 			     &log->without_atomics);
 }
 
-/* A message goes to the first parser whose marker it holds. `at` points to that. */
+/* "amdgpu 0000:03:00.0: amdgpu: PCIe P2P access from peer device 0000:04:00.0 is not supported" */
+static void parse_refusal(struct p2p_kernel_log *log, const char *message, const char *at)
+{
+	struct p2p_log_entry *entry = entry_before(log, message, at);
+	p2p_address peer;
+
+	if (!entry || !address_after(at, "peer device ", &peer) || !strstr(at, "is not supported"))
+		return;
+
+	struct p2p_addresses known = { entry->refused_peers, entry->refusals };
+	if (entry->refusals < ELEMENTS(entry->refused_peers) && !p2p_addresses_have(known, peer))
+		entry->refused_peers[entry->refusals++] = peer;
+}
+
+/* The entry for the GPU that a message of amdgpu or xe is about. Other drivers log such words too.
+ */
+static struct p2p_log_entry *gpu_entry(struct p2p_kernel_log *log, const char *message)
+{
+	p2p_address address;
+
+	if (address_after(message, "amdgpu ", &address) || address_after(message, "xe ", &address))
+		return entry_for(log, address);
+	return NULL;
+}
+
+static void parse_page_fault(struct p2p_kernel_log *log, const char *message, const char *at)
+{
+	struct p2p_log_entry *entry = gpu_entry(log, message);
+
+	if (entry)
+		entry->logged.page_fault = true;
+}
+
+static void parse_reset(struct p2p_kernel_log *log, const char *message, const char *at)
+{
+	struct p2p_log_entry *entry = gpu_entry(log, message);
+
+	if (entry)
+		entry->logged.reset = true;
+}
+
+/* A message goes to the first parser whose marker it contains. `at` points to the marker. */
 static const struct {
 	const char *marker;
 	void (*parse)(struct p2p_kernel_log *log, const char *message, const char *at);
@@ -197,6 +238,19 @@ static const struct {
 	{ "PCIe Bus Error: severity=", parse_aer },
 	{ "PCIE atomic ops is not supported", parse_no_atomics },
 	{ "skipped device ", parse_kfd_skip },
+	/* amdgpu: amdgpu_device.c, amdgpu_job.c and gmc_v*_0.c */
+	{ "PCIe P2P access from peer device ", parse_refusal },
+	{ " page fault (src_id", parse_page_fault },
+	{ "GPU fault detected: ", parse_page_fault },
+	{ " timeout, signaled seq=", parse_reset },
+	{ "GPU reset begin!", parse_reset },
+	/* xe: xe_gt_pagefault.c, xe_guc_submit.c, xe_gt.c and xe_device.c. It logs no refusal. */
+	{ "Fault response: Unsuccessful", parse_page_fault },
+	{ "Engine memory CAT error", parse_page_fault },
+	{ "Engine reset: ", parse_reset },
+	{ "Timedout job: ", parse_reset },
+	{ ": reset started", parse_reset },
+	{ "Xe has declared device ", parse_reset },
 };
 
 void p2p_kernel_log_add(struct p2p_kernel_log *log, const char *message)
@@ -249,6 +303,8 @@ void p2p_kernel_log_assign(const struct p2p_kernel_log *log, struct p2p_facts *f
 
 		struct p2p_logged logged = entry->logged;
 		logged.iommu_faults = MAX(entry->iommu_faults, entry->stream_faults);
+		for (size_t j = 0; j < entry->refusals; j++)
+			P2P_APPEND(&facts->arena, logged.refused_peers, entry->refused_peers[j]);
 		P2P_APPEND(&facts->arena, facts->log, logged);
 	}
 	EACH(fn, facts->functions) {

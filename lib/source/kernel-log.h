@@ -9,8 +9,11 @@
 struct p2p_kernel_log {
 	struct p2p_log_entry {
 		struct p2p_logged logged;
+		p2p_address refused_peers[32];
+		size_t refusals;
 		uint32_t iommu_faults;
-		uint32_t stream_faults; /* an SMMU's, which know the address without its domain */
+		uint32_t
+			stream_faults; /* logged by an SMMU, whose stream IDs lack the PCI domain */
 	} entries[128];
 	size_t count;
 	struct p2p_id_range without_atomics; /* a GPU that KFD skipped; it logs no address */

@@ -6,6 +6,7 @@
 #include "source/attributes.h"
 
 #define LINK_XGMI 11
+#define LINK_NO_ATOMICS (1 << 2 | 1 << 3) /* of 32 and of 64 bits */
 #define PROCESSES "/sys/class/kfd/kfd/proc"
 #define NODES "/sys/class/kfd/kfd/topology/nodes"
 
@@ -21,21 +22,39 @@ struct reader {
 	LIST(struct node) nodes;
 };
 
-/* Each line of a properties file is "name value". */
-static bool read_property(struct reader *r, const char *folder, const char *name, uint64_t *ret)
+/* The members of a node's or a link's properties file that are used here. */
+struct properties {
+	uint64_t domain, location_id, node_to, type, flags;
+};
+
+/* Each line is "name value". False if a device filter hides the file. */
+static bool read_properties(struct reader *r, const char *folder, struct properties *ret)
 {
+	struct properties found = {};
+	const struct {
+		const char *name;
+		uint64_t *value;
+	} keys[] = {
+		{ "domain", &found.domain },   { "location_id", &found.location_id },
+		{ "node_to", &found.node_to }, { "type", &found.type },
+		{ "flags", &found.flags },
+	};
 	char text[4096];
 	char *rest = p2p_root_read(r->root, p2p_format(&r->scratch, "%s/properties", folder), text,
 				   sizeof(text));
 
+	if (!rest || !rest[0])
+		return false;
 	while (rest) {
 		char *value = strsep(&rest, "\n");
-		const char *key = strsep(&value, " ");
+		const char *name = strsep(&value, " ");
 
-		if (streq(key, name))
-			return value && p2p_parse_count(value, UINT32_MAX, ret);
+		for (size_t i = 0; value && i < ELEMENTS(keys); i++)
+			if (streq(name, keys[i].name))
+				p2p_parse_count(value, UINT32_MAX, keys[i].value);
 	}
-	return false;
+	*ret = found;
+	return true;
 }
 
 static void add_xgmi_link(struct p2p_facts *facts, struct p2p_function *from,
@@ -48,37 +67,33 @@ static void add_xgmi_link(struct p2p_facts *facts, struct p2p_function *from,
 static void read_links(struct reader *r, const struct node *from, const char *kind)
 {
 	const char *folder = p2p_format(&r->scratch, NODES "/%s/%s", from->name, kind);
-	struct p2p_strings links = {};
-	uint64_t target;
+	struct p2p_strings names = {};
 
-	p2p_root_list(r->root, folder, &r->scratch, &links);
-	EACH(link, links) {
-		const char *path = p2p_format(&r->scratch, "%s/%s", folder, *link);
-		uint64_t type = 0;
+	p2p_root_list(r->root, folder, &r->scratch, &names);
+	EACH(name, names) {
+		struct properties link;
 
-		if (!read_property(r, path, "node_to", &target)) {
+		if (!read_properties(r, p2p_format(&r->scratch, "%s/%s", folder, *name), &link)) {
 			from->fn->kfd_node = false;
 			continue;
 		}
-		read_property(r, path, "type", &type);
+		/* An io_link's flags are about this GPU. A p2p_link's may be about its peer. */
+		if (streq(kind, "io_links") && (link.flags & LINK_NO_ATOMICS))
+			from->fn->kfd_no_atomics = true;
 		EACH(to, r->nodes) {
-			if (strtoull(to->name, NULL, 10) != target)
+			if (strtoull(to->name, NULL, 10) != link.node_to)
 				continue;
 			P2P_APPEND(&r->facts->arena, from->fn->kfd_links, to->fn->address);
-			if (type == LINK_XGMI)
+			if (link.type == LINK_XGMI)
 				add_xgmi_link(r->facts, from->fn, to->fn);
 		}
 	}
 }
 
-/* 0 for a CPU's node. */
-static p2p_address read_address(struct reader *r, const char *folder)
+/* 0 for a CPU's node. A partition of a GPU has its number in place of the function's. */
+static p2p_address address_of(struct properties node)
 {
-	uint64_t domain = 0, location = 0;
-
-	read_property(r, folder, "domain", &domain);
-	read_property(r, folder, "location_id", &location);
-	return location ? domain << 16 | (location & 0xffff) : 0;
+	return node.location_id ? node.domain << 16 | (node.location_id & 0xffff) : 0;
 }
 
 static bool node_is_in_use(struct reader *r, const char *folder)
@@ -106,8 +121,10 @@ bool p2p_kfd_is_in_use(const struct p2p_root *root, p2p_address gpu)
 	p2p_root_list(root, NODES, &r.scratch, &names);
 	EACH(name, names) {
 		const char *folder = p2p_format(&r.scratch, NODES "/%s", *name);
+		struct properties node;
 
-		in_use |= read_address(&r, folder) == gpu && node_is_in_use(&r, folder);
+		if (read_properties(&r, folder, &node) && address_of(node) >> 3 == gpu >> 3)
+			in_use |= node_is_in_use(&r, folder);
 	}
 	p2p_arena_done(&r.scratch);
 	return in_use;
@@ -117,18 +134,25 @@ void p2p_kfd_read(const struct p2p_root *root, struct p2p_facts *facts)
 {
 	struct reader r = { .root = root, .facts = facts };
 	struct p2p_strings names = {};
+	size_t nodes_read = 0;
 
 	p2p_root_list(root, NODES, &r.scratch, &names);
 	EACH(name, names) {
-		const char *folder = p2p_format(&r.scratch, NODES "/%s", *name);
-		p2p_address address = read_address(&r, folder);
-		struct p2p_function *fn = p2p_facts_edit(facts, address);
+		struct properties node;
 
-		if (!address || !fn)
+		if (!read_properties(&r, p2p_format(&r.scratch, NODES "/%s", *name), &node))
+			continue;
+		nodes_read++;
+
+		struct p2p_function *fn = p2p_facts_edit(facts, address_of(node));
+		if (!address_of(node) || !fn)
 			continue;
 		fn->kfd_node = true;
 		P2P_APPEND(&r.scratch, r.nodes, (struct node){ *name, fn });
 	}
+	if (nodes_read && nodes_read == names.count)
+		EACH(fn, facts->functions)
+			(*fn)->kfd_left_out = streq((*fn)->driver, "amdgpu") && !(*fn)->kfd_node;
 	EACH(node, r.nodes) {
 		read_links(&r, node, "p2p_links");
 		read_links(&r, node, "io_links"); /* XGMI peers are only here */
@@ -137,7 +161,7 @@ void p2p_kfd_read(const struct p2p_root *root, struct p2p_facts *facts)
 	p2p_arena_done(&r.scratch);
 }
 
-/* A hive's ID could identify the machine, so only who shares one is kept. */
+/* A hive's ID could identify the machine, so the facts keep only which GPUs share one. */
 void p2p_xgmi_read_hives(const struct p2p_root *root, struct p2p_facts *facts)
 {
 	AUTO(p2p_arena_done) struct p2p_arena scratch = {};

@@ -353,8 +353,8 @@ int p2p_sysfs_read(const struct p2p_sysfs_request *request, struct p2p_facts **r
 				   p2p_import(&facts->arena, request->root->path), strerror(-r));
 	read_devices(request, facts);
 	read_modprobe_reservations(request->root, facts);
-	p2p_drivers_read(request->root, request->hardware, facts);
 	p2p_kfd_read(request->root, facts);
+	p2p_drivers_read(request->root, request->hardware, facts);
 	p2p_xgmi_read_hives(request->root, facts);
 	p2p_transfers_read(request->root, facts);
 	if (facts->arena.failed)
