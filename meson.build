@@ -27,7 +27,7 @@ add_project_arguments(
   cc.get_supported_arguments(
     '-Wformat=2', '-Wmissing-prototypes', '-Wshadow', '-Wstrict-prototypes', '-Wundef', '-Wvla',
     '-Wwrite-strings', '-Wno-missing-field-initializers', '-Wno-unused-parameter',
-    '-fstack-protector-strong',
+    '-Wno-override-init', '-fstack-protector-strong',
   ),
   language: 'c',
 )

@@ -14,15 +14,15 @@
 static bool is_expected(const struct cli *cli, enum p2p_intent intent,
 			const struct p2p_report_finding *finding)
 {
-	const char *code = finding->code;
+	const struct p2p_finding_kind *kind = p2p_finding_kind_of(finding->code);
 
 	if (intent == P2P_INTENT_MAINTAIN)
-		return !p2p_finding_doubts_isolation(finding);
-	if (streq(code, "acs.paused") || (streq(code, "acs.vfio") && cli->operands.count))
+		return !kind->doubts_isolation;
+	if (kind == KIND(ACS_PAUSED) || (kind == KIND(ACS_VFIO) && cli->operands.count))
 		return intent == P2P_INTENT_RESTORE;
-	if (streq(code, "acs.redirects") || streq(code, "acs.differs"))
+	if (kind == KIND(ACS_REDIRECTS) || kind == KIND(ACS_DIFFERS))
 		return cli->dry_run || intent == P2P_INTENT_RESTORE;
-	return cli->dry_run && streq(code, "acs.not-isolated");
+	return cli->dry_run && kind == KIND(ACS_NOT_ISOLATED);
 }
 
 /* What there is to say about the ports that the list of changes does not. */
@@ -32,8 +32,8 @@ static struct p2p_report_findings remaining_findings(struct cli *cli, enum p2p_i
 
 	EACH(finding, cli->report.findings) {
 		bool about_ports = finding->check == P2P_CHECK_ACS ||
-				   streq(finding->code, "inventory.incomplete") ||
-				   streq(finding->code, "policy.suspect");
+				   p2p_report_finding_is(finding, KIND(INVENTORY_INCOMPLETE)) ||
+				   p2p_report_finding_is(finding, KIND(POLICY_SUSPECT));
 		bool matters = finding->severity > P2P_INFO || finding->ignored;
 
 		if (about_ports && matters && p2p_report_scope_has(&cli->report, finding) &&
@@ -141,7 +141,7 @@ static int check_isolation_by_files(struct cli *cli)
 	if (status)
 		return status;
 	EACH(finding, cli->report.findings)
-		if (streq(finding->code, "acs.not-isolated"))
+		if (p2p_report_finding_is(finding, KIND(ACS_NOT_ISOLATED)))
 			return complain(
 				EXIT_FAIL,
 				"the daemon leaves %s open for a guest; if the policy has changed, run 'p2pctl reload'",

@@ -23,7 +23,7 @@ static void print_instructions(struct cli *cli, const struct advice *advice)
 	bool is_pending = false;
 
 	EACH(finding, advice->findings)
-		is_pending |= streq(finding->code, "cmdline.reboot-pending");
+		is_pending |= p2p_report_finding_is(finding, KIND(CMDLINE_REBOOT_PENDING));
 	putchar('\n');
 	if (is_pending)
 		print_folded("'p2pctl fix' has made changes already. Reboot, and then look again.",
@@ -72,7 +72,7 @@ static void print_text(struct cli *cli, const struct advice *advice)
 	print_acs_option(cli, advice);
 
 	EACH(finding, advice->findings)
-		if (!streq(finding->code, "cmdline.missing") || finding->ignored)
+		if (!p2p_report_finding_is(finding, KIND(CMDLINE_MISSING)) || finding->ignored)
 			P2P_APPEND(&cli->arena, remarks, *finding);
 	print_findings(cli, remarks);
 
@@ -124,7 +124,7 @@ static int print_as_json(struct cli *cli, const struct advice *advice, int statu
 int verb_cmdline(struct cli *cli)
 {
 	const struct p2p_inspection *in = &cli->diagnosis.inspection;
-	const struct p2p_findings *findings = &cli->diagnosis.results.findings;
+	const struct p2p_judged_findings *findings = &cli->diagnosis.results.findings;
 
 	int status = look(cli);
 	if (status)
@@ -139,7 +139,8 @@ int verb_cmdline(struct cli *cli)
 	if (advice.changes.count)
 		advice.instructions = p2p_loader_instructions(&context, advice.goal);
 	EACH(finding, cli->report.findings)
-		if (finding->check == P2P_CHECK_CMDLINE || streq(finding->code, "policy.broken"))
+		if (finding->check == P2P_CHECK_CMDLINE ||
+		    p2p_report_finding_is(finding, KIND(POLICY_BROKEN)))
 			P2P_APPEND(&cli->arena, advice.findings, *finding);
 	if (advice.findings.count)
 		status = status_of(cli, advice.findings.items[0].severity);

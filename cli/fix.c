@@ -130,8 +130,8 @@ static void print_rest(struct cli *cli, const struct p2p_fix_plan *plan, struct 
 				"Reboot, and run 'p2pctl status'. If the machine does not come up, %s; then run 'sudo p2pctl fix --undo'.",
 				plan->boot.loader->fallback_keys));
 	EACH(step, report.steps) {
-		bool is_boot_step = step - report.steps.items + 1 ==
-				    (ptrdiff_t)cli->diagnosis.results.cure.boot_step;
+		bool is_boot_step =
+			step - report.steps.items + 1 == (ptrdiff_t)cli->diagnosis.cure.boot_step;
 
 		if (!step->automatic && !is_boot_step)
 			P2P_APPEND(&cli->arena, rest, step_text(&cli->arena, step));

@@ -263,11 +263,12 @@ static void log_lockdown(struct logger *l, const struct p2p_inspection *in,
 	if (!first)
 		return;
 
-	const char *advice = "The kernel is locked down.";
+	struct p2p_remedy remedy = { .text = "The kernel is locked down." };
 	if (p2p_step_is_managed(first->step) && !p2p_step_must_isolate(first->step))
-		advice = p2p_remedy_lockdown(in);
+		remedy = p2p_remedy_lockdown(in);
 	add_port_fields(l, first, p2p_step_target(first->step, first->found));
-	log_event(l, EVENT_ACS_FAILED, "ACS control cannot be written on any port. %s", advice);
+	log_event(l, EVENT_ACS_FAILED, "ACS control cannot be written on any port. %s",
+		  p2p_remedy_describe(&l->arena, &remedy));
 }
 
 void log_writes(struct log *log, const struct p2p_inspection *in, struct p2p_outcomes outcomes,
@@ -284,37 +285,37 @@ void log_writes(struct log *log, const struct p2p_inspection *in, struct p2p_out
 	log_lockdown(&l, in, outcomes);
 }
 
-static bool is_logged(const struct p2p_finding *finding)
+static bool is_logged(const struct p2p_report_finding *finding)
 {
 	return finding->severity > P2P_INFO && !finding->provisional;
 }
 
-static bool has_same_subject(const struct p2p_finding *a, const struct p2p_finding *b)
+static bool has_same_subject(const struct p2p_report_finding *a, const struct p2p_report_finding *b)
 {
-	return streq(a->code, b->code) && streq(a->device, b->device) &&
-	       streq(a->peer ? a->peer->label : NULL, b->peer ? b->peer->label : NULL);
+	return streq(a->code, b->code) && streq(a->device, b->device) && streq(a->peer, b->peer);
 }
 
 /* A new count in a summary is no change. Only a finding with no device is known by its summary. */
-static bool is_unchanged(const struct p2p_finding *a, const struct p2p_finding *b)
+static bool is_unchanged(const struct p2p_report_finding *a, const struct p2p_report_finding *b)
 {
 	return has_same_subject(a, b) && a->severity == b->severity &&
 	       (a->device || streq(a->summary, b->summary));
 }
 
-static bool pass_has(const struct p2p_pass *pass, const struct p2p_finding *finding,
-		     bool (*matches)(const struct p2p_finding *, const struct p2p_finding *))
+static bool pass_has(const struct p2p_pass *pass, const struct p2p_report_finding *finding,
+		     bool (*matches)(const struct p2p_report_finding *,
+				     const struct p2p_report_finding *))
 {
 	if (!pass)
 		return false;
-	EACH(other, pass->diagnosis.results.findings)
+	EACH(other, pass->diagnosis.report.findings)
 		if (is_logged(other) && matches(other, finding))
 			return true;
 	return false;
 }
 
 /* Returns how the message starts. */
-static const char *add_finding_fields(struct logger *l, const struct p2p_finding *finding)
+static const char *add_finding_fields(struct logger *l, const struct p2p_report_finding *finding)
 {
 	FIELD(l, "P2PD_CHECK=%s", p2p_check_names[finding->check]);
 	FIELD(l, "P2PD_CODE=%s", finding->code);
@@ -322,37 +323,36 @@ static const char *add_finding_fields(struct logger *l, const struct p2p_finding
 	if (finding->device)
 		FIELD(l, "P2PD_DEVICE=%s", finding->device);
 	if (finding->peer)
-		FIELD(l, "P2PD_PEER=%s", finding->peer->label);
+		FIELD(l, "P2PD_PEER=%s", finding->peer);
 	return p2p_format(&l->arena, "%s%s%s%s%s", finding->code, finding->device ? " on " : "",
-			  finding->device ?: "", finding->peer ? " and " : "",
-			  finding->peer ? finding->peer->label : "");
+			  finding->device ?: "", finding->peer ? " and " : "", finding->peer ?: "");
 }
 
 /* Whether `a` has a finding to log that `b` lacks. */
 static bool has_other_findings(const struct p2p_pass *a, const struct p2p_pass *b)
 {
-	EACH(finding, a->diagnosis.results.findings)
+	EACH(finding, a->diagnosis.report.findings)
 		if (is_logged(finding) && !pass_has(b, finding, is_unchanged))
 			return true;
 	return false;
 }
 
-static bool is_failed_test(const struct p2p_finding *finding)
+static bool is_failed_test(const struct p2p_report_finding *finding)
 {
 	return finding->check == P2P_CHECK_TEST &&
-	       (finding->severity == P2P_FAIL || streq(finding->code, "test.error"));
+	       (finding->severity == P2P_FAIL || p2p_report_finding_is(finding, KIND(TEST_ERROR)));
 }
 
 static void log_differences(struct logger *l, const struct p2p_pass *old,
 			    const struct p2p_pass *new)
 {
-	EACH(finding, new->diagnosis.results.findings) {
+	EACH(finding, new->diagnosis.report.findings) {
 		if (!is_logged(finding) || pass_has(old, finding, is_unchanged))
 			continue;
 		if (is_failed_test(finding))
 			log_event(l, EVENT_TEST_FAILED, "%s: %s", add_finding_fields(l, finding),
 				  finding->summary);
-		if (streq(finding->code, "drift.since-boot"))
+		if (p2p_report_finding_is(finding, KIND(DRIFT_SINCE_BOOT)))
 			log_event(l, EVENT_BOOT_WORSE, "%s", finding->summary);
 		FIELD(l, "P2PD_REMEDY=%s", finding->remedy);
 		log_event(l, EVENT_FINDING, "%s (%s): %s", add_finding_fields(l, finding),
@@ -360,7 +360,7 @@ static void log_differences(struct logger *l, const struct p2p_pass *old,
 	}
 	if (!old)
 		return;
-	EACH(finding, old->diagnosis.results.findings)
+	EACH(finding, old->diagnosis.report.findings)
 		if (is_logged(finding) && !pass_has(new, finding, has_same_subject))
 			log_event(l, EVENT_FINDING_CLEARED, "%s has cleared",
 				  add_finding_fields(l, finding));

@@ -2,14 +2,15 @@
 
 #pragma once
 
-#include "judge/judge.h"
+#include "judge/cure.h"
 #include "report/report.h"
 #include "source/names.h"
 
 struct p2p_diagnosis {
 	struct p2p_inspection inspection; /* the plan, the peers and their pairs */
-	struct p2p_results results;       /* the findings, the verdicts and the cure */
-	const char **names;               /* by device index; NULL where none is known */
+	struct p2p_results results;       /* the findings and the verdicts */
+	struct p2p_cure cure;
+	const char **names; /* by device index; NULL where none is known */
 	struct p2p_report report;
 };
 

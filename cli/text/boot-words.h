@@ -4,9 +4,9 @@
 
 /* An edit of the kernel command line, as `cmdline` and `fix` show it. */
 
-#include "check/boot-line.h"
 #include "cli.h"
 #include "fix/context.h"
+#include "judge/boot-line.h"
 
 /* For the machine that was diagnosed. */
 struct p2p_fix_context fix_context(struct cli *cli);

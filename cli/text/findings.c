@@ -170,7 +170,7 @@ static void print_news_of_fix(const struct printer *p)
 	const char *gap = "\n";
 
 	for (size_t i = 0; i < p->findings.count; i++)
-		if (!p->printed[i] && strstr(p->findings.items[i].code, ".fix-")) {
+		if (!p->printed[i] && p2p_finding_kind_of(p->findings.items[i].code)->is_news) {
 			fputs(gap, stdout);
 			print_statement(p, i);
 			gap = "";

@@ -98,7 +98,7 @@ static void add_faults(const struct p2p_report *report, struct tree tree)
 	EACH(finding, report->findings) {
 		if (!finding->peer)
 			mark_fault(tree, finding->device, finding->severity);
-		if (streq(finding->code, "route.redirected"))
+		if (p2p_report_finding_is(finding, KIND(ROUTE_REDIRECTED)))
 			redirected = MAX(redirected, finding->severity);
 	}
 	mark_blockers(tree, report->pairs, redirected);

@@ -61,35 +61,42 @@ static bool pair_fits(const struct p2p_advisory *advisory, const struct p2p_pair
 	return device_fits(advisory, pair->a) && device_fits(advisory, pair->b);
 }
 
-static const char *remedy_of(const struct p2p_inspection *in, const struct p2p_advisory *advisory)
+static struct p2p_remedy remedy_of(const struct p2p_inspection *in,
+				   const struct p2p_advisory *advisory)
 {
+	struct p2p_remedy remedy = { .text = advisory->remedy };
+
 	if (advisory->profile)
-		return p2p_remedy_profile(in, advisory->remedy, advisory->profile, "");
-	if (advisory->source)
-		return TEXT(in, "%s Source: %s", advisory->remedy, advisory->source);
-	return advisory->remedy;
+		remedy = p2p_remedy_profile(in, advisory->remedy, advisory->profile, "");
+	else if (advisory->source)
+		remedy.text = TEXT(in, "%s Source: %s", advisory->remedy, advisory->source);
+	if (advisory->verdict == P2P_VERDICT_REFUSED)
+		remedy.kind = P2P_REMEDY_NO_CURE;
+	/* The cure for an unsafe driver is another driver. */
+	remedy.needs_reboot = advisory->verdict == P2P_VERDICT_UNSAFE;
+	remedy.is_offer = advisory->profile;
+	return remedy;
 }
 
 /* `has_verdict` is by pair. */
 static void check_advisory(const struct p2p_inspection *in, struct p2p_findings *out,
 			   const struct p2p_advisory *advisory, bool *has_verdict)
 {
-	const char *remedy = remedy_of(in, advisory);
+	struct p2p_remedy remedy = remedy_of(in, advisory);
+	struct p2p_finding_kind *kind = p2p_alloc(in->arena, 1, sizeof(*kind));
 
+	if (!kind)
+		return;
+	*kind = (struct p2p_finding_kind){ advisory->code, P2P_CHECK_ADVISORY,
+					   advisory->warn ? P2P_WARN : P2P_INFO, P2P_SCOPE_PCIE,
+					   advisory->verdict };
 	for (size_t i = 0; i < in->pairs.count; i++) {
 		const struct p2p_pair *pair = &in->pairs.items[i];
-		struct p2p_finding finding = {
-			ABOUT_PAIR(pair),
-			.code = advisory->code,
-			.severity = advisory->warn ? P2P_WARN : P2P_INFO,
-			.effect = advisory->verdict,
-			.between_unlike =
-				!device_fits(advisory, pair->a) || !device_fits(advisory, pair->b),
-			.has_no_cure = advisory->verdict == P2P_VERDICT_REFUSED,
-			.is_offer = advisory->profile,
-			.summary = advisory->text,
-			.remedy = remedy,
-		};
+		struct p2p_finding finding =
+			FINDING_OF(kind, ABOUT_PAIR(pair), .unconfirmed = true,
+				   .between_unlike = !device_fits(advisory, pair->a) ||
+						     !device_fits(advisory, pair->b),
+				   .summary = advisory->text, .remedy = remedy);
 
 		if (!pair_fits(advisory, pair) || (advisory->verdict && has_verdict[i]))
 			continue;

@@ -6,8 +6,11 @@
 #include "check/remedy.h"
 
 #define RISING_TIME (10 * MINUTE)
-#define REMEDY                                                                                     \
-	"Errors on a link usually mean a poor connection: reseat the card, its riser and cables, and keep them away from power leads. A lower link speed, set in the BIOS, may hold better."
+
+static const struct p2p_remedy reseat = {
+	.text = "Errors on a link usually mean a poor connection: reseat the card, its riser and cables, and keep them away from power leads. A lower link speed, set in the BIOS, may hold better.",
+	.needs_reboot = true,
+};
 
 /* PCIe base specification 7.8.4.2 and 7.8.4.5, by bit. */
 static const char *const uncorrectable_names[32] = {
@@ -49,10 +52,10 @@ static void check_latched(const struct p2p_inspection *in, struct p2p_findings *
 			   TEXT(in, "%s (corrected)",
 				name_bits(in, regs->aer_correctable, correctable_names)));
 	if (kinds.count)
-		FINDING(out, .code = "aer.latched", .dev = dev,
+		FINDING(out, KIND(AER_LATCHED), .dev = dev,
 			.summary = TEXT(in, "Error status bits are set: %s",
 					p2p_join(in->arena, kinds, "; ")),
-			.remedy =
+			.remedy.text =
 				"They may date from power-on. They matter only if the kernel logs errors under load.");
 }
 
@@ -65,25 +68,23 @@ static void check_uncorrectable(const struct p2p_inspection *in, struct p2p_find
 	uint64_t nonfatal = MAX(dev->fn->aer_nonfatal, logged.aer_nonfatal);
 
 	if (fatal)
-		FINDING(out, .code = "aer.fatal",
-			.severity = p2p_serves_only_nic(in, dev) ? P2P_WARN : P2P_FAIL, .dev = dev,
-			.effect = P2P_VERDICT_UNSAFE, ON_THEIR_ROUTE,
+		FINDING(out, KIND(AER_FATAL), .dev = dev,
+			.severity = p2p_serves_only_nic(in, dev) ? P2P_WARN : P2P_FAIL,
 			.reason = "A link on their route has had fatal errors",
 			.summary = TEXT(in,
 					"%" PRIu64
 					" fatal PCIe error%s in this boot; there should be none",
 					fatal, plural(fatal)),
-			.remedy = REMEDY);
+			.remedy = reseat);
 	if (nonfatal)
-		FINDING(out, .code = "aer.nonfatal", .severity = P2P_WARN, .dev = dev,
-			.effect = P2P_VERDICT_UNKNOWN, ON_THEIR_ROUTE,
+		FINDING(out, KIND(AER_NONFATAL), .dev = dev,
 			.reason = "A link on their route has had uncorrectable errors",
 			.summary = TEXT(
 				in,
 				"%" PRIu64
 				" uncorrectable PCIe error%s in this boot; there should be none",
 				nonfatal, plural(nonfatal)),
-			.remedy = REMEDY);
+			.remedy = reseat);
 }
 
 static void check_correctable(const struct p2p_inspection *in, struct p2p_findings *out,
@@ -95,13 +96,21 @@ static void check_correctable(const struct p2p_inspection *in, struct p2p_findin
 	const struct p2p_history *history = p2p_memory_of(in->inputs.memory, dev);
 	uint64_t rose_at = history ? history->correctable_rose_at : 0;
 	bool rising = rose_at && in->inputs.now < rose_at + RISING_TIME;
-	FINDING(out, .code = "aer.correctable", .severity = rising ? P2P_WARN : P2P_INFO,
-		.effect = rising ? P2P_VERDICT_DEGRADED : P2P_VERDICT_GOOD, ON_THEIR_ROUTE,
-		.reason = "A link on their route keeps correcting errors", .dev = dev,
+	struct p2p_finding finding = FINDING_OF(
+		KIND(AER_CORRECTABLE), .dev = dev,
 		.summary = TEXT(in, "%" PRIu64 " corrected PCIe error%s in this boot%s",
 				dev->fn->aer_correctable, plural(dev->fn->aer_correctable),
 				rising ? ", and rising" : ""),
-		.remedy = rising ? REMEDY : "A few do no harm. p2pd warns if the count rises.");
+		.reason = "A link on their route keeps correcting errors", .remedy = reseat);
+
+	if (!rising) {
+		finding.severity = P2P_INFO;
+		finding.effect = P2P_VERDICT_GOOD;
+		finding.remedy = (struct p2p_remedy){
+			.text = "A few do no harm. p2pd warns if the count rises."
+		};
+	}
+	p2p_findings_add(out, finding);
 }
 
 /* Whether the device is on a peer's route is not known, so even a fatal error only warns. */
@@ -111,21 +120,21 @@ static void check_unlisted(const struct p2p_inspection *in, struct p2p_findings 
 	uint32_t count = logged->aer_fatal ?: logged->aer_nonfatal;
 
 	if (count)
-		FINDING(out, .code = logged->aer_fatal ? "aer.fatal" : "aer.nonfatal",
-			.severity = P2P_WARN, .always_counts = true,
-			.device = TEXT(in, "%s", p2p_address_label(logged->address).text),
+		FINDING(out, logged->aer_fatal ? KIND(AER_FATAL) : KIND(AER_NONFATAL),
+			.severity = P2P_WARN,
+			.unlisted = TEXT(in, "%s", p2p_address_label(logged->address).text),
 			.summary = TEXT(in,
 					"%" PRIu32
 					" %s PCIe error%s in this boot; there should be none",
 					count, logged->aer_fatal ? "fatal" : "uncorrectable",
 					plural(count)),
-			.remedy = REMEDY);
+			.remedy = reseat);
 }
 
 void p2p_check_aer(const struct p2p_inspection *in, struct p2p_findings *out)
 {
 	if (!p2p_source_provides(in, P2P_PROVIDES_ERROR_COUNTS))
-		p2p_note_not_in_file(in, out, "aer.not-in-file", "the kernel's error counts");
+		p2p_note_not_in_file(in, out, KIND(AER_NOT_IN_FILE), "the kernel's error counts");
 	EACH(logged, in->snap->facts->log)
 		if (p2p_logged_is_unlisted(in, logged))
 			check_unlisted(in, out, logged);

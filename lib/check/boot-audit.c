@@ -6,27 +6,38 @@
 #include "cmdline/acs-option.h"
 #include "cmdline/parameters.h"
 
-#define REMOVE "It is harmless, but misleads. Remove it from the boot loader's settings."
-
 struct auditor {
 	struct p2p_arena *arena;
 	const struct p2p_inspection *in;
 	struct p2p_findings *out;
-	const char *acs_remedy;
+	struct p2p_remedy acs_remedy;
 };
 
-#define REMARK(a, remark_code, remark_remedy, ...)                                                 \
-	FINDING((a)->out, .code = (remark_code), .severity = P2P_WARN, .remedy = (remark_remedy),  \
+#define REMARK(a, kind, its_remedy, ...)                                                           \
+	FINDING((a)->out, kind, .remedy = (its_remedy),                                            \
 		.summary = p2p_format((a)->arena, __VA_ARGS__))
 
-static const char *acs_remedy(const struct p2p_inspection *in)
+#define REMOVE "It is harmless, but misleads. Remove it from the boot loader's settings."
+
+static struct p2p_remedy correction(const char *text)
+{
+	return (struct p2p_remedy){ .kind = P2P_REMEDY_PARAMETERS,
+				    .text = text,
+				    .needs_reboot = true };
+}
+
+static struct p2p_remedy acs_remedy(const struct p2p_inspection *in)
 {
 	if (!in->acs_word)
-		return "The policy wants no port changed, so it needs no ACS parameter. The form that works is pci=disable_acs_redir=DEVICE;DEVICE, given once.";
-	return TEXT(
+		return correction(
+			"The policy wants no port changed, so it needs no ACS parameter. The form that works is pci=disable_acs_redir=DEVICE;DEVICE, given once.");
+
+	struct p2p_remedy remedy = correction(TEXT(
 		in,
-		"p2pd needs no parameter, except under lockdown. The form that works is this; GRUB needs each ; written as \\;.%s\n  %s",
-		p2p_acs_word_caveat(in->host->kernel), in->acs_word);
+		"p2pd needs no parameter, except under lockdown. The form that works is this; GRUB needs each ; written as \\;.%s",
+		p2p_acs_word_caveat(in->host->kernel)));
+	remedy.command = in->acs_word;
+	return remedy;
 }
 
 static bool any_pair_is_blocked(const struct p2p_inspection *in)
@@ -64,14 +75,16 @@ static bool is_as_meant(const struct p2p_inspection *in, const char *word)
 	return false;
 }
 
-static void add_no_effect(struct auditor *a, const char *word, const char *remedy,
+static void add_no_effect(struct auditor *a, const char *word, struct p2p_remedy remedy,
 			  const char *summary)
 {
 	bool is_required = p2p_strings_have(a->in->policy->cmdline, word);
 
-	FINDING(a->out, .code = "cmdline.no-effect", .summary = summary,
+	FINDING(a->out, KIND(CMDLINE_NO_EFFECT),
 		.severity = is_required || is_as_meant(a->in, word) ? P2P_INFO : P2P_WARN,
-		.remedy = is_required ? "The policy requires it, so it stays." : remedy);
+		.summary = summary,
+		.remedy =
+			is_required ? correction("The policy requires it, so it stays.") : remedy);
 }
 
 static bool is_option(const char *name, const char *item)
@@ -84,19 +97,22 @@ static bool is_option(const char *name, const char *item)
 
 static void audit_unknown_option(struct auditor *a, const struct p2p_word *list, const char *item)
 {
-	const char *word = TEXT(a->in, "%s=%s", list->name, item), *remedy = REMOVE;
+	const char *word = TEXT(a->in, "%s=%s", list->name, item);
+	struct p2p_remedy remedy = correction(REMOVE);
 	const char *device = TEXT(a->in, "%.*s", (int)strcspn(item, ";"), item);
 
 	if (streq(list->name, "pci") && p2p_acs_entry_parse(a->arena, device).valid) {
-		REMARK(a, "cmdline.acs-syntax", a->acs_remedy,
+		REMARK(a, KIND(CMDLINE_ACS_SYNTAX), a->acs_remedy,
 		       "The kernel splits pci= at commas, so '%s' is taken for an option of its own; only ; separates devices",
 		       item);
 		return;
 	}
-	if (strcasestr(item, "acs"))
-		remedy = TEXT(a->in, "Remove it. %s", a->acs_remedy);
-	else if (streq(item, "pt"))
-		remedy = "For passthrough, write iommu=pt.";
+	if (strcasestr(item, "acs")) {
+		remedy = a->acs_remedy;
+		remedy.text = TEXT(a->in, "Remove it. %s", remedy.text);
+	} else if (streq(item, "pt")) {
+		remedy.text = "For passthrough, write iommu=pt.";
+	}
 	add_no_effect(
 		a, word, remedy,
 		TEXT(a->in, "%s does nothing: the kernel has no such option%s", word,
@@ -125,7 +141,7 @@ static void audit_word_for_init(struct auditor *a, const struct p2p_word *word)
 		would_work = audit_list(a, word);
 	if (would_work)
 		add_no_effect(
-			a, word->text, "Move it before the --.",
+			a, word->text, correction("Move it before the --."),
 			TEXT(a->in, "%s does nothing: after --, words go to init", word->text));
 }
 
@@ -144,17 +160,19 @@ static void audit_word(struct auditor *a, const struct p2p_word *word)
 	else if (streq(word->name, "pcie_acs_override"))
 		add_no_effect(
 			a, word->text,
-			"Keep it only if guests need the split groups. For P2P, ACS itself must be cleared, which p2pd does.",
+			correction(
+				"Keep it only if guests need the split groups. For P2P, ACS itself must be cleared, which p2pd does."),
 			TEXT(in,
 			     "%s clears no ACS bit: it only makes a patched kernel split IOMMU groups",
 			     word->text));
 	else if ((streq(word->name, "intel_iommu") && cpu == P2P_VENDOR_AMD_CPU) ||
 		 (streq(word->name, "amd_iommu") && cpu == P2P_VENDOR_INTEL))
-		add_no_effect(a, word->text, REMOVE,
+		add_no_effect(a, word->text, correction(REMOVE),
 			      TEXT(in, "%s does nothing on an %s processor", word->text,
 				   cpu == P2P_VENDOR_INTEL ? "Intel" : "AMD"));
 	else if (in->host->arm && streq(word->name, "iommu"))
-		add_no_effect(a, word->text, "For passthrough, write iommu.passthrough=1.",
+		add_no_effect(a, word->text,
+			      correction("For passthrough, write iommu.passthrough=1."),
 			      TEXT(in, "%s does nothing on Arm", word->text));
 	else if (word->value && p2p_parameter_is_list(word->name))
 		audit_list(a, word);
@@ -170,7 +188,8 @@ static void audit_passthrough(struct auditor *a)
 			p2p_cmdline_passthrough(a->arena, (struct p2p_cmdline){ word, 1 }, NULL);
 
 		if (last && asked && asked != result)
-			REMARK(a, "cmdline.overridden", "Keep only the one you mean.",
+			REMARK(a, KIND(CMDLINE_OVERRIDDEN),
+			       correction("Keep only the one you mean."),
 			       "%s does nothing: the later %s overrides it", word->text,
 			       last->text);
 	}
@@ -216,24 +235,25 @@ static struct p2p_acs_entries audit_acs_option(struct auditor *a, const char *op
 	EACH(item, items)
 		given += startswith(*item, option) != NULL;
 	if (given > 1)
-		REMARK(a, "cmdline.acs-twice", a->acs_remedy,
+		REMARK(a, KIND(CMDLINE_ACS_TWICE), a->acs_remedy,
 		       "pci=%s is given %zu times, and only the last counts", option, given);
 	if (given && kernel && streq(option, P2P_CONFIG_ACS) &&
 	    p2p_version_compare(kernel, "6.11") < 0 && !ports_obey(a, entries))
-		REMARK(a, "cmdline.no-effect", a->acs_remedy,
+		REMARK(a, KIND(CMDLINE_NO_EFFECT), a->acs_remedy,
 		       "pci=%s does nothing before Linux 6.11", option);
 	else if (given && p2p_kernel_mishandles_acs_options(kernel))
-		REMARK(a, "cmdline.kernel-bug",
-		       "Unless your distribution has backported the fix (commit 9cf8a952d57b), use a later kernel, or leave the ports to p2pd.",
+		REMARK(a, KIND(CMDLINE_KERNEL_BUG),
+		       correction(
+			       "Unless your distribution has backported the fix (commit 9cf8a952d57b), use a later kernel, or leave the ports to p2pd."),
 		       "Linux %s may mishandle pci=%s: it cannot clear bits that the firmware set, and may turn others on",
 		       kernel, option);
 	EACH(entry, entries)
 		if (!entry->valid)
-			REMARK(a, "cmdline.acs-syntax", a->acs_remedy,
+			REMARK(a, KIND(CMDLINE_ACS_SYNTAX), a->acs_remedy,
 			       "The kernel cannot parse '%s' in pci=%s, and ignores the list from there on",
 			       entry->text, option);
 		else if (!names_any(a, entry))
-			REMARK(a, "cmdline.acs-unmatched", a->acs_remedy,
+			REMARK(a, KIND(CMDLINE_ACS_UNMATCHED), a->acs_remedy,
 			       "'%s' in pci=%s names no device of this machine", entry->text,
 			       option);
 	return a->out->count == before ? entries : (struct p2p_acs_entries){};
@@ -263,7 +283,7 @@ static void audit_acs_coverage(struct auditor *a, struct p2p_acs_entries listed,
 			  !p2p_acs_entries_name(a->arena, listed, step->port) &&
 			  !p2p_acs_entries_name(a->arena, configured, step->port);
 	if (missed && listed.count)
-		REMARK(a, "cmdline.acs-partial", a->acs_remedy,
+		REMARK(a, KIND(CMDLINE_ACS_PARTIAL), a->acs_remedy,
 		       "pci=" P2P_DISABLE_REDIR " leaves out %zu port%s between the peers%s",
 		       missed, plural(missed),
 		       listed.count == 1 ? "; GRUB may have cut the line short at a ;" : "");

@@ -13,9 +13,7 @@ void p2p_check_advisory(const struct p2p_inspection *in, struct p2p_findings *ou
 void p2p_check_aer(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_cmdline(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_drift(const struct p2p_inspection *in, struct p2p_findings *out);
-void p2p_check_setback(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_driver(const struct p2p_inspection *in, struct p2p_findings *out);
-void p2p_check_fixed(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_fabric(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_firmware(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_gpu(const struct p2p_inspection *in, struct p2p_findings *out);

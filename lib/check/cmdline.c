@@ -12,25 +12,24 @@ static void check_required(const struct p2p_inspection *in, struct p2p_findings 
 	if (in->host->cmdline)
 		has = p2p_cmdline_has(in->arena, in->cmdline, word);
 	if (has == P2P_NO)
-		FINDING(out, .code = "cmdline.missing", .severity = P2P_FAIL, .always_counts = true,
-			.word = word,
+		FINDING(out, KIND(CMDLINE_MISSING),
 			.summary = TEXT(in,
 					"The policy wants %s, and the kernel was booted without it",
 					word),
-			.remedy = p2p_remedy_boot(in, word));
+			.remedy = p2p_remedy_parameters(in, word));
 	else if (has == P2P_UNKNOWN)
-		FINDING(out, .code = "cmdline.unreadable", .severity = P2P_UNSURE,
-			.always_counts = true, .word = word,
+		FINDING(out, KIND(CMDLINE_UNREADABLE),
 			.summary = TEXT(
 				in, "The policy wants %s, and whether the kernel has it is unknown",
 				word),
-			.remedy = "Look at /proc/cmdline on the machine itself.");
+			.remedy.text = "Look at /proc/cmdline on the machine itself.",
+			.remedy.parameters = word);
 }
 
 void p2p_check_cmdline(const struct p2p_inspection *in, struct p2p_findings *out)
 {
 	if (!in->host->cmdline && !p2p_source_provides(in, P2P_PROVIDES_CMDLINE)) {
-		p2p_note_not_in_file(in, out, "cmdline.not-in-file", "the kernel command line");
+		p2p_note_not_in_file(in, out, KIND(CMDLINE_NOT_IN_FILE), "the kernel command line");
 		return;
 	}
 

@@ -2,7 +2,6 @@
 
 /* The second question about a pair: will its driver offer P2P? See refusal.c for routes. */
 
-#include "check/acs-word.h"
 #include "check/checks.h"
 #include "check/kernel-test.h"
 #include "check/remedy.h"
@@ -15,26 +14,20 @@ static bool amdgpu_lacks_p2p(const struct p2p_host *host)
 static void check_amdgpu_options(const struct p2p_inspection *in, struct p2p_findings *out,
 				 const struct p2p_device *dev)
 {
-	struct p2p_finding finding = { .severity = P2P_FAIL,
-				       .dev = dev,
-				       .scope = P2P_SCOPE_PCIE_GPUS,
-				       .effect = P2P_VERDICT_REFUSED };
-
-	if (!amdgpu_lacks_p2p(in->host))
-		return;
-	if (in->host->amdgpu_p2p_built == P2P_NO) {
-		finding.code = "driver.amdgpu-p2p-built-out";
-		finding.summary = "This amdgpu was built without P2P: it has no pcie_p2p parameter";
-		finding.remedy =
-			"Use a kernel, or AMD's DKMS driver, built with CONFIG_HSA_AMD_P2P, which needs CONFIG_PCI_P2PDMA and CONFIG_DMABUF_MOVE_NOTIFY.";
-	} else {
-		finding.code = "driver.amdgpu-p2p-off";
-		finding.word = "amdgpu.pcie_p2p=1";
-		finding.summary = "amdgpu was loaded with pcie_p2p off; it should be on";
-		finding.remedy =
-			"Remove amdgpu.pcie_p2p=0 from the kernel command line or from /etc/modprobe.d, and reboot.";
-	}
-	p2p_findings_add(out, finding);
+	if (in->host->amdgpu_p2p_built == P2P_NO)
+		FINDING(out, KIND(DRIVER_AMDGPU_P2P_BUILT_OUT), .dev = dev,
+			.summary =
+				"This amdgpu was built without P2P: it has no pcie_p2p parameter",
+			.remedy.text =
+				"Use a kernel, or AMD's DKMS driver, built with CONFIG_HSA_AMD_P2P, which needs CONFIG_PCI_P2PDMA and CONFIG_DMABUF_MOVE_NOTIFY.",
+			.remedy.needs_reboot = true);
+	else if (in->host->amdgpu_p2p_enabled == P2P_NO)
+		FINDING(out, KIND(DRIVER_AMDGPU_P2P_OFF), .dev = dev,
+			.summary = "amdgpu was loaded with pcie_p2p off; it should be on",
+			.remedy.kind = P2P_REMEDY_PARAMETERS,
+			.remedy.text =
+				"Remove amdgpu.pcie_p2p=0 from the kernel command line or from /etc/modprobe.d, and reboot.",
+			.remedy.parameters = "amdgpu.pcie_p2p=1", .remedy.needs_reboot = true);
 }
 
 /* On bare metal the register alone proves little: some root ports complete atomics unannounced. */
@@ -55,26 +48,26 @@ static void check_atomics(const struct p2p_inspection *in, struct p2p_findings *
 	if (in_guest)
 		remedy =
 			"Pass only the GPU's own function to the guest, without its audio function; QEMU's root port is reported to offer atomics only then.";
-	FINDING(out, .code = "driver.amdgpu-atomics", .severity = P2P_WARN, .dev = gpu,
-		.effect = P2P_VERDICT_REFUSED,
+	FINDING(out, KIND(DRIVER_AMDGPU_ATOMICS), .dev = gpu,
 		.reason =
 			"PCIe atomics do not reach the processor, and RCCL is reported not to start without them",
 		.summary =
 			"Its PCIe atomics do not reach the processor; ROCm may skip the card, and RCCL is reported not to start",
-		.remedy = remedy);
+		.remedy.text = remedy, .remedy.needs_reboot = true);
 }
 
 static void check_nvidia_rebar(const struct p2p_inspection *in, struct p2p_findings *out,
 			       const struct p2p_peer *peer)
 {
 	if (in->host->nvidia_rebar == P2P_NO && peer->aperture.bytes < peer->aperture.max_bytes)
-		FINDING(out, .code = "driver.nvidia-rebar-off", .dev = peer->dev,
+		FINDING(out, KIND(DRIVER_NVIDIA_REBAR_OFF), .dev = peer->dev,
 			.summary = TEXT(
 				in,
 				"The card offers a larger BAR, but NVIDIA's driver %s is not set to resize it",
 				in->host->nvidia_version ?: "here"),
-			.remedy =
-				"For a large BAR, put this in /etc/modprobe.d/nvidia-rebar.conf:\n  options nvidia NVreg_EnableResizableBar=1");
+			.remedy.text =
+				"For a large BAR, put this in /etc/modprobe.d/nvidia-rebar.conf:",
+			.remedy.command = "options nvidia NVreg_EnableResizableBar=1");
 }
 
 static void check_gpu(const struct p2p_inspection *in, struct p2p_findings *out,
@@ -87,29 +80,29 @@ static void check_gpu(const struct p2p_inspection *in, struct p2p_findings *out,
 		check_amdgpu_options(in, out, dev);
 		check_atomics(in, out, dev);
 	} else if (streq(driver, "nouveau") || streq(driver, "radeon")) {
-		FINDING(out, .code = "driver.no-compute", .severity = P2P_WARN, .dev = dev,
+		FINDING(out, KIND(DRIVER_NO_COMPUTE), .dev = dev,
 			.scope = in->snap->has_nvswitch ? P2P_SCOPE_ALL : P2P_SCOPE_PCIE,
-			.effect = P2P_VERDICT_REFUSED,
 			.summary = TEXT(
 				in, "The %s driver is bound, which neither CUDA nor ROCm can use",
 				driver),
-			.remedy = "Install the maker's compute driver, and reboot.");
+			.remedy.text = "Install the maker's compute driver, and reboot.",
+			.remedy.needs_reboot = true);
 	} else if (!driver && p2p_source_provides(in, P2P_PROVIDES_DRIVERS)) {
-		FINDING(out, .code = "driver.none", .dev = dev, .effect = P2P_VERDICT_UNKNOWN,
+		FINDING(out, KIND(DRIVER_NONE), .dev = dev,
 			.summary =
 				"No driver is bound, so the driver's own conditions are unchecked",
-			.remedy = "Install or load the GPU's driver.");
+			.remedy.text = "Install or load the GPU's driver.");
 	}
 	if (dev->fn->vendor != P2P_VENDOR_NVIDIA)
 		return;
 	check_nvidia_rebar(in, out, peer);
 	if (in->host->nvidia_p2p_off)
-		FINDING(out, .code = "driver.nvidia-p2p-off", .severity = P2P_WARN, .dev = dev,
-			.scope = P2P_SCOPE_PCIE_GPUS, .effect = P2P_VERDICT_REFUSED,
+		FINDING(out, KIND(DRIVER_NVIDIA_P2P_OFF), .dev = dev,
 			.summary =
 				"NVIDIA's driver was loaded with a ForceP2P value that turns P2P off",
-			.remedy =
-				"Take ForceP2P out of NVreg_RegistryDwords in /etc/modprobe.d, and reboot.");
+			.remedy.text =
+				"Take ForceP2P out of NVreg_RegistryDwords in /etc/modprobe.d, and reboot.",
+			.remedy.needs_reboot = true);
 }
 
 /* Then the kernel's answer is yes only since p2pd opened a port between them. */
@@ -136,23 +129,17 @@ static void check_kfd(const struct p2p_inspection *in, struct p2p_findings *out,
 	if (p2p_kernel_test_applies(in->snap, pair) &&
 	    p2p_p2pdma_test(in->arena, in->hardware, in->snap, pair).accepted == P2P_NO)
 		return;
-	struct p2p_finding finding = {
-		ABOUT_PAIR(pair),
-		.code = "driver.amdgpu-no-link",
-		.severity = P2P_WARN,
-		.effect = P2P_VERDICT_REFUSED,
+	struct p2p_finding finding = FINDING_OF(
+		KIND(DRIVER_AMDGPU_NO_LINK), ABOUT_PAIR(pair),
 		.summary =
 			"amdgpu has made no P2P link between them, so ROCm copies through host memory",
-		.remedy =
+		.remedy.text =
 			"amdgpu decides once, when it loads. Mend any other finding, then reboot with p2pd enabled.",
-	};
-	if (asked_before_ports_opened(in, pair)) {
-		finding.word = in->acs_word;
-		finding.remedy = TEXT(
+		.remedy.needs_reboot = true);
+	if (asked_before_ports_opened(in, pair))
+		finding.remedy = p2p_remedy_acs_parameter(
 			in,
-			"amdgpu asked the kernel before p2pd could open the ports, as it does from the initramfs.%s Boot with this, which costs those ports their isolation; 'p2pctl cmdline' says how:\n  %s",
-			p2p_acs_word_caveat(in->host->kernel), in->acs_word);
-	}
+			"amdgpu asked the kernel before p2pd could open the ports, as it does from the initramfs.");
 	p2p_findings_add(out, finding);
 }
 
@@ -161,29 +148,22 @@ static void check_likeness(const struct p2p_inspection *in, struct p2p_findings 
 {
 	const struct p2p_family *a = p2p_hardware_chip(in->hardware, pair->a->fn);
 	const struct p2p_family *b = p2p_hardware_chip(in->hardware, pair->b->fn);
-	struct p2p_finding finding = {
-		ABOUT_PAIR(pair),
-		.severity = P2P_WARN,
-		.effect = P2P_VERDICT_REFUSED,
-		.between_unlike = true,
-		.has_no_cure = true,
-		.remedy =
-			"Give each job cards of one kind. Between these, data is copied through host memory.",
+	const struct p2p_remedy remedy = {
+		.kind = P2P_REMEDY_NO_CURE,
+		.text = "Give each job cards of one kind. Between these, data is copied through host memory.",
 	};
 
-	if (pair->a->fn->vendor != pair->b->fn->vendor) {
-		finding.code = "driver.mixed-makers";
-		finding.summary = "Neither CUDA nor ROCm does P2P with another maker's GPU";
-	} else if (a && b && a != b && !in->host->nvidia_p2p_forced) {
-		finding.code = "driver.nvidia-chips";
-		finding.summary = TEXT(
-			in,
-			"NVIDIA's driver offers no PCIe P2P between different chips, here %s and %s",
-			a->name, b->name);
-	} else {
-		return;
-	}
-	p2p_findings_add(out, finding);
+	if (pair->a->fn->vendor != pair->b->fn->vendor)
+		FINDING(out, KIND(DRIVER_MIXED_MAKERS), ABOUT_PAIR(pair), .between_unlike = true,
+			.summary = "Neither CUDA nor ROCm does P2P with another maker's GPU",
+			.remedy = remedy);
+	else if (a && b && a != b && !in->host->nvidia_p2p_forced)
+		FINDING(out, KIND(DRIVER_NVIDIA_CHIPS), ABOUT_PAIR(pair), .between_unlike = true,
+			.summary = TEXT(
+				in,
+				"NVIDIA's driver offers no PCIe P2P between different chips, here %s and %s",
+				a->name, b->name),
+			.remedy = remedy);
 }
 
 void p2p_check_driver(const struct p2p_inspection *in, struct p2p_findings *out)
@@ -201,6 +181,6 @@ void p2p_check_driver(const struct p2p_inspection *in, struct p2p_findings *out)
 			check_likeness(in, out, pair);
 		}
 	if (any_gpu && !p2p_source_provides(in, P2P_PROVIDES_DRIVERS) && !in->host->nvidia_version)
-		p2p_note_not_in_file(in, out, "driver.not-in-file",
+		p2p_note_not_in_file(in, out, KIND(DRIVER_NOT_IN_FILE),
 				     "the drivers' versions and options");
 }

@@ -4,23 +4,21 @@
 
 #include "check/checks.h"
 
-#define START_FABRIC_MANAGER                                                                       \
-	"Install the fabric manager in the driver's exact version, and start it. From the B200 on, it needs nvlsm and the ib_umad module too.\n  sudo systemctl enable --now nvidia-fabricmanager"
-
 static void check_fabric_manager(const struct p2p_inspection *in, struct p2p_findings *out)
 {
 	if (in->host->fabric_manager == P2P_NO)
-		FINDING(out, .code = "fabric.manager", .severity = P2P_WARN,
-			.scope = P2P_SCOPE_FABRIC, .effect = P2P_VERDICT_REFUSED,
+		FINDING(out, KIND(FABRIC_MANAGER),
 			.summary =
 				"An NVSwitch joins the GPUs, and its fabric manager is not running, so CUDA will not start",
-			.remedy = START_FABRIC_MANAGER);
+			.remedy.text =
+				"Install the fabric manager in the driver's exact version, and start it. From the B200 on, it needs nvlsm and the ib_umad module too.",
+			.remedy.command = "sudo systemctl enable --now nvidia-fabricmanager");
 	else if (in->host->fabric_manager == P2P_UNKNOWN)
-		FINDING(out, .code = "fabric.manager",
+		FINDING(out, KIND(FABRIC_MANAGER), .severity = P2P_INFO, .effect = P2P_VERDICT_GOOD,
 			.summary =
 				"An NVSwitch joins the GPUs. It needs the fabric manager running, which could not be seen",
-			.remedy =
-				"If CUDA says 'system not yet initialized', look at:\n  systemctl status nvidia-fabricmanager");
+			.remedy.text = "If CUDA says 'system not yet initialized', look at:",
+			.remedy.command = "systemctl status nvidia-fabricmanager");
 }
 
 static unsigned most_links_among_twins(const struct p2p_inspection *in,
@@ -39,9 +37,8 @@ static void check_nvlinks(const struct p2p_inspection *in, struct p2p_findings *
 			  const struct p2p_device *gpu)
 {
 	unsigned up = gpu->fn->nvlinks_up, most = most_links_among_twins(in, gpu->fn);
-	struct p2p_finding finding = { .code = "fabric.inactive",
-				       .dev = gpu,
-				       .scope = P2P_SCOPE_FABRIC };
+	struct p2p_finding finding = FINDING_OF(KIND(FABRIC_INACTIVE), .dev = gpu,
+						.severity = P2P_INFO, .effect = P2P_VERDICT_GOOD);
 
 	if (up == 0 && p2p_gpu_is_on_nvswitch(in->snap, gpu)) {
 		finding.severity = P2P_WARN;
@@ -49,7 +46,7 @@ static void check_nvlinks(const struct p2p_inspection *in, struct p2p_findings *
 		finding.reason =
 			"One of them has no NVLink up, and with an NVSwitch the driver uses nothing else";
 		finding.summary = "None of its NVLinks is up";
-		finding.remedy =
+		finding.remedy.text =
 			"Read the fabric manager's log, restart it, and if that fails, power-cycle the machine.";
 	} else if (up > 0 && up < most) {
 		finding.severity = P2P_WARN;
@@ -57,19 +54,21 @@ static void check_nvlinks(const struct p2p_inspection *in, struct p2p_findings *
 		finding.reason = "Some of their NVLinks are inactive";
 		finding.summary =
 			TEXT(in, "%u of its NVLinks are up, where a GPU like it has %u", up, most);
-		finding.remedy =
+		finding.remedy.text =
 			"Power-cycle the machine. If links stay inactive, reseat the bridges or have the board checked.";
 	} else if (up == 0) {
 		finding.summary = "All its NVLinks are inactive";
-		finding.remedy = "That is normal without a bridge. If one is fitted, reseat it.";
+		finding.remedy.text =
+			"That is normal without a bridge. If one is fitted, reseat it.";
 	} else if (gpu->fn->nvlinks_down) {
 		finding.summary = TEXT(in, "%u of its %u NVLinks are inactive",
 				       gpu->fn->nvlinks_down, up + gpu->fn->nvlinks_down);
-		finding.remedy =
+		finding.remedy.text =
 			"That is normal for some models, and with fewer bridges than the card takes.";
 	} else {
 		return;
 	}
+	finding.remedy.needs_reboot = finding.severity == P2P_WARN;
 	p2p_findings_add(out, finding);
 }
 

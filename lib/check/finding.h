@@ -2,57 +2,56 @@
 
 #pragma once
 
-#include "model/codes.h"
+/* What a check reports. Nothing changes a finding once it has been added. */
+
+#include "model/kinds.h"
 #include "model/route.h"
 
-/*
- * The pairs that a finding bears on, among those whose route crosses its device. One that bears
- * only on PCIe is softened as far as those pairs do not depend on PCIe.
- */
-enum p2p_scope {
-	P2P_SCOPE_ALL,
-	P2P_SCOPE_PCIE,
-	P2P_SCOPE_PCIE_GPUS, /* two GPUs */
-	P2P_SCOPE_RDMA,      /* a GPU and an RDMA NIC */
-	P2P_SCOPE_FABRIC,    /* NVLink or xGMI */
+enum p2p_remedy_kind {
+	P2P_REMEDY_BY_HAND,
+	P2P_REMEDY_PARAMETERS, /* add `parameters` to the kernel command line, or correct that line
+				*/
+	P2P_REMEDY_REBOOT,     /* `p2pctl fix` has changed the kernel command line already */
+	P2P_REMEDY_OPEN_PORTS, /* start the daemon, with a rule for any of `ports` that lacks one */
+	P2P_REMEDY_TEST,       /* run `p2pctl test`, or run it again */
+	P2P_REMEDY_NO_CURE,    /* the text says only how to live with the finding */
 };
 
-#define P2P_SCOPES (P2P_SCOPE_FABRIC + 1)
+struct p2p_remedy {
+	enum p2p_remedy_kind kind;
+	const char *text;    /* all that is to be done, for an owner who does it by hand */
+	const char *command; /* lines to type or copy, which the text leads up to; or NULL */
+	bool needs_reboot;
+	bool is_offer; /* it is a step even though its finding is only info */
 
-/*
- * `summary` says what was seen and what is wanted, and `remedy` what to do. A line of a remedy that
- * starts with spaces is to be typed.
- */
-struct p2p_finding {
-	const char *code;
-	enum p2p_severity severity;
-	const struct p2p_device *dev, *peer;
-	const char *summary, *remedy;
-	bool always_counts; /* also on a machine with fewer than two peers */
-	bool provisional;   /* it may go away by itself, and is not worth logging yet */
-	const char *device; /* the address, where `dev` is gone; else filled in */
-	bool ignored;       /* the policy accepts it */
-
-	/* What it means for verdicts. */
-	const struct p2p_pair *pair; /* if it is about one alone */
-	enum p2p_scope scope;
-	enum p2p_verdict effect; /* the best that a pair in its scope can be */
-	const char *reason;      /* for the verdict, where `summary` would not do; no full stop */
-	bool keeps_severity;     /* it is a fault even where no pair needs PCIe */
-	bool between_unlike;     /* the two refuse each other for being different cards */
-
-	/* What it means for the steps. */
-	const char *word;    /* one that the kernel command line should gain */
-	const char *besides; /* what the remedy asks for apart from that word, or NULL */
-	bool besides_first;  /* that is the likelier cure */
-	bool automatic; /* `p2pctl fix` can end it, by opening `ports` and starting the daemon */
+	const char *parameters;
+	const char *in_firmware; /* a firmware setting that goes with the parameters, or NULL */
+	bool firmware_first;     /* that setting is the likelier cure */
 	struct p2p_devices ports;
-	bool has_no_cure; /* its step only says how to live with it, and so comes late */
-	bool is_offer;    /* it is a step although it is only info */
+};
 
-	/* Filled in for the check. */
-	enum p2p_check check;
-	size_t step; /* the number of its step, from 1; 0 for none */
+struct p2p_finding {
+	const struct p2p_finding_kind *kind;
+
+	/* What it is about. With none of these, the whole machine. */
+	const struct p2p_device *dev, *peer;
+	const struct p2p_pair *pair;
+	const char *unlisted; /* the address of a device that the facts lack; `dev` wins over it */
+
+	const char *summary; /* what was seen, and what is wanted */
+	const char *reason; /* for a pair's verdict, where the summary would not do; no full stop */
+	struct p2p_remedy remedy;
+
+	/* As in struct p2p_finding_kind. */
+	enum p2p_severity severity;
+	enum p2p_scope scope;
+	enum p2p_verdict effect;
+	bool always_counts;
+
+	bool provisional;    /* it may go away by itself */
+	bool accepted;       /* a setting of the policy allows it */
+	bool unconfirmed;    /* it rests on owners' reports, which may not hold for this machine */
+	bool between_unlike; /* the two refuse each other because they are different cards */
 };
 
 struct p2p_findings {
@@ -66,33 +65,27 @@ static inline void p2p_findings_add(struct p2p_findings *findings, struct p2p_fi
 	P2P_APPEND(findings->arena, *findings, finding);
 }
 
-static inline bool p2p_finding_is_only_about_pcie(const struct p2p_finding *finding)
+/* A finding of this kind. The members that follow override what it takes from the kind. */
+#define FINDING_OF(of_kind, ...)                                                                   \
+	((struct p2p_finding){ .kind = (of_kind),                                                  \
+			       .severity = (of_kind)->severity,                                    \
+			       .scope = (of_kind)->scope,                                          \
+			       .effect = (of_kind)->effect,                                        \
+			       .always_counts = (of_kind)->always_counts,                          \
+			       __VA_ARGS__ })
+
+#define FINDING(out, ...) p2p_findings_add(out, FINDING_OF(__VA_ARGS__))
+
+#define ABOUT_PAIR(p) .pair = (p), .dev = (p)->a, .peer = (p)->b
+
+/* The address of its device, or NULL. */
+static inline const char *p2p_finding_device(const struct p2p_finding *finding)
 {
-	return finding->scope != P2P_SCOPE_ALL && finding->scope != P2P_SCOPE_FABRIC &&
-	       !finding->keeps_severity && !finding->always_counts;
+	return finding->dev ? finding->dev->label : finding->unlisted;
 }
 
-/*
- * Whether it predicts that a transfer will not work, which one that does has disproved. What is
- * only slow stays so, and so does an error that has been seen.
- */
-static inline bool p2p_finding_is_prediction(const struct p2p_finding *finding)
-{
-	return p2p_finding_is_only_about_pcie(finding) && finding->effect != P2P_VERDICT_GOOD &&
-	       finding->effect != P2P_VERDICT_DEGRADED;
-}
+/* The text, and below it the command, indented. */
+const char *p2p_remedy_describe(struct p2p_arena *arena, const struct p2p_remedy *remedy);
 
-/* For what a setting of the policy accepts. It still counts for verdicts. */
-static inline void p2p_finding_accept(struct p2p_finding *finding)
-{
-	finding->severity = P2P_INFO;
-	finding->ignored = true;
-}
-
-#define FINDING(out, ...) p2p_findings_add(out, (struct p2p_finding){ __VA_ARGS__ })
-
-/* The members of a finding about one pair's use of PCIe. */
-#define ABOUT_PAIR(p) .pair = (p), .dev = (p)->a, .peer = (p)->b, .scope = P2P_SCOPE_PCIE
-
-/* Those of a fault in a link, which spoils the pairs that cross it, and is a fault without them. */
-#define ON_THEIR_ROUTE .scope = P2P_SCOPE_PCIE, .keeps_severity = true
+/* The sentence less any full stop, and then `more`. */
+const char *p2p_sentence_add(struct p2p_arena *arena, const char *sentence, const char *more);

@@ -19,20 +19,20 @@ void p2p_check_firmware(const struct p2p_inspection *in, struct p2p_findings *ou
 	if (!in->peers.active.count || host->virtual_machine)
 		return;
 	if (host->above_4g == P2P_NO)
-		FINDING(out, .code = "firmware.above-4g",
+		FINDING(out, KIND(FIRMWARE_ABOVE_4G),
 			.summary = "PCI has no addresses above 4 GiB, which large BARs need",
-			.remedy = "In the BIOS, turn Above 4G Decoding on.");
+			.remedy.text = "In the BIOS, turn Above 4G Decoding on.");
 	if (host->efi == P2P_NO && !host->arm)
-		FINDING(out, .code = "firmware.csm",
+		FINDING(out, KIND(FIRMWARE_CSM),
 			.summary =
 				"The machine booted through CSM, not EFI; most BIOSes then do not resize BARs",
-			.remedy =
+			.remedy.text =
 				"In the BIOS, turn CSM off. The system must be installed to boot through EFI first.");
 	EACH(peer, in->peers.active)
 		if (could_use_tags(peer->dev) && !peer->dev->fn->regs.tag_enabled)
-			FINDING(out, .code = "firmware.ten-bit-tags", .dev = peer->dev,
+			FINDING(out, KIND(FIRMWARE_TEN_BIT_TAGS), .dev = peer->dev,
 				.summary =
 					"10-bit tags are supported but off, which limits how many reads can be in flight",
-				.remedy =
+				.remedy.text =
 					"In the BIOS, turn PCIe Ten Bit Tag Support on, if it is offered.");
 }

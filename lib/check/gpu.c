@@ -5,21 +5,16 @@
 #include "check/checks.h"
 #include "check/remedy.h"
 
-#define REMEDY_FELL_OFF                                                                            \
-	"Power-cycle the machine. If it happens again, check the card's power leads, riser and cooling."
-
 static const struct {
-	const char *code;
-	enum p2p_severity severity;
-	const char *kind, *remedy;
+	const struct p2p_finding_kind *kind;
+	const char *errors, *remedy;
 } causes[] = {
-	[P2P_XID_APPLICATION] = { "gpu.xid-application", P2P_INFO,
+	[P2P_XID_APPLICATION] = { KIND(GPU_XID_APPLICATION),
 				  "errors that a program's own fault usually causes",
 				  "Debug the program. If they come only with P2P, mend the other findings first." },
-	[P2P_XID_DRIVER] = { "gpu.xid-driver", P2P_WARN,
-			     "errors of the driver or the GPU's firmware",
+	[P2P_XID_DRIVER] = { KIND(GPU_XID_DRIVER), "errors of the driver or the GPU's firmware",
 			     "Reset the GPU or reboot. If they come back, try another version of the driver." },
-	[P2P_XID_HARDWARE] = { "gpu.xid-hardware", P2P_WARN, "errors of the bus or the hardware",
+	[P2P_XID_HARDWARE] = { KIND(GPU_XID_HARDWARE), "errors of the bus or the hardware",
 			       "Check the card's power, riser and bridge, and reboot. If they come back, have the card tested." },
 };
 
@@ -45,20 +40,17 @@ static void check_xids(const struct p2p_inspection *in, struct p2p_findings *out
 	}
 	for (size_t i = 0; i < ELEMENTS(causes); i++)
 		if (by_cause[i].count)
-			FINDING(out, .code = causes[i].code, .severity = causes[i].severity,
-				.dev = gpu, .device = address, .always_counts = !gpu,
-				.effect =
-					causes[i].severity ? P2P_VERDICT_UNKNOWN : P2P_VERDICT_GOOD,
+			FINDING(out, causes[i].kind, .dev = gpu, .unlisted = address,
 				.reason =
 					"One of them has logged errors of its hardware or driver in this boot",
-				.summary = TEXT(in, "It has logged %s: Xid %s", causes[i].kind,
+				.summary = TEXT(in, "It has logged %s: Xid %s", causes[i].errors,
 						p2p_join(in->arena, by_cause[i], ", ")),
-				.remedy = causes[i].remedy);
+				.remedy.text = causes[i].remedy, .remedy.needs_reboot = true);
 	if (unlisted.count)
-		FINDING(out, .code = "gpu.xid-other", .dev = gpu, .device = address,
+		FINDING(out, KIND(GPU_XID_OTHER), .dev = gpu, .unlisted = address,
 			.summary = TEXT(in, "It has logged Xid %s",
 					p2p_join(in->arena, unlisted, ", ")),
-			.remedy = "Look the codes up in NVIDIA's Xid catalog.");
+			.remedy.text = "Look the codes up in NVIDIA's Xid catalog.");
 }
 
 static void check_earlier_xids(const struct p2p_inspection *in, struct p2p_findings *out,
@@ -71,10 +63,10 @@ static void check_earlier_xids(const struct p2p_inspection *in, struct p2p_findi
 		    !p2p_xids_have(&logged->xids, code))
 			P2P_APPEND(in->arena, codes, TEXT(in, "%u", code));
 	if (codes.count)
-		FINDING(out, .code = "gpu.xid-earlier", .dev = gpu,
+		FINDING(out, KIND(GPU_XID_EARLIER), .dev = gpu,
 			.summary = TEXT(in, "A log that spans reboots has Xid %s for it",
 					p2p_join(in->arena, codes, ", ")),
-			.remedy =
+			.remedy.text =
 				"To tell whether they come back, run the job again and make a new bug report before any reboot.");
 }
 
@@ -88,25 +80,25 @@ static void check_logged(const struct p2p_inspection *in, struct p2p_findings *o
 	bool replugged = gpu && gpu->external && !gpu->fn->regs.gone;
 
 	if (logged->fell_off_bus && replugged)
-		FINDING(out, .code = "gpu.fell-off-earlier", .severity = P2P_WARN,
-			.always_counts = true, .dev = gpu, .effect = P2P_VERDICT_UNKNOWN,
+		FINDING(out, KIND(GPU_FELL_OFF_EARLIER), .dev = gpu, .effect = P2P_VERDICT_UNKNOWN,
 			.summary =
 				"This external GPU fell off the bus earlier in this boot, and answers again",
-			.remedy = "If it was not unplugged, check its cable and power.");
+			.remedy.text = "If it was not unplugged, check its cable and power.",
+			.remedy.needs_reboot = true);
 	else if (logged->fell_off_bus)
-		FINDING(out, .code = "gpu.fell-off-bus", .severity = P2P_FAIL,
-			.always_counts = true, .dev = gpu, .device = address,
-			.effect = gpu ? P2P_VERDICT_REFUSED : P2P_VERDICT_GOOD,
+		FINDING(out, KIND(GPU_FELL_OFF_BUS), .dev = gpu, .unlisted = address,
 			.reason = "One of them has fallen off the bus",
 			.summary = TEXT(in, "The GPU has fallen off the bus in this boot%s",
 					amd ? "" : " (Xid 79)"),
-			.remedy = REMEDY_FELL_OFF);
+			.remedy.text =
+				"Power-cycle the machine. If it happens again, check the card's power leads, riser and cooling.",
+			.remedy.needs_reboot = true);
 	else if (logged->fell_off_bus_earlier)
-		FINDING(out, .code = "gpu.fell-off-earlier", .severity = P2P_WARN,
-			.always_counts = true, .dev = gpu, .device = address,
+		FINDING(out, KIND(GPU_FELL_OFF_EARLIER), .dev = gpu, .unlisted = address,
 			.summary =
 				"A log that spans reboots says that the GPU has fallen off the bus (Xid 79)",
-			.remedy = "Check the card's power leads, riser and cooling.");
+			.remedy.text = "Check the card's power leads, riser and cooling.",
+			.remedy.needs_reboot = true);
 	if (p2p_logged_is_unlisted(in, logged))
 		check_xids(in, out, NULL, logged);
 	if (!gpu || gpu->class != P2P_CLASS_GPU)
@@ -123,11 +115,12 @@ void p2p_check_gpu(const struct p2p_inspection *in, struct p2p_findings *out)
 		return;
 	EACH(peer, in->peers.active)
 		if (p2p_device_is_gpu_of(peer->dev, P2P_VENDOR_NVIDIA)) {
-			FINDING(out, .code = "gpu.no-log",
+			FINDING(out, KIND(GPU_NO_LOG),
 				.summary =
 					"The kernel's log was not seen, and so neither were any Xid errors",
-				.remedy =
-					"On the machine, p2pctl reads it from the journal, as root. To look yourself:\n  sudo dmesg | grep Xid");
+				.remedy.text =
+					"On the machine, p2pctl reads it from the journal, as root. To look yourself:",
+				.remedy.command = "sudo dmesg | grep Xid");
 			return;
 		}
 }

@@ -15,12 +15,12 @@ static void check_count(const struct p2p_inspection *in, struct p2p_findings *ou
 		found += p2p_match_holds(&rule->rule.match, peer->dev, 0);
 	if (found == rule->count)
 		return;
-	FINDING(out, .code = "inventory.count", .always_counts = true,
+	FINDING(out, KIND(INVENTORY_COUNT),
 		.severity =
 			in->snap->facts->incomplete && found < rule->count ? P2P_UNSURE : P2P_FAIL,
 		.summary = TEXT(in, "Rule '%s' matches %zu device%s, and wants %" PRIu64,
 				rule->rule.name, found, plural(found), rule->count),
-		.remedy = TEXT(
+		.remedy.text = TEXT(
 			in, "%s the count in %s.",
 			found < rule->count
 				? "Check the missing card's power, seating and cables, or change"
@@ -37,10 +37,9 @@ static void check_vanished(const struct p2p_inspection *in, struct p2p_findings 
 
 		/* Losing one of two GPUs leaves fewer than two peers, and must still be heard. */
 		if (history->peer && !history->present)
-			FINDING(out, .code = "inventory.vanished", .severity = P2P_WARN,
-				.always_counts = true, .device = history->peer,
+			FINDING(out, KIND(INVENTORY_VANISHED), .unlisted = history->peer,
 				.summary = "This peer was here earlier in this boot, and is gone",
-				.remedy =
+				.remedy.text =
 					"Check its power and cables, and the kernel log. If it was meant to go, ignore the code 'inventory.vanished' in the policy.");
 	}
 }
@@ -50,19 +49,16 @@ void p2p_check_inventory(const struct p2p_inspection *in, struct p2p_findings *o
 	const struct p2p_snapshot *snap = in->snap;
 
 	if (snap->facts->incomplete)
-		FINDING(out, .code = "inventory.incomplete", .severity = P2P_UNSURE,
-			.scope = P2P_SCOPE_PCIE, .effect = P2P_VERDICT_UNKNOWN,
-			.always_counts = true,
+		FINDING(out, KIND(INVENTORY_INCOMPLETE),
 			.summary = TEXT(in, "Devices may be missing: %s", snap->facts->incomplete),
-			.remedy = snap->facts->source.incomplete_remedy);
+			.remedy = p2p_remedy_of_source(in, snap->facts->source.incomplete_remedy));
 	EACH(rule, in->policy->peers)
 		if (rule->counted)
 			check_count(in, out, rule);
 	EACH(peer, in->peers.active)
 		if (peer->dev->fn->regs.gone)
-			FINDING(out, .code = "inventory.unresponsive", .severity = P2P_UNSURE,
-				.effect = P2P_VERDICT_UNKNOWN,
-				.reason = "One of them does not answer", .dev = peer->dev,
+			FINDING(out, KIND(INVENTORY_UNRESPONSIVE), .dev = peer->dev,
+				.reason = "One of them does not answer",
 				.summary = "It is still listed, but reads as all ones",
 				.remedy = p2p_remedy_unread(in, peer->dev));
 	check_vanished(in, out);

@@ -58,12 +58,11 @@ static bool check_reach(const struct p2p_inspection *in, struct p2p_findings *ou
 		waived == P2P_NO
 			? ""
 			: " unless the IOMMU translates and the driver is from Linux 6.12 or later";
-	struct p2p_finding finding = {
-		ABOUT_PAIR(pair),
-		.code = "iommu.dma-mask",
-		.between_unlike = dev->fn->device != other->fn->device,
+	struct p2p_finding finding = FINDING_OF(
+		KIND(IOMMU_DMA_MASK), ABOUT_PAIR(pair),
 		.severity = waived == P2P_NO ? P2P_FAIL : P2P_UNSURE,
 		.effect = waived == P2P_NO ? P2P_VERDICT_REFUSED : P2P_VERDICT_UNKNOWN,
+		.between_unlike = dev->fn->device != other->fn->device,
 		.reason = TEXT(in,
 			       "One's memory lies beyond the %" PRIu64
 			       " bits that the other can address, so amdgpu offers no P2P%s",
@@ -72,16 +71,15 @@ static bool check_reach(const struct p2p_inspection *in, struct p2p_findings *ou
 				"The second one's memory lies at 0x%" PRIx64 ", beyond the %" PRIu64
 				" bits that the first can address, so amdgpu offers no P2P%s",
 				bar.start, bits, unless),
-		.remedy = TEXT(
+		.remedy.text = TEXT(
 			in,
 			"In the BIOS, lower the MMIO High Base until every BAR lies below %s. Or let the IOMMU translate (iommu.passthrough=0), on Linux 6.12 or later.",
 			p2p_size_label(UINT64_C(1) << bits).text),
-	};
+		.remedy.needs_reboot = true);
 
 	finding.dev = dev;
 	finding.peer = other;
-	if (in->policy->iommu == P2P_IOMMU_WANT_ANY)
-		p2p_finding_accept(&finding);
+	finding.accepted = in->policy->iommu == P2P_IOMMU_WANT_ANY;
 	p2p_findings_add(out, finding);
 	return true;
 }
@@ -109,43 +107,60 @@ static bool check_dma_masks(const struct p2p_inspection *in, struct p2p_findings
 	return has_twins ? found_between_twins : found;
 }
 
-static void advise_passthrough(const struct p2p_inspection *in, struct p2p_finding *finding)
+static struct p2p_remedy add_firmware_setting(const struct p2p_inspection *in,
+					      struct p2p_remedy remedy, const char *setting)
+{
+	remedy.in_firmware = setting;
+	remedy.text = TEXT(in, "%s %s", setting, remedy.text);
+	return remedy;
+}
+
+static struct p2p_remedy remedy_passthrough(const struct p2p_inspection *in,
+					    const struct p2p_device *dev)
 {
 	const struct p2p_host *host = in->host;
+	const char *parameters = host->arm ? "iommu.passthrough=1" : "iommu=pt";
 	const struct p2p_word *asked = NULL;
 	bool was_asked = p2p_cmdline_passthrough(in->arena, in->cmdline, &asked) == P2P_YES &&
 			 !(host->arm && streq(asked->name, "iommu"));
 
-	finding->word = host->arm ? "iommu.passthrough=1" : "iommu=pt";
-	if (is_on_grace(in, finding->dev)) {
-		finding->word = NULL;
-		finding->remedy =
-			"Leave the SMMU translating on Grace: before Linux 6.11, passthrough is reported to stop CUDA. If the policy asks for it, take that out.";
-	} else if (finding->dev->fn->iommu == P2P_IOMMU_OFF) {
+	if (is_on_grace(in, dev))
+		return (struct p2p_remedy){
+			.text = "Leave the SMMU translating on Grace: before Linux 6.11, passthrough is reported to stop CUDA. If the policy asks for it, take that out."
+		};
+	if (dev->fn->iommu == P2P_IOMMU_OFF) {
 		if (host->cpu_vendor == P2P_VENDOR_INTEL)
-			finding->word = "intel_iommu=on iommu=pt";
-		finding->besides =
-			"Turn the IOMMU on in the BIOS, and take out any word that turns it off.";
-		finding->remedy =
-			TEXT(in, "%s %s", finding->besides, p2p_remedy_boot(in, finding->word));
-	} else if (was_asked) {
-		finding->word = NULL;
-		finding->remedy = TEXT(
-			in,
-			"Passthrough was asked for, but the kernel translates for external devices and under memory encryption. Use an internal slot, turn memory encryption off, or %s.",
-			how_to_turn_off(in));
-	} else {
-		finding->besides = TEXT(in, "If transfers still hang, %s.", how_to_turn_off(in));
-		finding->remedy =
-			TEXT(in, "%s %s", p2p_remedy_boot(in, finding->word), finding->besides);
+			parameters = "intel_iommu=on iommu=pt";
+		return add_firmware_setting(
+			in, p2p_remedy_parameters(in, parameters),
+			"Turn the IOMMU on in the BIOS, and take out any parameter that turns it off.");
 	}
+	if (was_asked)
+		return (struct p2p_remedy){
+			.text = TEXT(
+				in,
+				"Passthrough was asked for, but the kernel translates for external devices and under memory encryption. Use an internal slot, turn memory encryption off, or %s.",
+				how_to_turn_off(in)),
+			.needs_reboot = true,
+		};
+
+	struct p2p_remedy remedy = p2p_remedy_parameters(in, parameters);
+	remedy.in_firmware = TEXT(in, "If transfers still hang, %s.", how_to_turn_off(in));
+	remedy.text = TEXT(in, "%s %s", remedy.text, remedy.in_firmware);
+	return remedy;
 }
 
-static void advise_translation(const struct p2p_inspection *in, struct p2p_finding *finding)
+static struct p2p_remedy remedy_for_mode(const struct p2p_inspection *in,
+					 const struct p2p_device *dev, enum p2p_iommu wanted)
 {
-	finding->word = "iommu.passthrough=0";
-	finding->besides = "Turn the IOMMU on in the BIOS.";
-	finding->remedy = TEXT(in, "%s %s", finding->besides, p2p_remedy_boot(in, finding->word));
+	if (wanted == P2P_IOMMU_OFF)
+		return (struct p2p_remedy){ .text = TEXT(in, "Reboot, and %s.",
+							 how_to_turn_off(in)),
+					    .needs_reboot = true };
+	if (wanted == P2P_IOMMU_TRANSLATED)
+		return add_firmware_setting(in, p2p_remedy_parameters(in, "iommu.passthrough=0"),
+					    "Turn the IOMMU on in the BIOS.");
+	return remedy_passthrough(in, dev);
 }
 
 /* amdgpu is written for a translating IOMMU. Other drivers are not. */
@@ -167,29 +182,22 @@ static void check_mode(const struct p2p_inspection *in, struct p2p_findings *out
 {
 	enum p2p_iommu wanted = (enum p2p_iommu)in->policy->iommu, mode = dev->fn->iommu;
 	bool harmful = mode == P2P_IOMMU_TRANSLATED && !is_on_grace(in, dev);
-	struct p2p_finding finding = {
-		.severity = P2P_FAIL, .dev = dev, .scope = P2P_SCOPE_PCIE, .always_counts = wanted
-	};
 
 	if (wanted ? mode == wanted : !harmful)
 		return;
+
+	struct p2p_finding finding = FINDING_OF(
+		KIND(IOMMU_TRANSLATED), .dev = dev,
+		.summary =
+			"The IOMMU translates its DMA, so peer traffic can crawl, hang or corrupt data; passthrough or off is wanted");
+	if (wanted)
+		finding =
+			FINDING_OF(KIND(IOMMU_MISMATCH), .dev = dev,
+				   .summary = TEXT(in, "The IOMMU mode is %s; the policy wants %s",
+						   p2p_iommu_names[mode], p2p_iommu_names[wanted]));
 	if (harmful)
 		set_effect_of_translation(dev, &finding);
-	if (wanted) {
-		finding.code = "iommu.mismatch";
-		finding.summary = TEXT(in, "The IOMMU mode is %s; the policy wants %s",
-				       p2p_iommu_names[mode], p2p_iommu_names[wanted]);
-	} else {
-		finding.code = "iommu.translated";
-		finding.summary =
-			"The IOMMU translates its DMA, so peer traffic can crawl, hang or corrupt data; passthrough or off is wanted";
-	}
-	if (wanted == P2P_IOMMU_OFF)
-		finding.remedy = TEXT(in, "Reboot, and %s.", how_to_turn_off(in));
-	else if (wanted == P2P_IOMMU_TRANSLATED)
-		advise_translation(in, &finding);
-	else
-		advise_passthrough(in, &finding);
+	finding.remedy = remedy_for_mode(in, dev, wanted);
 	p2p_findings_add(out, finding);
 }
 
@@ -197,15 +205,13 @@ static void check_mode(const struct p2p_inspection *in, struct p2p_findings *out
 static void check_detour(const struct p2p_inspection *in, struct p2p_findings *out,
 			 const struct p2p_pair *pair)
 {
-	struct p2p_finding finding = {
-		ABOUT_PAIR(pair),
-		.code = "iommu.detour",
-		.severity = P2P_WARN,
+	struct p2p_finding finding = FINDING_OF(
+		KIND(IOMMU_DETOUR), ABOUT_PAIR(pair),
 		.summary =
 			"P2P is offered, but the IOMMU translates, so traffic goes up to it whatever ACS says",
-		.remedy =
+		.remedy.text =
 			"For a direct route, lower the MMIO High Base in the BIOS until the cards can address each other's BARs, and only then use passthrough.",
-	};
+		.remedy.needs_reboot = true);
 
 	if (!pair->translated || is_on_grace(in, pair->a))
 		return;
@@ -213,9 +219,9 @@ static void check_detour(const struct p2p_inspection *in, struct p2p_findings *o
 	if (!pair->turn && finding.effect == P2P_VERDICT_DEGRADED)
 		return;
 	if (in->policy->iommu != P2P_IOMMU_WANT_AUTO) {
-		finding.remedy =
+		finding.remedy.text =
 			"The policy's 'iommu' accepts translation. Without it, P2P could be direct.";
-		p2p_finding_accept(&finding);
+		finding.accepted = true;
 	}
 	p2p_findings_add(out, finding);
 }
@@ -228,37 +234,30 @@ static void check_grace(const struct p2p_inspection *in, struct p2p_findings *ou
 	if (gpu->fn->iommu != P2P_IOMMU_PASSTHROUGH || !kernel ||
 	    p2p_version_compare(kernel, "6.11") >= 0)
 		return;
-	FINDING(out, .code = "iommu.grace-passthrough", .severity = P2P_WARN, .always_counts = true,
-		.dev = gpu, .effect = P2P_VERDICT_REFUSED,
+	FINDING(out, KIND(IOMMU_GRACE_PASSTHROUGH), .dev = gpu,
 		.summary =
 			"On Grace before Linux 6.11, IOMMU passthrough is reported to stop CUDA from starting",
-		.word = "iommu.passthrough=0",
-		.remedy = p2p_remedy_boot(in, "iommu.passthrough=0"));
+		.remedy = p2p_remedy_parameters(in, "iommu.passthrough=0"));
 }
 
 static void check_faults(const struct p2p_inspection *in, struct p2p_findings *out,
 			 const struct p2p_device *dev, bool needs_translation)
 {
 	uint32_t count = dev->fn->iommu_faults;
-	struct p2p_finding finding = {
-		.code = "iommu.faults",
-		.severity = P2P_WARN,
-		.dev = dev,
-		.effect = P2P_VERDICT_UNKNOWN,
-		ON_THEIR_ROUTE,
+	struct p2p_finding finding = FINDING_OF(
+		KIND(IOMMU_FAULTS), .dev = dev,
 		.reason = "The IOMMU has blocked transfers of one of them in this boot",
 		.summary = TEXT(
 			in, "The kernel has logged %" PRIu32 " IOMMU fault%s for it in this boot",
 			count, plural(count)),
-		.remedy = TEXT(
+		.remedy.text = TEXT(
 			in, "Read them with 'journalctl -k'. If they come with peer traffic, %s.",
-			how_to_turn_off(in)),
-	};
+			how_to_turn_off(in)));
 
 	if (is_on_grace(in, dev))
-		finding.remedy = "Read them with 'journalctl -k'.";
+		finding.remedy.text = "Read them with 'journalctl -k'.";
 	else if (dev->fn->iommu == P2P_IOMMU_TRANSLATED && !needs_translation)
-		advise_passthrough(in, &finding);
+		finding.remedy = remedy_passthrough(in, dev);
 	p2p_findings_add(out, finding);
 }
 
@@ -276,25 +275,26 @@ static void check_modes(const struct p2p_inspection *in, struct p2p_findings *ou
 		}
 		mode_missing = true;
 		if (mode_expected)
-			FINDING(out, .code = "iommu.unreadable", .severity = P2P_UNSURE,
-				.dev = peer->dev, .always_counts = in->policy->iommu,
-				.scope = P2P_SCOPE_PCIE, .effect = P2P_VERDICT_UNKNOWN,
+			FINDING(out, KIND(IOMMU_UNREADABLE), .dev = peer->dev,
+				.always_counts = in->policy->iommu,
 				.reason = "Whether the IOMMU translates is unknown",
 				.summary =
 					"The machine has an IOMMU, but whether it translates for this device is unknown",
-				.remedy =
+				.remedy.text =
 					"On the machine, read the device's iommu_group/type in sysfs: identity is passthrough, and DMA is translation.");
 	}
 	if (!mode_missing || mode_expected)
 		return;
 	if (in->host->iommu_groups)
-		FINDING(out, .code = "iommu.not-in-file",
+		FINDING(out, KIND(IOMMU_NOT_IN_FILE),
 			.summary =
 				"This file shows IOMMU groups, so the IOMMU is on, but not whether it translates. Look at that next",
-			.remedy =
-				"On the machine, identity is passthrough, and DMA is translation:\n  sort /sys/kernel/iommu_groups/*/type | uniq -c");
+			.remedy.text =
+				"On the machine, identity is passthrough, and DMA is translation:",
+			.remedy.command = "sort /sys/kernel/iommu_groups/*/type | uniq -c");
 	else
-		p2p_note_not_in_file(in, out, "iommu.not-in-file", "whether the IOMMU translates");
+		p2p_note_not_in_file(in, out, KIND(IOMMU_NOT_IN_FILE),
+				     "whether the IOMMU translates");
 }
 
 /* The policy's own demands are for its peers alone. */
@@ -311,14 +311,13 @@ static void check_unlisted_faults(const struct p2p_inspection *in, struct p2p_fi
 {
 	EACH(logged, in->snap->facts->log)
 		if (logged->iommu_faults && p2p_logged_is_unlisted(in, logged))
-			FINDING(out, .code = "iommu.faults", .severity = P2P_WARN,
-				.always_counts = true,
-				.device = TEXT(in, "%s", p2p_address_label(logged->address).text),
+			FINDING(out, KIND(IOMMU_FAULTS),
+				.unlisted = TEXT(in, "%s", p2p_address_label(logged->address).text),
 				.summary = TEXT(in,
 						"The kernel has logged %" PRIu32
 						" IOMMU fault%s for it in this boot",
 						logged->iommu_faults, plural(logged->iommu_faults)),
-				.remedy =
+				.remedy.text =
 					"If it is a GPU or an RDMA NIC, and they come with peer traffic, the IOMMU is in the way.");
 }
 

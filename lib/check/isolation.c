@@ -14,11 +14,11 @@ static void check_unaccounted(const struct p2p_inspection *in, struct p2p_findin
 		return;
 	EACH(step, in->plan.steps)
 		if (step->paused && step->may_be_open && !step->rule)
-			FINDING(out, .code = "acs.not-restored", .severity = P2P_FAIL,
-				.dev = step->port,
+			FINDING(out, KIND(ACS_NOT_RESTORED), .dev = step->port,
 				.summary =
 					"The port is less isolated than the kernel leaves it, or cannot be read, and the record of whether p2pd opened it is lost",
-				.remedy = "Reboot before you rely on this port's isolation.");
+				.remedy.text = "Reboot before you rely on this port's isolation.",
+				.remedy.needs_reboot = true);
 }
 
 static bool is_below_opened_port(const struct p2p_inspection *in, const struct p2p_device *dev)
@@ -37,10 +37,10 @@ static void check_sriov(const struct p2p_inspection *in, struct p2p_findings *ou
 {
 	EACH(dev, in->snap->devices)
 		if (dev->fn->sriov && in->host->iommu_present && is_below_opened_port(in, dev))
-			FINDING(out, .code = "acs.sriov", .dev = dev,
+			FINDING(out, KIND(ACS_SRIOV), .dev = dev,
 				.summary =
 					"A port above it is open, so SR-IOV functions made from now on share one IOMMU group",
-				.remedy =
+				.remedy.text =
 					"If they are for separate guests, make them after 'sudo p2pctl restore', or give the port a rule with 'want: keep'.");
 }
 

@@ -79,11 +79,10 @@ static bool library_is_blind(const struct p2p_inspection *in)
 void p2p_check_library(const struct p2p_inspection *in, struct p2p_findings *out)
 {
 	if (library_is_blind(in)) {
-		FINDING(out, .code = "library.flat-topology", .scope = P2P_SCOPE_PCIE,
-			.effect = P2P_VERDICT_UNKNOWN,
+		FINDING(out, KIND(LIBRARY_FLAT_TOPOLOGY),
 			.summary =
 				"This guest shows no switch, so NCCL cannot tell which devices are near each other either, unless NCCL_TOPO_FILE tells it",
-			.remedy =
+			.remedy.text =
 				"Point NCCL_TOPO_FILE at a description of the host's real tree, or have the hypervisor show its switches and NUMA nodes.");
 		return;
 	}
@@ -91,12 +90,12 @@ void p2p_check_library(const struct p2p_inspection *in, struct p2p_findings *out
 		const char *setting = p2p_library_environment(in, pair);
 
 		if (setting)
-			FINDING(out, ABOUT_PAIR(pair), .code = "library.level",
+			FINDING(out, KIND(LIBRARY_LEVEL), ABOUT_PAIR(pair),
 				.summary = TEXT(
 					in,
 					"By default %s uses no P2P on this route, and copies through host memory",
 					p2p_library_name(pair)),
-				.remedy = TEXT(
+				.remedy.text = TEXT(
 					in,
 					"That is often no slower. To use P2P, set %s, and measure both ways.",
 					setting));

@@ -37,8 +37,7 @@ static void check_demand(const struct p2p_inspection *in, struct p2p_findings *o
 	struct reading r = {};
 
 	if (!read_link(in, peer->card, peer, &r) || !r.link.speed || !r.link.max_speed) {
-		FINDING(out, .code = "link.unreadable", .severity = P2P_UNSURE,
-			.always_counts = true, .dev = peer,
+		FINDING(out, KIND(LINK_UNREADABLE), .dev = peer,
 			.summary = TEXT(
 				in,
 				"Rule '%s' asks for a link speed or width, but the link could not be read",
@@ -50,19 +49,19 @@ static void check_demand(const struct p2p_inspection *in, struct p2p_findings *o
 	unsigned speed = r.idle ? r.link.max_speed : r.link.speed;
 	if (speed >= rule->generation && r.link.width >= rule->width)
 		return;
-	FINDING(out, .code = "link.below-policy", .severity = P2P_FAIL, .always_counts = true,
-		.dev = peer,
+	FINDING(out, KIND(LINK_BELOW_POLICY), .dev = peer,
 		.summary =
 			TEXT(in, "Its link runs at %s; rule '%s' wants %s",
 			     p2p_link_label(speed, r.link.width).text, rule->rule.name,
 			     p2p_link_label(rule->generation ?: speed, rule->width ?: r.link.width)
 				     .text),
-		.remedy =
+		.remedy.text =
 			r.link.max_speed < rule->generation || r.link.max_width < rule->width
 				? TEXT(in,
 				       "The card and its slot together allow only %s. Use another slot, or change the rule.",
 				       p2p_link_label(r.link.max_speed, r.link.max_width).text)
-				: REMEDY_RESEAT);
+				: REMEDY_RESEAT,
+		.remedy.needs_reboot = true);
 }
 
 static void check_hop(const struct p2p_inspection *in, struct p2p_findings *out,
@@ -76,34 +75,30 @@ static void check_hop(const struct p2p_inspection *in, struct p2p_findings *out,
 		return;
 
 	const struct p2p_link *link = &r.link;
-	struct p2p_finding finding = {
-		.code = "link.slow",
-		.severity = in->on_route[dev->index] ? P2P_WARN : P2P_INFO,
-		.dev = dev == peer->card ? peer : dev,
-		ON_THEIR_ROUTE,
-		.effect = P2P_VERDICT_DEGRADED,
-		.remedy = REMEDY_RESEAT,
-	};
-
-	if (link->width && link->width < link->max_width) {
-		finding.code = "link.narrow";
-	} else if (!link->speed || link->speed >= link->max_speed) {
+	bool is_narrow = link->width && link->width < link->max_width;
+	bool is_slow = link->speed && link->speed < link->max_speed;
+	if (!is_narrow && !is_slow)
 		return;
-	} else if (r.idle) {
-		finding.code = "link.idle";
-		finding.effect = P2P_VERDICT_GOOD;
-		finding.severity = P2P_INFO;
-		finding.remedy = "An idle GPU slows its link. Look again while it is busy.";
-	} else if (link->limit) {
-		finding.remedy =
-			"The port is set to stop at that speed: by the BIOS, or by the kernel after the link failed to train. " REMEDY_RESEAT;
-	}
+
+	const struct p2p_device *subject = dev == peer->card ? peer : dev;
 	const char *speeds = TEXT(in, "runs at %s; both ends allow %s",
 				  p2p_link_label(link->speed, link->width).text,
 				  p2p_link_label(link->max_speed, link->max_width).text);
-	finding.summary = TEXT(in, "The link above it %s", speeds);
-	finding.reason = TEXT(in, "A link on their route %s", speeds);
-	p2p_findings_add(out, finding);
+	const char *summary = TEXT(in, "The link above it %s", speeds);
+	if (!is_narrow && r.idle) {
+		FINDING(out, KIND(LINK_IDLE), .dev = subject, .summary = summary,
+			.remedy.text = "An idle GPU slows its link. Look again while it is busy.");
+		return;
+	}
+
+	const char *remedy = REMEDY_RESEAT;
+	if (!is_narrow && link->limit)
+		remedy =
+			"The port is set to stop at that speed: by the BIOS, or by the kernel after the link failed to train. " REMEDY_RESEAT;
+	FINDING(out, is_narrow ? KIND(LINK_NARROW) : KIND(LINK_SLOW), .dev = subject,
+		.severity = in->on_route[dev->index] ? P2P_WARN : P2P_INFO, .summary = summary,
+		.reason = TEXT(in, "A link on their route %s", speeds), .remedy.text = remedy,
+		.remedy.needs_reboot = true);
 }
 
 /* Half a card's lanes cost little, and many boards give no more. */
@@ -118,14 +113,14 @@ static void check_slot(const struct p2p_inspection *in, struct p2p_findings *out
 		return;
 	if (in->host->virtual_machine && slot->type == P2P_TYPE_ROOT)
 		return;
-	FINDING(out, .code = "link.slot", .severity = P2P_WARN, .dev = gpu, .scope = P2P_SCOPE_PCIE,
-		.effect = P2P_VERDICT_DEGRADED,
+	FINDING(out, KIND(LINK_SLOT), .dev = gpu,
 		.reason = TEXT(in, "A slot gives one of them %u of its %u lanes", link.max_width,
 			       lanes),
 		.summary = TEXT(in, "Its slot gives the card %u of its %u lanes", link.max_width,
 				lanes),
-		.remedy =
-			"Move the card to a wider slot, or check the slot's bifurcation in the BIOS.");
+		.remedy.text =
+			"Move the card to a wider slot, or check the slot's bifurcation in the BIOS.",
+		.remedy.needs_reboot = true);
 }
 
 /* NICs that are no peers, and their bridges. Hops that lead to a peer too are checked with that. */

@@ -18,16 +18,13 @@ static void check_nvidia(const struct p2p_inspection *in, struct p2p_findings *o
 {
 	const struct p2p_host *host = in->host;
 	enum p2p_tristate kernel = kernel_has_rdma_dma_buf(host);
-	struct p2p_finding finding = {
-		ABOUT_PAIR(pair),
-		.code = "rdma.no-peer-memory",
-		.severity = P2P_WARN,
-		.effect = P2P_VERDICT_UNKNOWN,
+	struct p2p_finding finding = FINDING_OF(
+		KIND(RDMA_NO_PEER_MEMORY), ABOUT_PAIR(pair), .effect = P2P_VERDICT_UNKNOWN,
 		.summary =
 			"nvidia_peermem is not loaded, so GPUDirect RDMA depends on dma-buf, which needs NVIDIA's open modules and Linux 5.12",
-		.remedy =
-			"Use NVIDIA's open kernel modules, or load the peer-memory module, which needs the NIC maker's OFED drivers:\n  sudo modprobe nvidia_peermem",
-	};
+		.remedy.text =
+			"Use NVIDIA's open kernel modules, or load the peer-memory module, which needs the NIC maker's OFED drivers:",
+		.remedy.command = "sudo modprobe nvidia_peermem");
 
 	if (!host->nvidia_version || host->nvidia_peer_memory != P2P_NO)
 		return;
@@ -45,22 +42,20 @@ static void check_amd(const struct p2p_inspection *in, struct p2p_findings *out,
 		      const struct p2p_pair *pair)
 {
 	if (in->host->amd_peer_memory == P2P_NO && kernel_has_rdma_dma_buf(in->host) == P2P_NO)
-		FINDING(out, ABOUT_PAIR(pair), .code = "rdma.no-peer-memory", .severity = P2P_WARN,
-			.effect = P2P_VERDICT_REFUSED,
+		FINDING(out, KIND(RDMA_NO_PEER_MEMORY), ABOUT_PAIR(pair),
 			.summary =
 				"amdgpu has not registered as peer memory, and dma-buf cannot serve instead: that needs Linux 5.12",
-			.remedy =
+			.remedy.text =
 				"Use a later kernel, or AMD's DKMS driver with the NIC maker's OFED drivers.");
 }
 
 static void check_distance(struct p2p_findings *out, const struct p2p_pair *pair)
 {
 	if (pair->to_nearest_nic && pair->relation == P2P_SYS)
-		FINDING(out, ABOUT_PAIR(pair), .code = "rdma.distant", .severity = P2P_WARN,
-			.effect = P2P_VERDICT_DEGRADED,
+		FINDING(out, KIND(RDMA_DISTANT), ABOUT_PAIR(pair),
 			.summary =
 				"The GPU's nearest RDMA NIC is on another NUMA node, which is reported to slow GPUDirect RDMA",
-			.remedy =
+			.remedy.text =
 				"Give network jobs a GPU near the NIC, or put a NIC on the GPU's own switch or socket.");
 }
 
@@ -79,6 +74,6 @@ void p2p_check_rdma(const struct p2p_inspection *in, struct p2p_findings *out)
 			check_amd(in, out, pair);
 	}
 	if (any_nic && !p2p_source_provides(in, P2P_PROVIDES_RDMA))
-		p2p_note_not_in_file(in, out, "rdma.not-in-file",
+		p2p_note_not_in_file(in, out, KIND(RDMA_NOT_IN_FILE),
 				     "whether a peer-memory module is loaded");
 }

@@ -18,42 +18,48 @@ static uint64_t policy_size(const struct p2p_inspection *in, const struct p2p_de
 	return bytes;
 }
 
+/* What keeps the card itself, or its driver, from a larger BAR; or NULL. */
+static const char *describe_limit_of_card(const struct p2p_inspection *in,
+					  const struct p2p_peer *peer, uint64_t wanted)
+{
+	const struct p2p_aperture *bar = &peer->aperture;
+	bool assigned = bar->assigned == P2P_YES;
+
+	if (assigned && p2p_function_in(peer->dev->fn, in->hardware->fixed_bars) &&
+	    bar->max_bytes < wanted)
+		return "That size is normal for this card: its generation has no Resizable BAR. Register less GPU memory with a NIC at a time, or use a card with a larger BAR.";
+	if (bar->max_bytes && bar->max_bytes < wanted)
+		return TEXT(
+			in,
+			"The card's firmware is at fault: it offers %s at most. Ask its maker for a VBIOS with Resizable BAR; some professional cards need their display mode changed instead.",
+			p2p_size_label(bar->max_bytes).text);
+	if (peer->dev->fn->regs.rebar != P2P_NO || !assigned)
+		return NULL;
+	if (in->host->virtual_machine)
+		return "The hypervisor hides the Resizable BAR capability. Resize the BAR on the host, before the guest starts.";
+	return "The card's firmware is at fault: it has no Resizable BAR capability. Ask its maker for a VBIOS that has.";
+}
+
 /* Finds the layer at fault, from the card outward, and says what to do there. */
-static void advise(const struct p2p_inspection *in, const struct p2p_peer *peer, uint64_t wanted,
-		   struct p2p_finding *finding)
+static struct p2p_remedy remedy_for_size(const struct p2p_inspection *in,
+					 const struct p2p_peer *peer, uint64_t wanted)
 {
 	const struct p2p_host *host = in->host;
 	const struct p2p_device *dev = peer->dev;
 	bool assigned = peer->aperture.assigned == P2P_YES;
+	struct p2p_remedy remedy = { .text = describe_limit_of_card(in, peer, wanted),
+				     .needs_reboot = true };
 
-	if (assigned && p2p_function_in(dev->fn, in->hardware->fixed_bars) &&
-	    peer->aperture.max_bytes < wanted) {
-		finding->remedy =
-			"That size is normal for this card: its generation has no Resizable BAR. Register less GPU memory with a NIC at a time, or use a card with a larger BAR.";
-		return;
-	}
-	if (peer->aperture.max_bytes && peer->aperture.max_bytes < wanted) {
-		finding->remedy = TEXT(
-			in,
-			"The card's firmware is at fault: it offers %s at most. Ask its maker for a VBIOS with Resizable BAR; some professional cards need their display mode changed instead.",
-			p2p_size_label(peer->aperture.max_bytes).text);
-		return;
-	}
-	if (dev->fn->regs.rebar == P2P_NO && assigned) {
-		finding->remedy =
-			host->virtual_machine
-				? "The hypervisor hides the Resizable BAR capability. Resize the BAR on the host, before the guest starts."
-				: "The card's firmware is at fault: it has no Resizable BAR capability. Ask its maker for a VBIOS that has.";
-		return;
-	}
+	if (remedy.text)
+		return remedy;
 
 	bool by_bios = host->above_4g == P2P_NO ||
 		       (host->efi == P2P_NO && !host->virtual_machine && !host->arm);
 	if (!by_bios && assigned && dev->fn->vendor == P2P_VENDOR_NVIDIA &&
 	    host->nvidia_rebar != P2P_YES) {
-		finding->remedy = "Neither the BIOS nor the driver resized it. " BIOS_ADVICE
-				  " Or load the driver with NVreg_EnableResizableBar=1.";
-		return;
+		remedy.text = "Neither the BIOS nor the driver resized it. " BIOS_ADVICE
+			      " Or load the driver with NVreg_EnableResizableBar=1.";
+		return remedy;
 	}
 
 	const char *cause = "The bridge windows above the card have no room for it.";
@@ -63,13 +69,15 @@ static void advise(const struct p2p_inspection *in, const struct p2p_peer *peer,
 				: "The BIOS is at fault: it booted through CSM, not EFI.";
 	else if (assigned && !dev->fn->driver && p2p_source_provides(in, P2P_PROVIDES_DRIVERS))
 		cause = "No driver is bound to resize it, and the bridge windows above the card may have no room.";
-	if (p2p_cmdline_has(in->arena, in->cmdline, "pci=realloc") != P2P_YES)
-		finding->word = "pci=realloc";
-	finding->besides = TEXT(in, "%s" BIOS_ADVICE, by_bios ? TEXT(in, "%s ", cause) : "");
-	finding->besides_first = by_bios;
-	finding->remedy = TEXT(in, "%s %s " BIOS_ADVICE, cause,
-			       finding->word ? p2p_remedy_boot(in, finding->word)
-					     : "pci=realloc is already set.");
+	if (p2p_cmdline_has(in->arena, in->cmdline, "pci=realloc") == P2P_YES) {
+		remedy.text = TEXT(in, "%s pci=realloc is already set. " BIOS_ADVICE, cause);
+		return remedy;
+	}
+	remedy = p2p_remedy_parameters(in, "pci=realloc");
+	remedy.text = TEXT(in, "%s %s " BIOS_ADVICE, cause, remedy.text);
+	remedy.in_firmware = by_bios ? TEXT(in, "%s " BIOS_ADVICE, cause) : BIOS_ADVICE;
+	remedy.firmware_first = by_bios;
+	return remedy;
 }
 
 static const char *describe_window(const struct p2p_inspection *in, const struct p2p_device *dev)
@@ -134,7 +142,6 @@ static struct shortfall judge_for_whole_vram(const struct p2p_inspection *in,
 	    has_kfd_link_over_pcie(in, finding->dev))
 		return (struct shortfall){};
 	finding->severity = P2P_FAIL;
-	finding->scope = P2P_SCOPE_PCIE;
 	finding->effect = P2P_VERDICT_REFUSED;
 	finding->reason = "The driver offers no P2P while a BAR is smaller than its card's memory";
 	if (bar->vram)
@@ -179,7 +186,8 @@ static void check_size(const struct p2p_inspection *in, struct p2p_findings *out
 		       const struct p2p_peer *peer, uint64_t demanded)
 {
 	const struct p2p_aperture *bar = &peer->aperture;
-	struct p2p_finding finding = { .code = "rebar.small", .dev = peer->dev };
+	struct p2p_finding finding = FINDING_OF(KIND(REBAR_SMALL), .dev = peer->dev,
+						.severity = P2P_INFO, .effect = P2P_VERDICT_GOOD);
 	struct shortfall shortfall = {};
 
 	if (needs_whole_vram(peer->dev))
@@ -195,11 +203,11 @@ static void check_size(const struct p2p_inspection *in, struct p2p_findings *out
 	} else if (!shortfall.wanted || (peer->rule->bar != P2P_BAR_AUTO && !finding.effect)) {
 		return;
 	} else if (peer->rule->bar != P2P_BAR_AUTO) {
-		p2p_finding_accept(&finding);
+		finding.accepted = true;
 	}
 	finding.summary = TEXT(in, "BAR %u is %s; %s", bar->index, p2p_size_label(bar->bytes).text,
 			       shortfall.why);
-	advise(in, peer, shortfall.wanted, &finding);
+	finding.remedy = remedy_for_size(in, peer, shortfall.wanted);
 	p2p_findings_add(out, finding);
 }
 
@@ -207,7 +215,7 @@ static void check_vram_known(const struct p2p_inspection *in, struct p2p_finding
 			     const struct p2p_peer *peer)
 {
 	const struct p2p_aperture *bar = &peer->aperture;
-	const char *remedy = p2p_remedy_unread(in, peer->dev);
+	struct p2p_remedy remedy = p2p_remedy_unread(in, peer->dev);
 
 	if (!needs_whole_vram(peer->dev) || bar->vram || bar->bytes < bar->max_bytes)
 		return;
@@ -217,10 +225,10 @@ static void check_vram_known(const struct p2p_inspection *in, struct p2p_finding
 	if (is_largest && bar->bytes >= p2p_hardware_vram_at_most(in->hardware, peer->dev->fn))
 		return;
 	if (bar->max_bytes || peer->dev->fn->regs.rebar == P2P_NO)
-		remedy =
-			"The card cannot enlarge it. If it has more memory than that, peers cannot reach all of it.";
-	FINDING(out, .code = "rebar.unreadable", .severity = P2P_UNSURE, .dev = peer->dev,
-		.scope = P2P_SCOPE_PCIE, .effect = P2P_VERDICT_UNKNOWN,
+		remedy = (struct p2p_remedy){
+			.text = "The card cannot enlarge it. If it has more memory than that, peers cannot reach all of it."
+		};
+	FINDING(out, KIND(REBAR_UNREADABLE), .dev = peer->dev,
 		.reason = "Whether a BAR covers its card's memory is unknown",
 		.summary = TEXT(
 			in, "BAR %u is %s, and the size of VRAM, which it must cover, is unknown",
@@ -243,31 +251,23 @@ static bool check_peer(const struct p2p_inspection *in, struct p2p_findings *out
 	if (!demanded && peer->rule->bar == P2P_BAR_ANY)
 		return true;
 	if (bar->assigned == P2P_NO) {
-		struct p2p_finding finding = {
-			.code = "rebar.unassigned",
-			.severity = P2P_FAIL,
-			.effect = P2P_VERDICT_REFUSED,
-			.reason = "A BAR of one of them got no address",
-			.dev = dev,
-			.always_counts = demanded,
+		FINDING(out, KIND(REBAR_UNASSIGNED), .dev = dev,
+			.reason = "A BAR of one of them got no address", .always_counts = demanded,
 			.summary = TEXT(in, "BAR %u got no address: %s", bar->index,
 					describe_window(in, dev)),
-		};
-
-		advise(in, peer, 0, &finding);
-		p2p_findings_add(out, finding);
+			.remedy = remedy_for_size(in, peer, 0));
 		return true;
 	}
 	if (bar->zeroed)
-		FINDING(out, .code = "rebar.zeroed", .severity = P2P_WARN,
-			.effect = P2P_VERDICT_UNKNOWN,
-			.reason = "One of them was reset behind the kernel's back", .dev = dev,
+		FINDING(out, KIND(REBAR_ZEROED), .dev = dev,
+			.reason = "One of them was reset behind the kernel's back",
 			.summary = TEXT(
 				in,
 				"The kernel gave BAR %u an address, but the register reads zero: the card was reset behind its back",
 				bar->index),
-			.remedy =
-				"Check the card's power and riser, look for 'fallen off the bus' in the kernel log, and reboot.");
+			.remedy.text =
+				"Check the card's power and riser, look for 'fallen off the bus' in the kernel log, and reboot.",
+			.remedy.needs_reboot = true);
 	if (bar->bytes && peer->rule->bar == P2P_BAR_AUTO && bar->bytes >= demanded)
 		check_vram_known(in, out, peer);
 	if (bar->bytes)
@@ -275,10 +275,9 @@ static bool check_peer(const struct p2p_inspection *in, struct p2p_findings *out
 	if (!p2p_source_provides(in, P2P_PROVIDES_BAR_SIZES) && dev->fn->regs.rebar == P2P_NO &&
 	    !demanded)
 		return false;
-	FINDING(out, .code = "rebar.unreadable", .severity = P2P_UNSURE, .dev = dev,
-		.always_counts = demanded, .scope = P2P_SCOPE_PCIE,
+	FINDING(out, KIND(REBAR_UNREADABLE), .dev = dev,
 		.effect = needs_whole_vram(dev) ? P2P_VERDICT_UNKNOWN : P2P_VERDICT_GOOD,
-		.reason = "The size of a BAR could not be read",
+		.always_counts = demanded, .reason = "The size of a BAR could not be read",
 		.summary = TEXT(in, "The size of BAR %u could not be read", bar->index),
 		.remedy = p2p_remedy_unread(in, dev));
 	return true;
@@ -291,6 +290,6 @@ void p2p_check_rebar(const struct p2p_inspection *in, struct p2p_findings *out)
 	EACH(peer, in->peers.active)
 		all_known &= check_peer(in, out, peer);
 	if (!all_known)
-		p2p_note_not_in_file(in, out, "rebar.not-in-file",
+		p2p_note_not_in_file(in, out, KIND(REBAR_NOT_IN_FILE),
 				     "the size of a BAR that cannot be resized");
 }

@@ -5,7 +5,6 @@
  * The findings belong to the route check.
  */
 
-#include "check/acs-word.h"
 #include "check/checks.h"
 #include "check/kernel-test.h"
 #include "check/remedy.h"
@@ -33,11 +32,9 @@ static void blame_redirecting_ports(const struct p2p_inspection *in, const struc
 		list_labels(in, ports));
 	EACH(port, ports)
 		if (in->in_acs_word[(*port)->index]) {
-			finding->word = in->acs_word;
-			finding->remedy = TEXT(
+			finding->remedy = p2p_remedy_acs_parameter(
 				in,
-				"The kernel counts every port between them, those inside the cards too, and the driver may ask it only once.%s Boot with this, which costs those ports their isolation; 'p2pctl cmdline' says how:\n  %s",
-				p2p_acs_word_caveat(in->host->kernel), in->acs_word);
+				"The kernel counts every port between them, those inside the cards too, and the driver may ask it only once.");
 			return;
 		}
 	p2p_advise_on_ports(in, pair, ports, finding);
@@ -47,15 +44,11 @@ static void check_kernel_test(const struct p2p_inspection *in, struct p2p_findin
 			      const struct p2p_pair *pair)
 {
 	struct p2p_p2pdma test = p2p_p2pdma_test(in->arena, in->hardware, in->snap, pair);
-	struct p2p_finding finding = {
-		ABOUT_PAIR(pair),
-		.code = "route.refused",
-		.severity = P2P_FAIL,
-		.effect = P2P_VERDICT_REFUSED,
+	struct p2p_finding finding = FINDING_OF(
+		KIND(ROUTE_REFUSED), ABOUT_PAIR(pair),
 		.summary =
 			"Traffic must cross a host bridge that is not known to carry P2P, so the kernel refuses it to this driver",
-		.remedy = REMEDY_SWITCH,
-	};
+		.remedy.text = REMEDY_SWITCH, .remedy.needs_reboot = true);
 
 	if (test.accepted == P2P_YES)
 		return;
@@ -64,10 +57,11 @@ static void check_kernel_test(const struct p2p_inspection *in, struct p2p_findin
 		finding.effect = P2P_VERDICT_UNKNOWN;
 		finding.summary =
 			"The driver asks the kernel whether this host bridge carries P2P, and only kernels from 2026 on say yes";
-		finding.remedy =
-			"Test it with 'sudo p2pctl test'. If P2P is refused, use a newer kernel or a PCIe switch.";
+		finding.remedy = (struct p2p_remedy){
+			.text = "Test it with 'sudo p2pctl test'. If P2P is refused, use a newer kernel or a PCIe switch."
+		};
 	} else if (test.accepted == P2P_UNKNOWN) {
-		finding.code = "route.unreadable";
+		finding.kind = KIND(ROUTE_UNREADABLE);
 		finding.severity = in->host->virtual_machine ? P2P_INFO : P2P_UNSURE;
 		finding.effect = P2P_VERDICT_UNKNOWN;
 		finding.summary =
@@ -77,7 +71,7 @@ static void check_kernel_test(const struct p2p_inspection *in, struct p2p_findin
 		blame_redirecting_ports(in, pair, test.redirecting, &finding);
 	} else if (in->host->virtual_machine) {
 		finding.severity = P2P_WARN;
-		finding.remedy =
+		finding.remedy.text =
 			"Have the hypervisor show the guest both cards below one PCIe switch.";
 	}
 	p2p_findings_add(out, finding);
@@ -128,20 +122,20 @@ static void check_nvidia(const struct p2p_inspection *in, struct p2p_findings *o
 		return;
 	if (p2p_pair_is_gpus_of(pair, P2P_VENDOR_NVIDIA) && !in->host->nvidia_p2p_forced &&
 	    spans_old_xeon_sockets(in, pair))
-		FINDING(out, ABOUT_PAIR(pair), .code = "route.refused",
+		FINDING(out, KIND(ROUTE_REFUSED), ABOUT_PAIR(pair),
 			.severity = severity_across_sockets(in, pair),
-			.effect = P2P_VERDICT_REFUSED,
 			.summary =
 				"NVIDIA's driver offers no P2P between the sockets of Xeons up to E5 v4",
-			.remedy =
-				"Give each job cards of one socket, or move them behind one PCIe switch. Between sockets, transfers are copied through host memory.");
+			.remedy.text =
+				"Give each job cards of one socket, or move them behind one PCIe switch. Between sockets, transfers are copied through host memory.",
+			.remedy.needs_reboot = true);
 	if (pair->nic && pair->gpu->fn->vendor == P2P_VENDOR_NVIDIA &&
 	    !in->host->nvidia_rdma_forced && rdma_lacks_its_bridge(in, pair))
-		FINDING(out, ABOUT_PAIR(pair), .code = "route.refused", .severity = P2P_FAIL,
-			.effect = P2P_VERDICT_REFUSED,
+		FINDING(out, KIND(ROUTE_REFUSED), ABOUT_PAIR(pair),
 			.summary =
 				"On this host NVIDIA's driver allows GPUDirect RDMA only between a GPU and a NIC below a common bridge",
-			.remedy = "Put the GPU and the NIC behind one PCIe switch.");
+			.remedy.text = "Put the GPU and the NIC behind one PCIe switch.",
+			.remedy.needs_reboot = true);
 }
 
 void p2p_check_refusal(const struct p2p_inspection *in, struct p2p_findings *out)

@@ -10,21 +10,36 @@
 #define COST_OF_CLEARING                                                                           \
 	"No rule matches the ports in the way. Clearing them lets the devices below reach each other unchecked by the IOMMU. If that is acceptable:"
 
-const char *p2p_remedy_unread(const struct p2p_inspection *in, const struct p2p_device *dev)
+/* A source gives its advice as a text, and a command on a second line. */
+struct p2p_remedy p2p_remedy_of_source(const struct p2p_inspection *in, const char *advice)
+{
+	const char *end = strchrnul(advice, '\n');
+
+	return (struct p2p_remedy){ .text = TEXT(in, "%.*s", (int)(end - advice), advice),
+				    .command = *end ? end + strspn(end, "\n ") : NULL };
+}
+
+struct p2p_remedy p2p_remedy_unread(const struct p2p_inspection *in, const struct p2p_device *dev)
 {
 	if (dev && dev->fn->regs.gone)
-		return "The device has stopped answering. Look for link errors in the kernel log, check its power and cables, and power-cycle the machine.";
+		return (struct p2p_remedy){
+			.text = "The device has stopped answering. Look for link errors in the kernel log, check its power and cables, and power-cycle the machine.",
+			.needs_reboot = true,
+		};
 	if (dev && dev->fn->left_asleep)
-		return "The device is asleep. 'p2pctl check' wakes it and reads it.";
-	return in->snap->facts->source.unread_remedy;
+		return (struct p2p_remedy){
+			.text = "The device is asleep. 'p2pctl check' wakes it and reads it."
+		};
+	return p2p_remedy_of_source(in, in->snap->facts->source.unread_remedy);
 }
 
 void p2p_note_not_in_file(const struct p2p_inspection *in, struct p2p_findings *out,
-			  const char *code, const char *what)
+			  const struct p2p_finding_kind *kind, const char *what)
 {
 	if (in->peers.active.count)
-		FINDING(out, .code = code, .summary = TEXT(in, "This file does not show %s", what),
-			.remedy = "A capture does:\n  sudo p2pctl capture > machine.json");
+		FINDING(out, kind, .summary = TEXT(in, "This file does not show %s", what),
+			.remedy.text = "A capture does:",
+			.remedy.command = "sudo p2pctl capture > machine.json");
 }
 
 /* With ports of its own to manage, it runs already or another step starts it. */
@@ -36,38 +51,60 @@ static bool daemon_needs_starting(const struct p2p_inspection *in)
 	return !in->inputs.memory->is_current;
 }
 
-const char *p2p_remedy_profile(const struct p2p_inspection *in, const char *text, const char *name,
-			       const char *prefix)
+struct p2p_remedy p2p_remedy_profile(const struct p2p_inspection *in, const char *text,
+				     const char *name, const char *prefix)
 {
-	const char *start = daemon_needs_starting(in) ? "\n  sudo systemctl enable --now p2pd" : "";
+	const char *start = daemon_needs_starting(in) ? "\nsudo systemctl enable --now p2pd" : "";
 
-	return TEXT(
-		in,
-		"%s\n  sudo cp %s/profiles/%s.yaml /etc/p2pd/policy.d/%s%s.yaml%s\n  sudo p2pctl reload",
-		text, in->inputs.data->folder, name, prefix, name, start);
+	return (struct p2p_remedy){
+		.text = text,
+		.command = TEXT(
+			in,
+			"sudo cp %s/profiles/%s.yaml /etc/p2pd/policy.d/%s%s.yaml%s\nsudo p2pctl reload",
+			in->inputs.data->folder, name, prefix, name, start),
+	};
 }
 
-const char *p2p_remedy_boot(const struct p2p_inspection *in, const char *word)
+struct p2p_remedy p2p_remedy_parameters(const struct p2p_inspection *in, const char *parameters)
 {
-	return TEXT(in, "Add %s to the kernel command line ('p2pctl cmdline' says how) and reboot.",
-		    word);
+	return (struct p2p_remedy){
+		.kind = P2P_REMEDY_PARAMETERS,
+		.text = TEXT(
+			in,
+			"Add %s to the kernel command line ('p2pctl cmdline' says how) and reboot.",
+			parameters),
+		.parameters = parameters,
+		.needs_reboot = true,
+	};
 }
 
-const char *p2p_remedy_lockdown(const struct p2p_inspection *in)
+struct p2p_remedy p2p_remedy_acs_parameter(const struct p2p_inspection *in, const char *why)
 {
-	return TEXT(
-		in,
-		"Kernel lockdown, which Secure Boot often turns on, forbids the write.%s Boot with this instead, which costs those ports their isolation; 'p2pctl cmdline' says how:\n  %s",
-		p2p_acs_word_caveat(in->host->kernel),
-		in->acs_word ?: "(no kernel parameter can do this)");
+	return (struct p2p_remedy){
+		.kind = in->acs_word ? P2P_REMEDY_PARAMETERS : P2P_REMEDY_BY_HAND,
+		.text = TEXT(
+			in,
+			"%s%s Boot with this, which costs those ports their isolation; 'p2pctl cmdline' says how:",
+			why, p2p_acs_word_caveat(in->host->kernel)),
+		.command = in->acs_word ?: "(no kernel parameter can do this)",
+		.parameters = in->acs_word,
+		.needs_reboot = true,
+	};
 }
 
-const char *p2p_remedy_paused(const struct p2p_inspection *in, const struct p2p_step *step)
+struct p2p_remedy p2p_remedy_lockdown(const struct p2p_inspection *in)
+{
+	return p2p_remedy_acs_parameter(
+		in, "Kernel lockdown, which Secure Boot often turns on, forbids the write.");
+}
+
+struct p2p_remedy p2p_remedy_paused(const struct p2p_inspection *in, const struct p2p_step *step)
 {
 	if (!step->paused_for)
-		return "p2pd is paused by 'p2pctl restore'. To go on:\n  sudo p2pctl apply";
-	return TEXT(in, "Once no guest has the device, end its pause:\n  sudo p2pctl apply %s",
-		    step->paused_for);
+		return (struct p2p_remedy){ .text = "p2pd is paused by 'p2pctl restore'. To go on:",
+					    .command = "sudo p2pctl apply" };
+	return (struct p2p_remedy){ .text = "Once no guest has the device, end its pause:",
+				    .command = TEXT(in, "sudo p2pctl apply %s", step->paused_for) };
 }
 
 static bool rule_leaves_redirection_on(const struct p2p_step *step)
@@ -80,8 +117,8 @@ static bool rule_leaves_redirection_on(const struct p2p_step *step)
 	return rule->want == P2P_WANT_KEEP;
 }
 
-/* Why p2pd does not set the port, and what to do about that; NULL if it only needs to run. */
-static const char *obstacle_remedy(const struct p2p_inspection *in, const struct p2p_step *step)
+/* Why p2pd does not set the port, and what the owner must do about that; or NULL. */
+static const char *describe_obstacle(const struct p2p_inspection *in, const struct p2p_step *step)
 {
 	enum p2p_mode mode = p2p_inputs_mode(&in->inputs);
 
@@ -100,7 +137,7 @@ static const char *obstacle_remedy(const struct p2p_inspection *in, const struct
 		return REMEDY_EXTERNAL;
 
 	if (in->inputs.config->frozen)
-		return P2P_REMEDY_FROZEN;
+		return P2P_ADVICE_FROZEN;
 	if (step->entry.failure == P2P_FAILURE_IGNORED)
 		return "The port ignores writes. Switch firmware or a BMC may own it: turn ACS off there or in the BIOS.";
 	if (step->entry.failure)
@@ -108,40 +145,29 @@ static const char *obstacle_remedy(const struct p2p_inspection *in, const struct
 			    "The write failed (%s). p2pd needs root, and /sys mounted read-write.",
 			    strerror(-step->entry.failure));
 	if (in->inputs.store_error && step->action && !step->entry.durable)
-		return P2P_REMEDY_UNSAVED;
+		return P2P_ADVICE_UNSAVED;
 	if (mode == P2P_MODE_AUDIT)
 		return "p2pd is set to watch only. Set Mode=enforce in /etc/p2pd/p2pd.conf, then run 'sudo p2pctl reload'.";
-	if (step->paused)
-		return p2p_remedy_paused(in, step);
-	if (step->waiting)
+	if (step->waiting && !step->paused)
 		return "The port is new. p2pd writes it as soon as the kernel is done with it.";
 	return NULL;
 }
 
-static void advise_acs_word(const struct p2p_inspection *in, struct p2p_finding *finding)
+struct p2p_remedy p2p_remedy_for_port(const struct p2p_inspection *in, const struct p2p_step *step)
 {
-	finding->word = in->acs_word;
-	finding->remedy = p2p_remedy_lockdown(in);
-}
+	const char *obstacle = describe_obstacle(in, step);
 
-void p2p_advise_on_port(const struct p2p_inspection *in, const struct p2p_step *step,
-			struct p2p_finding *finding)
-{
-	if (finding->pair && (step->configured & P2P_ACS_REDIRECT)) {
-		finding->severity = P2P_WARN;
-		finding->remedy = P2P_REMEDY_CONFIG_ACS;
-		return;
-	}
-	if (step->hold == P2P_HOLD_LOCKDOWN && !rule_leaves_redirection_on(step)) {
-		advise_acs_word(in, finding);
-		return;
-	}
-	finding->remedy = obstacle_remedy(in, step);
-	if (finding->remedy)
-		return;
-	finding->automatic = true;
-	finding->remedy =
-		"Let p2pd set these ports and keep them so:\n  sudo systemctl enable --now p2pd";
+	if (step->hold == P2P_HOLD_LOCKDOWN && !rule_leaves_redirection_on(step))
+		return p2p_remedy_lockdown(in);
+	if (obstacle)
+		return (struct p2p_remedy){ .text = obstacle,
+					    .needs_reboot =
+						    step->entry.failure == P2P_FAILURE_IGNORED };
+	if (step->paused)
+		return p2p_remedy_paused(in, step);
+	return (struct p2p_remedy){ .kind = P2P_REMEDY_OPEN_PORTS,
+				    .text = "Let p2pd set these ports and keep them so:",
+				    .command = "sudo systemctl enable --now p2pd" };
 }
 
 /* An owner who narrows a rule leaves ports out on purpose, and a profile would open those. */
@@ -156,32 +182,33 @@ static const char *cost_of_profile(const struct p2p_inspection *in)
 	return COST_OF_CLEARING;
 }
 
-static void advise_on_port_without_rule(const struct p2p_inspection *in,
-					const struct p2p_pair *pair, const struct p2p_device *port,
-					struct p2p_finding *finding)
+static struct p2p_remedy remedy_for_port_without_rule(const struct p2p_inspection *in,
+						      const struct p2p_pair *pair,
+						      const struct p2p_device *port)
 {
 	const struct p2p_step *step = p2p_plan_find(&in->plan, port);
+	bool has_guest = p2p_device_guest_reach(port)->guest;
 
-	if (port->chipset) {
-		finding->remedy =
-			"The chipset's own ports are in the way. Move the cards to slots that are wired to the processor, or to a PCIe switch.";
-	} else if (port->external) {
-		finding->remedy = REMEDY_EXTERNAL;
-	} else if (p2p_device_guest_reach(port)->guest && !in->policy->ignore_vfio) {
-		finding->remedy = REMEDY_VFIO;
-	} else if (step && step->paused_for) {
-		finding->remedy = p2p_remedy_paused(in, step);
-	} else if (in->host->lockdown) {
-		advise_acs_word(in, finding);
-	} else {
-		finding->automatic = port->type == P2P_TYPE_DOWNSTREAM &&
-				     !p2p_device_guest_reach(port)->guest &&
-				     p2p_inputs_mode(&in->inputs) == P2P_MODE_ENFORCE &&
-				     !in->inputs.config->frozen;
-		finding->remedy =
-			p2p_remedy_profile(in, cost_of_profile(in),
-					   pair->nic ? "gpu-nic" : "any-switch", P2P_FIRST_DROP_IN);
-	}
+	if (port->chipset)
+		return (struct p2p_remedy){
+			.text = "The chipset's own ports are in the way. Move the cards to slots that are wired to the processor, or to a PCIe switch.",
+			.needs_reboot = true,
+		};
+	if (port->external)
+		return (struct p2p_remedy){ .text = REMEDY_EXTERNAL };
+	if (has_guest && !in->policy->ignore_vfio)
+		return (struct p2p_remedy){ .text = REMEDY_VFIO };
+	if (step && step->paused_for)
+		return p2p_remedy_paused(in, step);
+	if (in->host->lockdown)
+		return p2p_remedy_lockdown(in);
+
+	struct p2p_remedy remedy = p2p_remedy_profile(
+		in, cost_of_profile(in), pair->nic ? "gpu-nic" : "any-switch", P2P_FIRST_DROP_IN);
+	if (port->type == P2P_TYPE_DOWNSTREAM && !has_guest &&
+	    p2p_inputs_mode(&in->inputs) == P2P_MODE_ENFORCE && !in->inputs.config->frozen)
+		remedy.kind = P2P_REMEDY_OPEN_PORTS;
+	return remedy;
 }
 
 /* `step` is NULL for a function that is no port. */
@@ -208,10 +235,14 @@ void p2p_advise_on_ports(const struct p2p_inspection *in, const struct p2p_pair 
 	const struct p2p_step *step = p2p_plan_find(&in->plan, worst);
 	finding->severity = severity_of(step);
 	finding->provisional = finding->severity == P2P_UNSURE;
+	if (!step || !step->rule) {
+		finding->remedy = remedy_for_port_without_rule(in, pair, worst);
+	} else if (step->configured & P2P_ACS_REDIRECT) {
+		finding->severity = P2P_WARN;
+		finding->remedy = (struct p2p_remedy){ .text = P2P_ADVICE_CONFIG_ACS };
+	} else {
+		finding->remedy = p2p_remedy_for_port(in, step);
+	}
 	EACH(port, ports)
-		P2P_APPEND(in->arena, finding->ports, *port);
-	if (step && step->rule)
-		p2p_advise_on_port(in, step, finding);
-	else
-		advise_on_port_without_rule(in, pair, worst, finding);
+		P2P_APPEND(in->arena, finding->remedy.ports, *port);
 }

@@ -7,34 +7,37 @@
 #include "check/finding.h"
 #include "check/inspection.h"
 
-#define P2P_REMEDY_FROZEN                                                                          \
+#define P2P_ADVICE_FROZEN                                                                          \
 	"No port is opened while the policy or the settings are broken. Mend them, then run 'sudo p2pctl reload'."
-#define P2P_REMEDY_CONFIG_ACS                                                                      \
+#define P2P_ADVICE_CONFIG_ACS                                                                      \
 	"Narrow the rule to leave the port out, or change its entry in pci=config_acs and reboot."
-#define P2P_REMEDY_UNSAVED                                                                         \
+#define P2P_ADVICE_UNSAVED                                                                         \
 	"No port is changed until its original state is saved. Make /run/p2pd writable."
 
+struct p2p_remedy p2p_remedy_of_source(const struct p2p_inspection *in, const char *advice);
+
 /* How to get the registers that the source lacks. `dev` may be NULL. */
-const char *p2p_remedy_unread(const struct p2p_inspection *in, const struct p2p_device *dev);
+struct p2p_remedy p2p_remedy_unread(const struct p2p_inspection *in, const struct p2p_device *dev);
 
-const char *p2p_remedy_boot(const struct p2p_inspection *in, const char *word);
-const char *p2p_remedy_lockdown(const struct p2p_inspection *in);
-const char *p2p_remedy_paused(const struct p2p_inspection *in, const struct p2p_step *step);
+struct p2p_remedy p2p_remedy_parameters(const struct p2p_inspection *in, const char *parameters);
 
-/* The text, then the commands that install a shipped profile with `prefix` before its name. */
-const char *p2p_remedy_profile(const struct p2p_inspection *in, const char *text, const char *name,
-			       const char *prefix);
+/* Has the kernel itself open the ports. `why` says why p2pd cannot, in whole sentences. */
+struct p2p_remedy p2p_remedy_acs_parameter(const struct p2p_inspection *in, const char *why);
 
-/* Gives the finding the remedy for a port that has a rule, and is not as wanted. */
-void p2p_advise_on_port(const struct p2p_inspection *in, const struct p2p_step *step,
-			struct p2p_finding *finding);
+struct p2p_remedy p2p_remedy_lockdown(const struct p2p_inspection *in);
+struct p2p_remedy p2p_remedy_paused(const struct p2p_inspection *in, const struct p2p_step *step);
 
-/*
- * Gives it the severity and the remedy of the worst of these functions, which are in a pair's way.
- */
+/* Installs a shipped profile, with `prefix` before its file's name. */
+struct p2p_remedy p2p_remedy_profile(const struct p2p_inspection *in, const char *text,
+				     const char *name, const char *prefix);
+
+/* For a port that has a rule, and is not as that rule wants. */
+struct p2p_remedy p2p_remedy_for_port(const struct p2p_inspection *in, const struct p2p_step *step);
+
+/* Gives the finding the severity and the remedy of the worst of the ports that block a pair. */
 void p2p_advise_on_ports(const struct p2p_inspection *in, const struct p2p_pair *pair,
 			 struct p2p_devices ports, struct p2p_finding *finding);
 
 /* The one info line for a kind of fact that the source does not provide. */
 void p2p_note_not_in_file(const struct p2p_inspection *in, struct p2p_findings *out,
-			  const char *code, const char *what);
+			  const struct p2p_finding_kind *kind, const char *what);

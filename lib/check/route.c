@@ -9,12 +9,9 @@
 static void check_redirected(const struct p2p_inspection *in, struct p2p_findings *out,
 			     const struct p2p_pair *pair)
 {
-	struct p2p_finding finding = {
-		ABOUT_PAIR(pair),
-		.code = "route.redirected",
-		.effect = P2P_VERDICT_DEGRADED,
-		.summary = "Traffic could turn in the switch, but ACS sends it through the CPU",
-	};
+	struct p2p_finding finding = FINDING_OF(
+		KIND(ROUTE_REDIRECTED), ABOUT_PAIR(pair),
+		.summary = "Traffic could turn in the switch, but ACS sends it through the CPU");
 
 	if (pair->nic)
 		finding.summary =
@@ -28,15 +25,12 @@ static void check_unforwarded(const struct p2p_inspection *in, struct p2p_findin
 			      const struct p2p_pair *pair)
 {
 	const struct p2p_device *port = pair->unforwarded;
-	struct p2p_finding finding = {
-		ABOUT_PAIR(pair),
-		.code = "route.unforwarded",
-		.effect = P2P_VERDICT_UNKNOWN,
+	struct p2p_finding finding = FINDING_OF(
+		KIND(ROUTE_UNFORWARDED), ABOUT_PAIR(pair),
 		.summary = TEXT(
 			in,
 			"%s redirects traffic, and the switch above it does not forward upstream; what then happens is undefined",
-			port->label),
-	};
+			port->label));
 
 	p2p_advise_on_ports(in, pair, (struct p2p_devices){ &port, 1 }, &finding);
 	if (finding.severity == P2P_FAIL)
@@ -65,16 +59,16 @@ static void judge_host_bridge(const struct p2p_inspection *in, const struct p2p_
 		return;
 	finding->effect = P2P_VERDICT_UNKNOWN;
 	if (support == P2P_HOST_P2P_DISPUTED) {
-		finding->code = "route.refused";
+		finding->kind = KIND(ROUTE_REFUSED);
 		finding->severity = P2P_WARN;
 		finding->summary =
 			"Traffic must cross a host bridge that is not known to carry P2P: some owners of such processors report that peer reads fail, and others that they work";
-		finding->remedy = TEXT(
+		finding->remedy.text = TEXT(
 			in,
 			"Test it with 'sudo p2pctl test'. If that fails, put the cards behind one PCIe switch, and until then %s.",
 			avoid_pcie_advice(in, pair));
 	} else if (support == P2P_HOST_P2P_UNKNOWN) {
-		finding->code = "route.unreadable";
+		finding->kind = KIND(ROUTE_UNREADABLE);
 		finding->severity = P2P_UNSURE;
 		finding->summary =
 			"Traffic must cross a host bridge that cannot be identified, and not all carry P2P";
@@ -82,7 +76,7 @@ static void judge_host_bridge(const struct p2p_inspection *in, const struct p2p_
 	} else {
 		finding->summary =
 			"Traffic must cross a host bridge that is not known to carry P2P";
-		finding->remedy =
+		finding->remedy.text =
 			"Test it before you rely on it. A PCIe switch avoids the question.";
 	}
 }
@@ -97,13 +91,11 @@ static const char *guest_remedy(const struct p2p_pair *pair)
 static void check_host(const struct p2p_inspection *in, struct p2p_findings *out,
 		       const struct p2p_pair *pair)
 {
-	struct p2p_finding finding = {
-		ABOUT_PAIR(pair),
-		.code = "route.host",
+	struct p2p_finding finding = FINDING_OF(
+		KIND(ROUTE_HOST), ABOUT_PAIR(pair),
 		.summary = "No switch joins them, so traffic crosses the CPU",
-		.remedy =
-			"That is normal. Keep the devices that talk most on one switch, or at least on one NUMA node.",
-	};
+		.remedy.text =
+			"That is normal. Keep the devices that talk most on one switch, or at least on one NUMA node.");
 
 	if (pair->relation == P2P_SYS)
 		finding.summary =
@@ -112,7 +104,7 @@ static void check_host(const struct p2p_inspection *in, struct p2p_findings *out
 	if (in->host->virtual_machine) {
 		finding.effect = P2P_VERDICT_UNKNOWN;
 		finding.summary = "This is a virtual machine, which does not show the real route";
-		finding.remedy = guest_remedy(pair);
+		finding.remedy.text = guest_remedy(pair);
 	} else if (!p2p_kfd_has_linked(pair) && !p2p_kernel_test_applies(in->snap, pair)) {
 		judge_host_bridge(in, pair, &finding);
 	}
@@ -122,8 +114,7 @@ static void check_host(const struct p2p_inspection *in, struct p2p_findings *out
 static void check_unreadable(const struct p2p_inspection *in, struct p2p_findings *out,
 			     const struct p2p_pair *pair)
 {
-	FINDING(out, ABOUT_PAIR(pair), .code = "route.unreadable", .severity = P2P_UNSURE,
-		.effect = P2P_VERDICT_UNKNOWN,
+	FINDING(out, KIND(ROUTE_UNREADABLE), ABOUT_PAIR(pair),
 		.summary = "The route is unknown: a device on it is missing or could not be read",
 		.remedy = p2p_remedy_unread(in, pair->a->fn->regs.gone ? pair->a : pair->b));
 }
@@ -133,14 +124,14 @@ static void check_chipset(const struct p2p_inspection *in, struct p2p_findings *
 {
 	for (const struct p2p_device *dev = peer; dev; dev = dev->parent)
 		if (dev->chipset && in->on_route[dev->index] && !in->host->virtual_machine) {
-			FINDING(out, .code = "route.chipset", .severity = P2P_WARN, .dev = peer,
-				.scope = P2P_SCOPE_PCIE, .effect = P2P_VERDICT_DEGRADED,
+			FINDING(out, KIND(ROUTE_CHIPSET), .dev = peer,
 				.reason =
 					"One of them sits behind the chipset, and shares its narrow uplink",
 				.summary =
 					"It sits behind the chipset, and shares that uplink with disks, USB and the network",
-				.remedy =
-					"Move it to a slot that is wired to the processor; the board's manual says which.");
+				.remedy.text =
+					"Move it to a slot that is wired to the processor; the board's manual says which.",
+				.remedy.needs_reboot = true);
 			return;
 		}
 }
@@ -148,11 +139,11 @@ static void check_chipset(const struct p2p_inspection *in, struct p2p_findings *
 void p2p_check_route(const struct p2p_inspection *in, struct p2p_findings *out)
 {
 	if (in->peers.active.count > P2P_MAX_PAIRED)
-		FINDING(out, .code = "route.too-many-peers", .severity = P2P_UNSURE,
+		FINDING(out, KIND(ROUTE_TOO_MANY_PEERS),
 			.summary = TEXT(
 				in, "%zu peers are too many to trace every pair; the limit is %d",
 				in->peers.active.count, P2P_MAX_PAIRED),
-			.remedy = "Narrow the policy's 'peers' rules.");
+			.remedy.text = "Narrow the policy's 'peers' rules.");
 	/*
 	 * A route that is redirected with no blocker is the IOMMU's doing, and that check's to
 	 * report.

@@ -49,10 +49,10 @@ static void report_matrix(const struct p2p_inspection *in, struct p2p_findings *
 	const char *rest =
 		TEXT(in, "%s for every %spair", cell_names[commonest], parts.count ? "other " : "");
 	P2P_APPEND(in->arena, parts, rest);
-	FINDING(out, .code = "route.table",
+	FINDING(out, KIND(ROUTE_TABLE),
 		.summary = TEXT(in, "%s shows %zu GPUs, by its own numbers: %s", tool,
 				table->gpus.count, p2p_join(in->arena, parts, "; ")),
-		.remedy = TABLE_LIMITS);
+		.remedy.text = TABLE_LIMITS);
 }
 
 static enum p2p_cell cell_of(const struct p2p_gpu_table *table, const struct p2p_pair *pair)
@@ -80,22 +80,21 @@ static void compare_relation(const struct p2p_inspection *in, struct p2p_finding
 	if (!cell || cell > P2P_CELL_SYS || streq(cell_names[cell], ours))
 		return;
 
-	struct p2p_finding finding = {
-		ABOUT_PAIR(pair),
-		.code = "route.disagrees",
+	struct p2p_finding finding = FINDING_OF(
+		KIND(ROUTE_DISAGREES), ABOUT_PAIR(pair), .severity = P2P_INFO,
+		.effect = P2P_VERDICT_GOOD,
 		.summary = TEXT(in, "nvidia-smi shows them as %s, and the tree as %s",
 				cell_names[cell], ours),
-		.remedy =
-			"Both agree on whether a switch joins them. NCCL's defaults follow its own view of the rest.",
-	};
+		.remedy.text =
+			"Both agree on whether a switch joins them. NCCL's defaults follow its own view of the rest.");
 	if (!pair->relation) {
-		finding.code = "route.table";
+		finding.kind = KIND(ROUTE_TABLE);
 		finding.summary = TEXT(in, "nvidia-smi shows them as %s", cell_names[cell]);
-		finding.remedy = TABLE_LIMITS;
+		finding.remedy.text = TABLE_LIMITS;
 	} else if ((cell <= P2P_CELL_PXB) != (pair->relation <= P2P_PXB)) {
 		finding.severity = P2P_UNSURE;
 		finding.effect = P2P_VERDICT_UNKNOWN;
-		finding.remedy =
+		finding.remedy.text =
 			"Check that both are from one machine, with no card moved in between.";
 	}
 	p2p_findings_add(out, finding);
@@ -128,22 +127,23 @@ void p2p_check_table_links(const struct p2p_inspection *in, struct p2p_findings 
 			if (streq(other->model, gpu->model))
 				most = MAX(most, p2p_table_links_up(other));
 		if (up && up < most)
-			FINDING(out, .code = "fabric.inactive", .severity = P2P_WARN,
-				.always_counts = true, .keeps_severity = true,
-				.scope = P2P_SCOPE_FABRIC,
+			FINDING(out, KIND(FABRIC_INACTIVE), .effect = P2P_VERDICT_GOOD,
+				.always_counts = true,
 				.summary = TEXT(
 					in,
 					"nvidia-smi's GPU %zu has %u NVLinks up, where a GPU like it has %u",
 					number, up, most),
-				.remedy =
-					"Power-cycle the machine. If links stay inactive, reseat the bridges or have the board checked.");
+				.remedy.text =
+					"Power-cycle the machine. If links stay inactive, reseat the bridges or have the board checked.",
+				.remedy.needs_reboot = true);
 		else
-			FINDING(out, .code = "fabric.inactive",
+			FINDING(out, KIND(FABRIC_INACTIVE), .severity = P2P_INFO,
+				.effect = P2P_VERDICT_GOOD,
 				.summary = TEXT(
 					in,
 					"nvidia-smi's GPU %zu has %u NVLinks up, and the rest inactive",
 					number, up),
-				.remedy =
+				.remedy.text =
 					"That is normal for some models, and with fewer bridges than the card takes.");
 	}
 }

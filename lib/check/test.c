@@ -7,27 +7,23 @@
 #define REMEDY_FAULT "Do not run jobs over this path. Mend any other finding, and test again:"
 
 static const struct {
-	const char *code, *what, *remedy;
-	enum p2p_severity severity;
-	enum p2p_verdict effect;
+	const struct p2p_finding_kind *kind;
+	const char *what, *remedy;
 } results[] = {
-	[P2P_RESULT_SLOW] = { "test.slow", "was slow",
-			      "Mend any other finding, and test again on idle GPUs.", P2P_WARN,
-			      P2P_VERDICT_DEGRADED },
-	[P2P_RESULT_REFUSED] = { "test.refused", "was refused",
-				 "Mend any other finding. Until then, programs copy through host memory.",
-				 P2P_WARN, P2P_VERDICT_REFUSED },
-	[P2P_RESULT_ERROR] = { "test.error", "failed", REMEDY_FAULT, P2P_WARN,
-			       P2P_VERDICT_UNKNOWN },
-	[P2P_RESULT_HANG] = { "test.hang", "hung", REMEDY_FAULT, P2P_FAIL, P2P_VERDICT_UNSAFE },
-	[P2P_RESULT_CORRUPT] = { "test.corrupt", "lost or damaged data", REMEDY_FAULT, P2P_FAIL,
-				 P2P_VERDICT_UNSAFE },
+	[P2P_RESULT_SLOW] = { KIND(TEST_SLOW), "was slow",
+			      "Mend any other finding, and test again on idle GPUs." },
+	[P2P_RESULT_REFUSED] = { KIND(TEST_REFUSED), "was refused",
+				 "Mend any other finding. Until then, programs copy through host memory." },
+	[P2P_RESULT_ERROR] = { KIND(TEST_ERROR), "failed", REMEDY_FAULT },
+	[P2P_RESULT_HANG] = { KIND(TEST_HANG), "hung", REMEDY_FAULT },
+	[P2P_RESULT_CORRUPT] = { KIND(TEST_CORRUPT), "lost or damaged data", REMEDY_FAULT },
 };
 
 /* A plain test would skip an unsafe pair, and would not go to the host. */
-static const char *remedy_for(const struct p2p_inspection *in, const struct p2p_transfer *transfer)
+static struct p2p_remedy remedy_for(const struct p2p_inspection *in,
+				    const struct p2p_transfer *transfer)
 {
-	const char *remedy = results[transfer->result].remedy;
+	struct p2p_remedy remedy = { P2P_REMEDY_TEST, results[transfer->result].remedy };
 	struct p2p_strings gpus = {};
 
 	if (transfer->result < P2P_RESULT_ERROR)
@@ -36,24 +32,20 @@ static const char *remedy_for(const struct p2p_inspection *in, const struct p2p_
 		P2P_APPEND(in->arena, gpus, transfer->from);
 	if (!streq(transfer->to, P2P_HOST))
 		P2P_APPEND(in->arena, gpus, transfer->to);
-	return TEXT(in, "%s\n  sudo p2pctl test --force %s", remedy,
-		    p2p_join(in->arena, gpus, " "));
+	remedy.command = TEXT(in, "sudo p2pctl test --force %s", p2p_join(in->arena, gpus, " "));
+	return remedy;
 }
 
 static struct p2p_finding finding_for(const struct p2p_inspection *in,
 				      const struct p2p_transfer *transfer)
 {
-	return (struct p2p_finding){
-		.code = results[transfer->result].code,
-		.severity = results[transfer->result].severity,
-		.effect = results[transfer->result].effect,
+	const char *what = results[transfer->result].what;
+
+	return FINDING_OF(
+		results[transfer->result].kind,
 		.summary = TEXT(in, "A test transfer from %s to %s %s: %s", transfer->from,
-				transfer->to, results[transfer->result].what,
-				transfer->detail ?: "no detail"),
-		.reason = TEXT(in, "A test transfer %s", results[transfer->result].what),
-		.remedy = remedy_for(in, transfer),
-		.has_no_cure = true,
-	};
+				transfer->to, what, transfer->detail ?: "no detail"),
+		.reason = TEXT(in, "A test transfer %s", what), .remedy = remedy_for(in, transfer));
 }
 
 void p2p_check_test(const struct p2p_inspection *in, struct p2p_findings *out)

@@ -4,7 +4,7 @@
 
 /* What matters to P2P about one machine, in a form that can be compared with another's. */
 
-#include "judge/judge.h"
+#include "judge/results.h"
 
 /* In the order in which differences are told: the whole machine's first, and verdicts last. */
 enum p2p_aspect {

@@ -9,6 +9,7 @@
 #include "config/policy.h"
 #include "config/yaml-value.h"
 #include "model/codes.h"
+#include "model/kinds.h"
 
 #define MAX_RULES 4096
 
@@ -304,8 +305,8 @@ static void read_code(struct reader *r, const struct p2p_node *node, const char 
 
 	if (!node)
 		return;
-	for (const char *const *code = p2p_codes; *code; code++)
-		P2P_APPEND(r->scratch, codes, *code);
+	for (size_t i = 0; i < P2P_KIND_COUNT; i++)
+		P2P_APPEND(r->scratch, codes, p2p_finding_kinds[i].code);
 	EACH(advisory, r->source->data->advisories)
 		P2P_APPEND(r->scratch, codes, advisory->code);
 	P2P_APPEND(r->scratch, codes, NULL);

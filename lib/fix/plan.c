@@ -11,7 +11,7 @@
 struct planner {
 	const struct p2p_fix_context *context;
 	const struct p2p_inspection *in;
-	const struct p2p_findings *findings;
+	const struct p2p_judged_findings *findings;
 	bool *to_open; /* by device index */
 };
 
@@ -82,10 +82,10 @@ static int plan_policy(const struct planner *p, struct p2p_fix_plan *plan, struc
 	struct p2p_arena *arena = p->context->arena;
 
 	EACH(finding, *p->findings) {
-		if (!finding->automatic || finding->severity == P2P_INFO)
+		if (finding->remedy->kind != P2P_REMEDY_OPEN_PORTS || finding->severity == P2P_INFO)
 			continue;
 		plan->starts_service = true;
-		EACH(port, finding->ports)
+		EACH(port, finding->remedy->ports)
 			p->to_open[(*port)->index] |= may_open(p->in, *port);
 	}
 	EACH(dev, p->in->snap->devices) {
@@ -184,7 +184,7 @@ static bool has_ports_to_keep_open(const struct p2p_inspection *in)
 }
 
 int p2p_fix_plan_make(const struct p2p_fix_context *context, const struct p2p_inspection *in,
-		      const struct p2p_findings *findings, struct p2p_fix_plan *ret,
+		      const struct p2p_judged_findings *findings, struct p2p_fix_plan *ret,
 		      struct p2p_error *err)
 {
 	const struct planner p = { context, in, findings,

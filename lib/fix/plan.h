@@ -4,8 +4,8 @@
 
 /* What `p2pctl fix` would do. Making the plan changes nothing. */
 
-#include "check/boot-line.h"
 #include "fix/loader.h"
+#include "judge/boot-line.h"
 
 struct p2p_fix_plan {
 	struct p2p_goal goal;
@@ -20,7 +20,7 @@ struct p2p_fix_plan {
 };
 
 int p2p_fix_plan_make(const struct p2p_fix_context *context, const struct p2p_inspection *in,
-		      const struct p2p_findings *findings, struct p2p_fix_plan *ret,
+		      const struct p2p_judged_findings *findings, struct p2p_fix_plan *ret,
 		      struct p2p_error *err);
 
 static inline bool p2p_fix_plan_is_empty(const struct p2p_fix_plan *plan)

@@ -2,112 +2,60 @@
 
 #include "judge/cure.h"
 #include "check/acs-word.h"
-#include "check/boot-line.h"
-
-/* Codes, or their beginnings, whose remedies need a reboot or the power off. */
-static const char *const need_reboot[] = {
-	"acs.not-restored",
-	"acs.stuck",
-	"aer.",
-	"driver.amdgpu-atomics",
-	"driver.amdgpu-no-link",
-	"driver.amdgpu-p2p-built-out",
-	"driver.amdgpu-p2p-off",
-	"driver.no-compute",
-	"driver.nvidia-p2p-off",
-	"fabric.inactive",
-	"gpu.",
-	"inventory.unresponsive",
-	"iommu.dma-mask",
-	"iommu.detour",
-	"iommu.mismatch",
-	"iommu.translated",
-	"link.below-policy",
-	"link.narrow",
-	"link.slot",
-	"link.slow",
-	"rebar.small",
-	"rebar.unassigned",
-	"rebar.zeroed",
-	"route.chipset",
-	"route.refused",
-};
+#include "judge/boot-line.h"
 
 struct builder {
 	const struct p2p_inspection *in;
 	struct p2p_cure cure;
-	struct p2p_strings remedies; /* that of each step; NULL for the kernel command line's */
-	bool has_bad_words;
+	bool has_bad_words, is_pending, was_lost;
 };
 
-static bool needs_reboot(const struct p2p_finding *finding)
+/* Returns the number of the step with this text, which it adds if need be. 0 if out of memory. */
+static size_t add_to_step(struct builder *b, struct p2p_cure_step wanted,
+			  const struct p2p_judged_finding *judged)
 {
-	/* For a refusal that is in doubt, the step is a test. */
-	if (finding->automatic ||
-	    (finding->check == P2P_CHECK_ROUTE && finding->effect == P2P_VERDICT_UNKNOWN))
-		return false;
-	/* Owners report that a driver is unsafe, and another takes a reboot to load. */
-	if (finding->check == P2P_CHECK_ADVISORY)
-		return finding->effect == P2P_VERDICT_UNSAFE;
-	for (size_t i = 0; i < ELEMENTS(need_reboot); i++)
-		if (startswith(finding->code, need_reboot[i]))
-			return true;
-	return false;
-}
-
-/* A remedy's indented lines, which come last, are its command. */
-static struct p2p_cure_step split_remedy(struct p2p_arena *arena, const char *remedy)
-{
-	struct p2p_strings lines = p2p_split(arena, remedy, '\n'), commands = {};
-
-	for (size_t i = 1; i < lines.count; i++)
-		P2P_APPEND(arena, commands, lines.items[i] + strspn(lines.items[i], " "));
-	return (struct p2p_cure_step){
-		.what = lines.count ? lines.items[0] : "",
-		.command = commands.count ? p2p_join(arena, commands, "\n") : NULL,
-	};
-}
-
-/* Returns the number of the step for this remedy, which it adds if need be. 0 if out of memory. */
-static size_t add_to_step(struct builder *b, const char *remedy, const struct p2p_finding *finding)
-{
-	struct p2p_arena *arena = b->in->arena;
+	const char *code = judged->finding->kind->code;
 	size_t index = 0;
 
-	while (index < b->remedies.count && !streq(b->remedies.items[index], remedy))
+	while (index < b->cure.count && !(streq(b->cure.items[index].what, wanted.what) &&
+					  streq(b->cure.items[index].command, wanted.command)))
 		index++;
-	if (index == b->remedies.count) {
-		P2P_APPEND(arena, b->remedies, remedy);
-		P2P_APPEND(arena, b->cure, split_remedy(arena, remedy ?: ""));
-	}
-	if (index >= b->cure.count)
+	if (index == b->cure.count)
+		P2P_APPEND(b->in->arena, b->cure, wanted);
+	if (index == b->cure.count)
 		return 0;
 
 	struct p2p_cure_step *step = &b->cure.items[index];
-	step->automatic |= finding->automatic;
-	step->reboot |= needs_reboot(finding);
-	if (!p2p_strings_have(step->codes, finding->code))
-		P2P_APPEND(arena, step->codes, finding->code);
+	step->automatic |= wanted.automatic;
+	step->reboot |= wanted.reboot;
+	if (!p2p_strings_have(step->codes, code))
+		P2P_APPEND(b->in->arena, step->codes, code);
 	return index + 1;
 }
 
-static void add_finding(struct builder *b, struct p2p_finding *finding)
+static size_t add_finding(struct builder *b, const struct p2p_judged_finding *judged)
 {
-	bool is_bad_word = finding->check == P2P_CHECK_CMDLINE && finding->severity == P2P_WARN &&
-			   !streq(finding->code, "cmdline.fix-lost") &&
-			   !streq(finding->code, "cmdline.fix-unfinished");
-	bool lacks_word = finding->word && finding->severity != P2P_UNSURE;
+	const struct p2p_remedy *remedy = judged->remedy;
+	const struct p2p_cure_step in_firmware = { .what = remedy->in_firmware, .reboot = true };
+	bool is_about_boot_line =
+		remedy->kind == P2P_REMEDY_PARAMETERS || remedy->kind == P2P_REMEDY_REBOOT;
 
-	if (!is_bad_word && !lacks_word) {
-		finding->step = add_to_step(b, finding->remedy, finding);
-		return;
-	}
-	if (finding->besides_first)
-		add_to_step(b, finding->besides, finding);
-	finding->step = add_to_step(b, NULL, finding);
-	b->has_bad_words |= is_bad_word && !streq(finding->code, "cmdline.reboot-pending");
-	if (finding->besides)
-		add_to_step(b, finding->besides, finding);
+	b->was_lost |= judged->finding->kind == KIND(CMDLINE_FIX_LOST);
+	if (!is_about_boot_line || judged->severity == P2P_UNSURE)
+		return add_to_step(b,
+				   (struct p2p_cure_step){ remedy->text, remedy->command,
+							   remedy->kind == P2P_REMEDY_OPEN_PORTS,
+							   remedy->needs_reboot },
+				   judged);
+
+	b->has_bad_words |= remedy->kind == P2P_REMEDY_PARAMETERS && !remedy->parameters;
+	b->is_pending |= remedy->kind == P2P_REMEDY_REBOOT;
+	if (remedy->firmware_first)
+		add_to_step(b, in_firmware, judged);
+	b->cure.boot_step = add_to_step(b, (struct p2p_cure_step){}, judged);
+	if (remedy->in_firmware)
+		add_to_step(b, in_firmware, judged);
+	return b->cure.boot_step;
 }
 
 static bool awaits_reboot(const struct p2p_inspection *in, const char *word)
@@ -128,7 +76,8 @@ static const char *describe_acs_cost(const struct p2p_inspection *in, struct p2p
 		    p2p_acs_word_caveat(in->host->kernel));
 }
 
-static bool has_every_word(const struct p2p_inspection *in, const struct p2p_findings *findings)
+static bool has_every_word(const struct p2p_inspection *in,
+			   const struct p2p_judged_findings *findings)
 {
 	struct p2p_goal goal = p2p_boot_goal(in, findings);
 
@@ -138,22 +87,13 @@ static bool has_every_word(const struct p2p_inspection *in, const struct p2p_fin
 	return true;
 }
 
-static bool was_lost(const struct p2p_findings *findings)
-{
-	EACH(finding, *findings)
-		if (finding->severity > P2P_INFO && streq(finding->code, "cmdline.fix-lost"))
-			return true;
-	return false;
-}
-
-static void describe_boot_step(const struct builder *b, const struct p2p_findings *findings,
+static void describe_boot_step(const struct builder *b, const struct p2p_judged_findings *findings,
 			       struct p2p_cure_step *step)
 {
 	const struct p2p_inspection *in = b->in;
 	struct p2p_edit edit = p2p_edit_make(in->arena, in->cmdline, p2p_boot_goal(in, findings));
 	struct p2p_strings added = {}, removed = {}, parts = {};
-	bool has_word_for_fix = false,
-	     is_pending = p2p_strings_have(step->codes, "cmdline.reboot-pending");
+	bool has_word_for_fix = false, is_pending = b->is_pending;
 
 	EACH(word, edit.add)
 		if (!awaits_reboot(in, *word)) {
@@ -186,7 +126,7 @@ static void describe_boot_step(const struct builder *b, const struct p2p_finding
 			"The kernel has the words that should help, but they have not. Look for the same setting in the firmware's setup: ACS, the IOMMU or Resizable BAR.";
 		return;
 	}
-	if (was_lost(findings) && step->automatic) {
+	if (b->was_lost && step->automatic) {
 		step->automatic = false;
 		step->what = TEXT(
 			in,
@@ -205,22 +145,24 @@ static void describe_boot_step(const struct builder *b, const struct p2p_finding
 }
 
 /* Within a severity, what stops P2P comes before what slows it, and that before the rest. */
-static int rank_of(const struct p2p_finding *finding)
+static int rank_of(const struct p2p_judged_finding *judged)
 {
-	return finding->has_no_cure ? 0 : (int)finding->effect;
+	enum p2p_remedy_kind kind = judged->remedy->kind;
+
+	return kind == P2P_REMEDY_NO_CURE || kind == P2P_REMEDY_TEST ? 0 : (int)judged->effect;
 }
 
-static void add_findings_of(struct builder *b, struct p2p_findings *findings,
+static void add_findings_of(struct builder *b, const struct p2p_judged_findings *findings,
 			    enum p2p_severity severity)
 {
 	for (int rank = P2P_VERDICT_REFUSED; rank >= 0; rank--)
-		EACH(finding, *findings)
-			if (finding->severity == severity && rank_of(finding) == rank &&
-			    (severity > P2P_INFO || finding->is_offer))
-				add_finding(b, finding);
+		EACH(judged, *findings)
+			if (judged->severity == severity && rank_of(judged) == rank &&
+			    (severity > P2P_INFO || judged->remedy->is_offer))
+				b->cure.step_of[judged - findings->items] = add_finding(b, judged);
 }
 
-static void add_test_step(struct builder *b, const struct p2p_judgement *judgements)
+static void add_test_step(struct builder *b, const struct p2p_results *results)
 {
 	const struct p2p_cure_step step = {
 		.what = "Prove it with a transfer:",
@@ -228,28 +170,29 @@ static void add_test_step(struct builder *b, const struct p2p_judgement *judgeme
 	};
 
 	/* The step for a failed transfer is a test already. */
-	EACH(other, b->cure)
-		if (other->command && startswith(other->command, "sudo p2pctl test --force"))
+	EACH(judged, results->findings)
+		if (judged->severity > P2P_INFO && judged->remedy->kind == P2P_REMEDY_TEST &&
+		    judged->remedy->command)
 			return;
 	EACH(pair, b->in->pairs)
-		if (p2p_pair_is_testable(pair) && !judgements[pair - b->in->pairs.items].works) {
+		if (p2p_pair_is_testable(pair) &&
+		    !results->judgements[pair - b->in->pairs.items].works) {
 			P2P_APPEND(b->in->arena, b->cure, step);
 			return;
 		}
 }
 
-struct p2p_cure p2p_cure_make(const struct p2p_inspection *in,
-			      const struct p2p_judgement *judgements, struct p2p_findings *findings)
+struct p2p_cure p2p_cure_make(const struct p2p_inspection *in, const struct p2p_results *results)
 {
 	struct builder b = { .in = in };
 
+	b.cure.step_of = p2p_alloc(in->arena, results->findings.count, sizeof(size_t));
+	if (!b.cure.step_of)
+		return b.cure;
 	for (int severity = P2P_FAIL; severity >= 0; severity--)
-		add_findings_of(&b, findings, (enum p2p_severity)severity);
-	for (size_t i = 0; i < MIN(b.cure.count, b.remedies.count); i++)
-		if (!b.remedies.items[i]) {
-			describe_boot_step(&b, findings, &b.cure.items[i]);
-			b.cure.boot_step = i + 1;
-		}
-	add_test_step(&b, judgements);
+		add_findings_of(&b, &results->findings, (enum p2p_severity)severity);
+	if (b.cure.boot_step)
+		describe_boot_step(&b, &results->findings, &b.cure.items[b.cure.boot_step - 1]);
+	add_test_step(&b, results);
 	return b.cure;
 }

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "judge/verdict.h"
+#include "judge/results.h"
 
 /* One thing for the owner to do. */
 struct p2p_cure_step {
@@ -16,10 +16,11 @@ struct p2p_cure_step {
 struct p2p_cure {
 	struct p2p_cure_step *items; /* likeliest first */
 	size_t count;
-	size_t boot_step; /* the number of the step for the kernel command line, from 1; or 0 */
+
+	/* Steps are numbered from 1, and 0 is none. */
+	size_t *step_of;  /* for each of the results' findings */
+	size_t boot_step; /* the step for the kernel command line */
 };
 
-/* Makes one cure of the remedies of sorted findings, and notes each finding's step in it. */
-struct p2p_cure p2p_cure_make(const struct p2p_inspection *in,
-			      const struct p2p_judgement *judgements,
-			      struct p2p_findings *findings);
+/* Makes one list of steps from the findings' remedies. Test `in->arena->failed` afterwards. */
+struct p2p_cure p2p_cure_make(const struct p2p_inspection *in, const struct p2p_results *results);

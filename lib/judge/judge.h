@@ -2,16 +2,13 @@
 
 #pragma once
 
-#include "judge/cure.h"
-#include "judge/verdict.h"
+#include "judge/results.h"
 
-struct p2p_results {
-	struct p2p_findings findings;           /* worst first */
-	const struct p2p_judgement *judgements; /* one for each of the inspection's pairs */
-	struct p2p_cure cure;
-	const struct p2p_strings
-		*folded; /* by pair: codes of its findings that stand under another pair; or NULL */
-};
+/* Settles the severities and the verdicts. It fails only for want of memory. */
+int p2p_judge(const struct p2p_inspection *in, const struct p2p_findings *findings,
+	      struct p2p_results *ret);
 
-/* Runs every check, judges the pairs, and makes the cure. It fails only for want of memory. */
-int p2p_run_checks(const struct p2p_inspection *in, struct p2p_results *ret);
+/* The results, with further findings that bear on no verdict. */
+struct p2p_results p2p_results_with(const struct p2p_inspection *in,
+				    const struct p2p_results *results,
+				    const struct p2p_findings *more);

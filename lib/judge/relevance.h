@@ -2,8 +2,14 @@
 
 #pragma once
 
-#include "judge/verdict.h"
-
 /* Lowers findings about P2P over PCIe as far as the pairs that they bear on do not depend on it. */
-int p2p_soften_findings(const struct p2p_inspection *in, const struct p2p_judgement *judgements,
-			struct p2p_findings *findings);
+
+#include "judge/results.h"
+
+/* Test `arena->failed` afterwards. */
+const struct p2p_relevance *p2p_relevance_make(struct p2p_arena *arena,
+					       const struct p2p_inspection *in,
+					       const struct p2p_judgement *judgements);
+
+struct p2p_judged_finding p2p_relevance_apply(const struct p2p_relevance *relevance,
+					      struct p2p_judged_finding judged);

@@ -5,22 +5,21 @@
 #include "judge/verdict.h"
 #include "check/library.h"
 
-/* The finding with the worst effect, for each scope. */
-struct worst {
-	const struct p2p_finding *in_scope[P2P_SCOPES];
+/* What some findings add up to. */
+struct burden {
+	unsigned effects;
+	const struct p2p_judged_finding *worst;
 };
 
+struct scoped_burdens {
+	struct burden in_scope[P2P_SCOPES];
+};
+
+/* The findings by what they are about, so that judging a pair takes no search. */
 struct index {
-	struct worst machine;
-	struct worst *by_device;
-	const struct p2p_finding **by_pair;
-};
-
-/* The second leaves predictions out, for pairs on which a transfer has run. */
-enum {
-	INDEX_ALL,
-	INDEX_SEEN,
-	INDEX_COUNT
+	struct scoped_burdens machine;
+	struct scoped_burdens *by_device;
+	struct burden *by_pair;
 };
 
 bool p2p_scope_covers(enum p2p_scope scope, const struct p2p_pair *pair)
@@ -41,52 +40,85 @@ bool p2p_scope_covers(enum p2p_scope scope, const struct p2p_pair *pair)
 	}
 }
 
-/* Of two with one effect, that which no mending would end comes first, then the more severe. */
-static void keep_worse(const struct p2p_finding **kept, const struct p2p_finding *finding)
+bool p2p_finding_is_only_about_pcie(const struct p2p_finding *finding)
 {
-	if (!finding || finding->effect == P2P_VERDICT_GOOD)
+	return finding->scope != P2P_SCOPE_ALL && finding->scope != P2P_SCOPE_FABRIC &&
+	       !finding->kind->observed && !finding->always_counts;
+}
+
+bool p2p_finding_is_prediction(const struct p2p_judged_finding *judged)
+{
+	/* A route that is only slow stays slow. */
+	return p2p_finding_is_only_about_pcie(judged->finding) &&
+	       judged->effect != P2P_VERDICT_GOOD && judged->effect != P2P_VERDICT_DEGRADED;
+}
+
+static bool is_worse(const struct p2p_judged_finding *a, const struct p2p_judged_finding *b)
+{
+	int order = COMPARE(a->effect, b->effect);
+
+	/* On a tie, prefer the finding that has no cure: it explains the verdict best. */
+	if (order == 0)
+		order = COMPARE(a->finding->between_unlike, b->finding->between_unlike);
+	if (order == 0)
+		order = COMPARE(a->severity, b->severity);
+	return order > 0;
+}
+
+static void burden_add(struct burden *sum, struct burden more)
+{
+	sum->effects |= more.effects;
+	if (more.worst && (!sum->worst || is_worse(more.worst, sum->worst)))
+		sum->worst = more.worst;
+}
+
+static bool index_init(struct index *index, struct p2p_arena *arena,
+		       const struct p2p_inspection *in)
+{
+	*index = (struct index){
+		.by_device = p2p_alloc(arena, in->snap->devices.count, sizeof(*index->by_device)),
+		.by_pair = p2p_alloc(arena, in->pairs.count, sizeof(*index->by_pair)),
+	};
+	return index->by_device && index->by_pair;
+}
+
+static void index_add(const struct p2p_inspection *in, struct index *index,
+		      const struct p2p_judged_finding *judged)
+{
+	const struct p2p_finding *finding = judged->finding;
+	const struct burden burden = { 1U << judged->effect, judged };
+
+	if (judged->effect == P2P_VERDICT_GOOD)
 		return;
-
-	int order = *kept ? COMPARE(finding->effect, (*kept)->effect) : 1;
-	if (order == 0)
-		order = COMPARE(finding->between_unlike, (*kept)->between_unlike);
-	if (order == 0)
-		order = COMPARE(finding->severity, (*kept)->severity);
-	if (order > 0)
-		*kept = finding;
-}
-
-static void add_to_index(const struct p2p_inspection *in, struct index *index,
-			 const struct p2p_finding *finding)
-{
-	if (finding->pair && p2p_scope_covers(finding->scope, finding->pair))
-		keep_worse(&index->by_pair[finding->pair - in->pairs.items], finding);
-	else if (!finding->pair && finding->dev)
-		keep_worse(&index->by_device[finding->dev->index].in_scope[finding->scope],
-			   finding);
+	if (!finding->dev)
+		burden_add(&index->machine.in_scope[finding->scope], burden);
 	else if (!finding->pair)
-		keep_worse(&index->machine.in_scope[finding->scope], finding);
+		burden_add(&index->by_device[finding->dev->index].in_scope[finding->scope], burden);
+	else if (p2p_scope_covers(finding->scope, finding->pair))
+		burden_add(&index->by_pair[finding->pair - in->pairs.items], burden);
 }
 
-static void consider(const struct p2p_finding **cause, const struct worst *worst,
-		     const struct p2p_pair *pair)
+static void add_in_scope(struct burden *sum, const struct scoped_burdens *burdens,
+			 const struct p2p_pair *pair)
 {
 	for (enum p2p_scope scope = 0; scope < P2P_SCOPES; scope++)
-		if (p2p_scope_covers(scope, pair))
-			keep_worse(cause, worst->in_scope[scope]);
+		if (burdens->in_scope[scope].worst && p2p_scope_covers(scope, pair))
+			burden_add(sum, burdens->in_scope[scope]);
 }
 
-static const struct p2p_finding *find_cause(const struct index *index, const struct p2p_pair *pair,
-					    const struct p2p_finding *cause)
+/* All that bears on the pair itself, on a device of its route, or on the machine. */
+static struct burden burden_of(const struct p2p_inspection *in, const struct index *index,
+			       const struct p2p_pair *pair)
 {
 	const struct p2p_device *const ends[] = { pair->a, pair->b };
+	const struct p2p_device *turn = p2p_pair_actual_turn(pair);
+	struct burden sum = index->by_pair[pair - in->pairs.items];
 
-	consider(&cause, &index->machine, pair);
+	add_in_scope(&sum, &index->machine, pair);
 	for (size_t i = 0; i < ELEMENTS(ends); i++)
-		for (const struct p2p_device *dev = ends[i]; dev != p2p_pair_actual_turn(pair);
-		     dev = dev->parent)
-			consider(&cause, &index->by_device[dev->index], pair);
-	return cause;
+		for (const struct p2p_device *dev = ends[i]; dev != turn; dev = dev->parent)
+			add_in_scope(&sum, &index->by_device[dev->index], pair);
+	return sum;
 }
 
 static const char *good_reason(const struct p2p_inspection *in, const struct p2p_pair *pair,
@@ -122,33 +154,40 @@ static const char *good_reason(const struct p2p_inspection *in, const struct p2p
 		    seen);
 }
 
-static struct p2p_judgement judge(const struct p2p_inspection *in, const struct p2p_pair *pair,
-				  const struct p2p_finding *cause)
+static const char *bad_reason(const struct p2p_inspection *in, const struct p2p_pair *pair,
+			      const struct p2p_judged_finding *cause)
 {
-	struct p2p_judgement judgement = {
-		.verdict = cause ? cause->effect : P2P_VERDICT_GOOD,
-		.environment = p2p_library_environment(in, pair),
-	};
-	const struct p2p_transfer *transfer = p2p_tests_find(&in->tests, pair);
+	const char *reason = cause->finding->reason ?: cause->summary, *caveat = "";
 
-	judgement.works = transfer && transfer->result == P2P_RESULT_OK &&
-			  judgement.verdict < P2P_VERDICT_UNSAFE;
-
-	if (!cause) {
-		judgement.reason = good_reason(in, pair, judgement.environment);
-		return judgement;
-	}
-
-	const char *reason = cause->reason ?: cause->summary, *caveat = "";
-	int length = (int)strlen(reason);
-	if (length && reason[length - 1] == '.')
-		length--;
-	if (pair->link_may_be_hidden && cause->scope != P2P_SCOPE_ALL)
+	if (cause->provisional)
+		reason =
+			"A device on their route has only just appeared, and is still being set up";
+	else if (cause->effect != cause->finding->effect)
+		reason = "The policy ignores a report that the stock driver refuses this pair";
+	if (pair->link_may_be_hidden && cause->finding->scope != P2P_SCOPE_ALL)
 		caveat = pair->a->fn->vendor == P2P_VENDOR_AMD ? " (unless xGMI links them)"
 							       : " (unless NVLink joins them)";
-	judgement.reason = TEXT(in, "%.*s%s.", length, reason, caveat);
-	judgement.between_unlike =
-		judgement.verdict == P2P_VERDICT_REFUSED && cause->between_unlike;
+	return p2p_sentence_add(in->arena, reason, TEXT(in, "%s.", caveat));
+}
+
+static struct p2p_judgement judge(const struct p2p_inspection *in, const struct p2p_pair *pair,
+				  struct burden burden)
+{
+	const struct p2p_transfer *transfer = p2p_tests_find(&in->tests, pair);
+	struct p2p_judgement judgement = {
+		.effects = burden.effects,
+		.environment = p2p_library_environment(in, pair),
+	};
+
+	if (burden.worst) {
+		judgement.verdict = burden.worst->effect;
+		judgement.cause = burden.worst->finding;
+		judgement.reason = bad_reason(in, pair, burden.worst);
+	} else {
+		judgement.reason = good_reason(in, pair, judgement.environment);
+	}
+	judgement.works = transfer && transfer->result == P2P_RESULT_OK &&
+			  judgement.verdict < P2P_VERDICT_UNSAFE;
 	return judgement;
 }
 
@@ -157,45 +196,38 @@ static struct p2p_judgement judge(const struct p2p_inspection *in, const struct 
  * show that a pair is safe: jobs use kernels, which can hang where a copy does not.
  */
 static bool is_outranked(const struct p2p_inspection *in, const struct p2p_pair *pair,
-			 const struct p2p_finding *cause)
+			 struct burden burden)
 {
 	const struct p2p_transfer *transfer = p2p_tests_find(&in->tests, pair);
 
 	if (!transfer || transfer->result == P2P_RESULT_REFUSED ||
 	    transfer->result == P2P_RESULT_ERROR)
 		return false;
-	return transfer->method != P2P_METHOD_COPY || !cause || cause->effect != P2P_VERDICT_UNSAFE;
+	return transfer->method != P2P_METHOD_COPY || !(burden.effects & 1U << P2P_VERDICT_UNSAFE);
 }
 
 const struct p2p_judgement *p2p_judge_pairs(const struct p2p_inspection *in,
-					    const struct p2p_findings *findings)
+					    struct p2p_judged_findings findings)
 {
 	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
 	struct p2p_judgement *judgements =
 		p2p_alloc(in->arena, in->pairs.count, sizeof(*judgements));
-	struct index indexes[INDEX_COUNT] = {};
+	struct index all, without_predictions;
 
-	for (struct index *index = indexes; index < indexes + INDEX_COUNT; index++) {
-		index->by_device =
-			p2p_alloc(&scratch, in->snap->devices.count, sizeof(struct worst));
-		index->by_pair = p2p_alloc(&scratch, in->pairs.count, sizeof(struct p2p_finding *));
-		if (!judgements || !index->by_device || !index->by_pair)
-			return NULL;
+	if (!judgements || !index_init(&all, &scratch, in) ||
+	    !index_init(&without_predictions, &scratch, in))
+		return NULL;
+	EACH(judged, findings) {
+		index_add(in, &all, judged);
+		if (!p2p_finding_is_prediction(judged))
+			index_add(in, &without_predictions, judged);
 	}
-	EACH(finding, *findings) {
-		add_to_index(in, &indexes[INDEX_ALL], finding);
-		if (!p2p_finding_is_prediction(finding))
-			add_to_index(in, &indexes[INDEX_SEEN], finding);
-	}
-	for (size_t i = 0; i < in->pairs.count; i++) {
-		const struct p2p_pair *pair = &in->pairs.items[i];
-		const struct p2p_finding *cause =
-			find_cause(&indexes[INDEX_ALL], pair, indexes[INDEX_ALL].by_pair[i]);
+	EACH(pair, in->pairs) {
+		struct burden burden = burden_of(in, &all, pair);
 
-		if (is_outranked(in, pair, cause))
-			cause = find_cause(&indexes[INDEX_SEEN], pair,
-					   indexes[INDEX_SEEN].by_pair[i]);
-		judgements[i] = judge(in, pair, cause);
+		if (is_outranked(in, pair, burden))
+			burden = burden_of(in, &without_predictions, pair);
+		judgements[pair - in->pairs.items] = judge(in, pair, burden);
 	}
 	return judgements;
 }

@@ -2,22 +2,16 @@
 
 #pragma once
 
-#include "check/finding.h"
-#include "check/inspection.h"
+#include "judge/results.h"
 
-/* What the owner of one pair will get. */
-struct p2p_judgement {
-	enum p2p_verdict verdict;
-	const char *reason;      /* one sentence */
-	const char *environment; /* from p2p_library_environment() */
-	bool works;              /* a transfer has shown it */
-	bool between_unlike;     /* it is refused because the two are different cards */
-};
-
-/*
- * One for each of the inspection's pairs, from the effects of the findings. NULL if out of memory.
- */
+/* One judgement for each of the inspection's pairs. NULL if out of memory. */
 const struct p2p_judgement *p2p_judge_pairs(const struct p2p_inspection *in,
-					    const struct p2p_findings *findings);
+					    struct p2p_judged_findings findings);
 
 bool p2p_scope_covers(enum p2p_scope scope, const struct p2p_pair *pair);
+
+/* Whether the finding matters only as far as some pair does P2P over PCIe. */
+bool p2p_finding_is_only_about_pcie(const struct p2p_finding *finding);
+
+/* Whether it only predicts that a transfer will fail, so that one that passes disproves it. */
+bool p2p_finding_is_prediction(const struct p2p_judged_finding *judged);

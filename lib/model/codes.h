@@ -2,7 +2,8 @@
 
 #pragma once
 
-/* The names of checks and findings. They are public interface: add to them, and never rename. */
+/* The names of checks, severities and verdicts. They are public interface: add to them, and never
+ * rename. */
 
 /* In the order in which findings are worth acting on. */
 enum p2p_check {
@@ -47,6 +48,3 @@ extern const char *const p2p_verdict_names[];
 extern const char *const p2p_check_names[];
 extern const char *const p2p_severity_names[];
 extern const char *const p2p_state_names[];
-
-/* Each starts with its check's name. Advisories add their own. */
-extern const char *const p2p_codes[];

@@ -6,6 +6,7 @@ lib_sources += files(
   'fabric.c',
   'facts.c',
   'hardware.c',
+  'kinds.c',
   'link.c',
   'nvml.c',
   'p2pdma.c',

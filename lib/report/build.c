@@ -2,6 +2,7 @@
 
 #include "report/build.h"
 #include "model/link.h"
+#include "report/fold.h"
 #include "report/summary.h"
 
 /* The model says "unknown" with 0, which the report cannot, since 0 is a value for some. */
@@ -127,15 +128,15 @@ static const struct p2p_report_tested *build_tested(struct p2p_arena *arena,
 }
 
 static void add_pair(const struct p2p_inspection *in, const struct p2p_results *results,
-		     size_t index, struct p2p_report *report)
+		     const struct p2p_folding *folding, size_t index, struct p2p_report *report)
 {
 	const struct p2p_pair *pair = &in->pairs.items[index];
 	struct p2p_arena *arena = in->arena;
 	struct p2p_report_pair built = build_pair(arena, pair, &results->judgements[index]);
 
 	built.tested = build_tested(arena, p2p_tests_find(&in->tests, pair));
-	if (results->folded)
-		built.folded = results->folded[index];
+	if (folding->codes)
+		built.folded = folding->codes[index];
 
 	if (pair->of_peers)
 		P2P_APPEND(arena, report->pairs, built);
@@ -164,18 +165,27 @@ static struct p2p_report_hop build_hop(const struct p2p_inspection *in,
 	};
 }
 
-static struct p2p_report_finding build_finding(const struct p2p_finding *finding)
+static struct p2p_report_finding build_finding(struct p2p_arena *arena,
+					       const struct p2p_judged_finding *judged, size_t step,
+					       size_t repeats)
 {
+	const struct p2p_finding *finding = judged->finding;
+	const char *summary = judged->summary;
+
+	if (repeats)
+		summary = p2p_format(arena, "%s (likewise for %zu more pair%s)", summary, repeats,
+				     plural(repeats));
 	return (struct p2p_report_finding){
-		.check = finding->check,
-		.code = finding->code,
-		.severity = finding->severity,
-		.device = finding->device,
+		.check = finding->kind->check,
+		.code = finding->kind->code,
+		.severity = judged->severity,
+		.device = p2p_finding_device(finding),
 		.peer = address_of(finding->peer),
-		.summary = finding->summary,
-		.remedy = finding->remedy,
-		.ignored = finding->ignored,
-		.step = unless_zero(finding->step),
+		.summary = summary,
+		.remedy = p2p_remedy_describe(arena, judged->remedy),
+		.ignored = judged->ignored,
+		.step = unless_zero(step),
+		.provisional = judged->provisional,
 	};
 }
 
@@ -196,15 +206,16 @@ static const char *format_date(struct p2p_arena *arena, time_t date)
 }
 
 struct p2p_report p2p_report_build(const struct p2p_inspection *in,
-				   const struct p2p_results *results, const char *const *names)
+				   const struct p2p_results *results, const struct p2p_cure *cure,
+				   const char *const *names)
 {
-	const struct p2p_findings *findings = &results->findings;
+	const struct p2p_folding folding = p2p_fold_findings(in, results->findings);
 	struct p2p_arena *arena = in->arena;
 	struct p2p_report report = {
 		.schema = P2P_REPORT_SCHEMA,
-		.state = findings->count ? findings->items[0].severity : P2P_INFO,
+		.state = p2p_results_state(results),
 		.mode = p2p_inputs_mode(&in->inputs),
-		.summary = p2p_summarize(in, results),
+		.summary = p2p_summarize(in, results, cure),
 		.repairs = repair_count(in, in->inputs.ledger->repairs),
 		.time = format_date(arena, in->inputs.date),
 		.boot_id = in->host->boot_id,
@@ -215,10 +226,13 @@ struct p2p_report p2p_report_build(const struct p2p_inspection *in,
 	EACH(peer, in->peers.all)
 		P2P_APPEND(arena, report.peers, build_peer(arena, peer, names[peer->dev->index]));
 	for (size_t i = 0; i < in->pairs.count; i++)
-		add_pair(in, results, i, &report);
-	EACH(finding, *findings)
-		P2P_APPEND(arena, report.findings, build_finding(finding));
-	EACH(step, results->cure)
+		add_pair(in, results, &folding, i, &report);
+	EACH(kept, folding.kept)
+		P2P_APPEND(arena, report.findings,
+			   build_finding(arena, kept->judged,
+					 cure->step_of[kept->judged - results->findings.items],
+					 kept->repeats));
+	EACH(step, *cure)
 		P2P_APPEND(arena, report.steps, build_step(step));
 	EACH(dev, in->snap->devices)
 		if (in->shown[dev->index])

@@ -250,29 +250,19 @@ const struct p2p_report_pair *p2p_report_find_pair(struct p2p_report_pairs pairs
 	return NULL;
 }
 
-bool p2p_finding_doubts_isolation(const struct p2p_report_finding *finding)
-{
-	static const char *const codes[] = { "acs.not-restored", "acs.not-isolated",
-					     "acs.unreadable", "inventory.incomplete", NULL };
-
-	return p2p_word_index(codes, finding->code) >= 0;
-}
-
 static bool obstructs(const struct p2p_report_finding *finding, enum p2p_intent intent)
 {
-	static const char *const unmet[] = { "acs.redirects",   "acs.differs",  "acs.stuck",
-					     "acs.unsupported", "acs.lockdown", NULL };
+	const struct p2p_finding_kind *kind = p2p_finding_kind_of(finding->code);
 
-	if (p2p_finding_doubts_isolation(finding))
+	if (kind->doubts_isolation)
 		return true;
 	/* Without the originals, it is not known which ports p2pd has opened. */
 	if (intent == P2P_INTENT_PRUNE)
-		return streq(finding->code, "acs.originals-lost");
+		return kind == KIND(ACS_ORIGINALS_LOST);
 	/* A pause that is not saved ends with the daemon. */
 	if (intent == P2P_INTENT_RESTORE)
-		return streq(finding->code, "acs.unsaved");
-	return (finding->severity == P2P_FAIL || finding->ignored) &&
-	       p2p_word_index(unmet, finding->code) >= 0;
+		return kind == KIND(ACS_UNSAVED);
+	return kind->unmet_rule && (finding->severity == P2P_FAIL || finding->ignored);
 }
 
 bool p2p_report_scope_has(const struct p2p_report *report, const struct p2p_report_finding *finding)

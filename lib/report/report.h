@@ -8,7 +8,7 @@
  */
 
 #include "base/fields.h"
-#include "model/codes.h"
+#include "model/kinds.h"
 #include "model/route.h"
 #include "plan/plan.h"
 
@@ -79,7 +79,8 @@ struct p2p_report_finding {
 	const char *device, *peer;
 	const char *summary, *remedy;
 	bool ignored;
-	int64_t step; /* counted from 1 */
+	int64_t step;     /* counted from 1 */
+	bool provisional; /* not worth logging yet; only the daemon knows, and JSON lacks it */
 };
 
 struct p2p_report_findings {
@@ -174,5 +175,8 @@ const struct p2p_report_finding *p2p_request_obstacle(const struct p2p_report *r
 						      struct p2p_report_findings findings,
 						      enum p2p_intent intent);
 
-/* Whether it says that some port may be less isolated than it should be. */
-bool p2p_finding_doubts_isolation(const struct p2p_report_finding *finding);
+static inline bool p2p_report_finding_is(const struct p2p_report_finding *finding,
+					 const struct p2p_finding_kind *kind)
+{
+	return streq(finding->code, kind->code);
+}

@@ -13,7 +13,7 @@ static void count(struct tally *tally, const struct p2p_judgement *judgement)
 	tally->working += judgement->works && judgement->verdict == P2P_VERDICT_GOOD;
 	tally->total++;
 	tally->of[judgement->verdict]++;
-	tally->unlike += judgement->between_unlike;
+	tally->unlike += p2p_judgement_is_of_unlike(judgement);
 }
 
 /* Lost data is worse than no P2P. A display card beside good pairs is no fault. */
@@ -141,33 +141,38 @@ static const char *describe_peers(const struct p2p_inspection *in)
 }
 
 /* Of the findings that make the state, that of the earliest step; one with a device comes first. */
-static const struct p2p_finding *first_fault(const struct p2p_findings *findings)
+static const struct p2p_judged_finding *first_fault(const struct p2p_results *results,
+						    const struct p2p_cure *cure)
 {
-	const struct p2p_finding *first = NULL;
+	const struct p2p_judged_finding *first = NULL, *all = results->findings.items;
 
-	EACH(finding, *findings) {
-		if (finding->severity == P2P_INFO ||
-		    finding->severity < findings->items[0].severity)
+	EACH(judged, results->findings) {
+		if (judged->severity == P2P_INFO || judged->severity < p2p_results_state(results))
 			break;
-		if (!first || (finding->device && (!first->device || finding->step < first->step)))
-			first = finding;
+		if (!first || (p2p_finding_device(judged->finding) &&
+			       (!p2p_finding_device(first->finding) ||
+				cure->step_of[judged - all] < cure->step_of[first - all])))
+			first = judged;
 	}
 	return first;
 }
 
-static const char *describe_fault(const struct p2p_inspection *in, const struct p2p_finding *fault)
+static const char *describe_fault(const struct p2p_inspection *in,
+				  const struct p2p_judged_finding *fault)
 {
 	if (!fault)
 		return "";
 
-	const char *device = fault->device;
-	if (streq(fault->code, "route.redirected") && fault->pair->blockers.count)
-		device = fault->pair->blockers.items[0]->label;
-	return TEXT(in, " (%s: %s%s%s)", p2p_severity_names[fault->severity], fault->code,
+	const struct p2p_finding *finding = fault->finding;
+	const char *device = p2p_finding_device(finding);
+	if (finding->kind == KIND(ROUTE_REDIRECTED))
+		device = finding->pair->blockers.items[0]->label;
+	return TEXT(in, " (%s: %s%s%s)", p2p_severity_names[fault->severity], finding->kind->code,
 		    device ? " on " : "", device ?: "");
 }
 
-const char *p2p_summarize(const struct p2p_inspection *in, const struct p2p_results *results)
+const char *p2p_summarize(const struct p2p_inspection *in, const struct p2p_results *results,
+			  const struct p2p_cure *cure)
 {
 	enum p2p_mode mode = p2p_inputs_mode(&in->inputs);
 	const char *ports = describe_ports(in);
@@ -175,7 +180,7 @@ const char *p2p_summarize(const struct p2p_inspection *in, const struct p2p_resu
 
 	P2P_APPEND(in->arena, parts,
 		   TEXT(in, "%s%s", describe_verdicts(in, results->judgements),
-			describe_fault(in, first_fault(&results->findings))));
+			describe_fault(in, first_fault(results, cure))));
 	if (mode != P2P_MODE_ENFORCE)
 		ports = TEXT(in, "%s (%s)", ports ?: "no port to manage", p2p_mode_names[mode]);
 	if (ports)

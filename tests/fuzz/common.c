@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "check/boot-line.h"
 #include "diagnose.h"
 #include "engine.h"
 #include "fuzz.h"
 #include "import/file.h"
+#include "judge/boot-line.h"
 
 static struct p2p_engine *fuzz_engine(void)
 {

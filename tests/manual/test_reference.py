@@ -71,7 +71,8 @@ def options_in(path):
 OPTIONS = options_in("cli/main.c")
 VERBS = found(r'\{\s*"([\w-]+)",[^{}]*\bverb_\w+,', read("cli/main.c"))
 CHECKS = c_strings("lib/model/codes.c", "p2p_check_names")
-CODES = c_strings("lib/model/codes.c", "p2p_codes")
+KINDS = dict(re.findall(r'^ROW\((\w+), "(.+?)"', read("lib/model/kinds.def"), re.M))
+CODES = set(KINDS.values())
 POLICY_SCHEMA = json.loads(read("lib/config/policy.schema.json"))
 GUIDES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
 UNIVERSAL = {"--root", "--help", "--version"}
@@ -214,13 +215,10 @@ def test_codes_are_documented():
     assert terms(section("p2pctl.1", "# FINDINGS")) == CODES | advisories
 
 
-def test_codes_in_use_are_the_codes_listed():
-    source = "".join(path.read_text() for folder in ("lib", "cli", "daemon")
-                     for path in (TOP / folder).rglob("*.c")
-                     if path.name not in ("codes.c", "traits.c"))
-    used = found(rf'"((?:{"|".join(CHECKS)})\.[a-z0-9-]+)"', source)
-    # Two look like codes: a folder's name, and a kernel parameter.
-    assert used - {"policy.d", "iommu.passthrough"} == CODES
+def test_every_kind_is_found_by_some_check():
+    source = "".join(path.read_text() for folder in ("lib/check", "lib/judge")
+                     for path in (TOP / folder).glob("*.c"))
+    assert found(r"KIND\((\w+)\)", source) == set(KINDS)
 
 
 def test_what_diff_compares():

@@ -278,7 +278,7 @@ unsigned fake_findings(const struct fake *fake, const char *code)
 {
 	unsigned count = 0;
 
-	EACH(finding, fake->pass->diagnosis.results.findings)
+	EACH(finding, fake->pass->diagnosis.report.findings)
 		count += streq(finding->code, code);
 	return count;
 }

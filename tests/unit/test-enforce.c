@@ -304,7 +304,7 @@ START_TEST(a_driverless_peer_has_thirty_seconds_to_grow_its_bar)
 
 	MAINTAIN(m);
 	ck_assert_str_eq(fake_state(m), "unknown");
-	ck_assert(m->pass->diagnosis.results.findings.items[0].provisional);
+	ck_assert(m->pass->diagnosis.report.findings.items[0].provisional);
 	ck_assert_uint_eq(m->pass->due, m->now + 30 * SECOND);
 	m->now = m->pass->due;
 	fake_restart(m);

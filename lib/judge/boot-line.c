@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "check/boot-line.h"
+#include "judge/boot-line.h"
 #include "check/acs-word.h"
 #include "cmdline/acs-option.h"
 #include "cmdline/parameters.h"
 
 static struct p2p_cmdline words_of(const struct p2p_inspection *in,
-				   const struct p2p_finding *finding)
+				   const struct p2p_judged_finding *finding)
 {
-	return p2p_cmdline_parse(in->arena, finding->severity > P2P_INFO ? finding->word : NULL);
+	return p2p_cmdline_parse(in->arena,
+				 finding->severity > P2P_INFO ? finding->remedy->parameters : NULL);
 }
 
-static void add_wanted(const struct p2p_inspection *in, const struct p2p_finding *finding,
+static void add_wanted(const struct p2p_inspection *in, const struct p2p_judged_finding *finding,
 		       struct p2p_goal *goal)
 {
 	struct p2p_cmdline words = words_of(in, finding);
@@ -24,7 +25,8 @@ static void add_wanted(const struct p2p_inspection *in, const struct p2p_finding
 			P2P_APPEND(in->arena, goal->wanted, word->text);
 }
 
-struct p2p_goal p2p_boot_goal(const struct p2p_inspection *in, const struct p2p_findings *findings)
+struct p2p_goal p2p_boot_goal(const struct p2p_inspection *in,
+			      const struct p2p_judged_findings *findings)
 {
 	struct p2p_goal goal = { .kept = in->policy->cmdline,
 				 .arm = in->host->arm,
@@ -48,7 +50,7 @@ bool p2p_fix_may_add(const struct p2p_inspection *in, const char *word)
 }
 
 struct p2p_goal p2p_boot_goal_for_fix(const struct p2p_inspection *in,
-				      const struct p2p_findings *findings)
+				      const struct p2p_judged_findings *findings)
 {
 	struct p2p_goal goal = p2p_boot_goal(in, findings);
 	struct p2p_strings all = goal.wanted;
@@ -84,7 +86,7 @@ const char *p2p_word_cost(const struct p2p_inspection *in, const char *word)
 }
 
 static struct p2p_word_change explain_addition(const struct p2p_inspection *in,
-					       const struct p2p_findings *findings,
+					       const struct p2p_judged_findings *findings,
 					       const char *word)
 {
 	struct p2p_word_change change = { .word = word,
@@ -93,22 +95,21 @@ static struct p2p_word_change explain_addition(const struct p2p_inspection *in,
 
 	EACH(finding, *findings) {
 		struct p2p_cmdline words = words_of(in, finding);
+		const char *code = finding->finding->kind->code;
 
 		EACH(asked, words) {
-			if (!streq(asked->text, word) ||
-			    p2p_strings_have(change.codes, finding->code))
+			if (!streq(asked->text, word) || p2p_strings_have(change.codes, code))
 				continue;
 			if (!change.codes.count)
-				change.reason =
-					TEXT(in, "%s [%s]", finding->summary, finding->code);
-			P2P_APPEND(in->arena, change.codes, finding->code);
+				change.reason = TEXT(in, "%s [%s]", finding->summary, code);
+			P2P_APPEND(in->arena, change.codes, code);
 		}
 	}
 	return change;
 }
 
 static struct p2p_word_change explain_removal(const struct p2p_inspection *in,
-					      const struct p2p_findings *findings,
+					      const struct p2p_judged_findings *findings,
 					      const struct p2p_removal *removal)
 {
 	struct p2p_word_change change = explain_addition(in, findings, removal->in_way_of);
@@ -124,7 +125,7 @@ static struct p2p_word_change explain_removal(const struct p2p_inspection *in,
 }
 
 struct p2p_word_changes p2p_edit_explain(const struct p2p_inspection *in,
-					 const struct p2p_findings *findings,
+					 const struct p2p_judged_findings *findings,
 					 const struct p2p_edit *edit)
 {
 	struct p2p_word_changes changes = {};

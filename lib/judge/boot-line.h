@@ -4,19 +4,19 @@
 
 /* What the findings ask of the kernel command line. */
 
-#include "check/finding.h"
-#include "check/inspection.h"
 #include "cmdline/edit.h"
+#include "judge/results.h"
 
 /* The words of the findings above info, and those that the policy requires. */
-struct p2p_goal p2p_boot_goal(const struct p2p_inspection *in, const struct p2p_findings *findings);
+struct p2p_goal p2p_boot_goal(const struct p2p_inspection *in,
+			      const struct p2p_judged_findings *findings);
 
 /* `p2pctl fix` never turns an IOMMU off, and opens no port in audit mode or during a pause. */
 bool p2p_fix_may_add(const struct p2p_inspection *in, const char *word);
 
 /* The goal, less the words that it may not add. */
 struct p2p_goal p2p_boot_goal_for_fix(const struct p2p_inspection *in,
-				      const struct p2p_findings *findings);
+				      const struct p2p_judged_findings *findings);
 
 /* One word of an edit, explained. */
 struct p2p_word_change {
@@ -32,7 +32,7 @@ struct p2p_word_changes {
 };
 
 struct p2p_word_changes p2p_edit_explain(const struct p2p_inspection *in,
-					 const struct p2p_findings *findings,
+					 const struct p2p_judged_findings *findings,
 					 const struct p2p_edit *edit);
 
 const char *p2p_word_cost(const struct p2p_inspection *in, const char *word);

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#pragma once
+
+/* The judge's output: what each finding means on this machine, and what each pair will get. */
+
+#include "check/finding.h"
+#include "check/inspection.h"
+
+/* The members override the finding's own. */
+struct p2p_judged_finding {
+	const struct p2p_finding *finding;
+	const char *summary;
+	const struct p2p_remedy *remedy;
+	enum p2p_severity severity;
+	enum p2p_verdict effect;
+	bool provisional; /* it may go away by itself, and is not worth logging yet */
+	bool ignored;     /* the policy accepts it */
+};
+
+struct p2p_judged_findings {
+	struct p2p_judged_finding *items;
+	size_t count;
+};
+
+/* What the owner of one pair will get. */
+struct p2p_judgement {
+	unsigned effects;         /* a bit for the effect of each finding that bears on the pair */
+	enum p2p_verdict verdict; /* the one that is shown: the highest of those */
+	const struct p2p_finding *cause; /* the finding that decides the verdict; NULL if good */
+	const char *reason;              /* one sentence */
+	const char *environment;         /* from p2p_library_environment() */
+	bool works;                      /* a transfer has shown it */
+};
+
+struct p2p_results {
+	struct p2p_judged_findings findings;    /* worst first */
+	const struct p2p_judgement *judgements; /* one for each of the inspection's pairs */
+};
+
+static inline bool p2p_judgement_has(const struct p2p_judgement *judgement, enum p2p_verdict effect)
+{
+	return judgement->effects & 1U << effect;
+}
+
+/* Whether the pair is refused because the two are different cards. */
+static inline bool p2p_judgement_is_of_unlike(const struct p2p_judgement *judgement)
+{
+	return judgement->verdict == P2P_VERDICT_REFUSED && judgement->cause->between_unlike;
+}
+
+static inline enum p2p_severity p2p_results_state(const struct p2p_results *results)
+{
+	return results->findings.count ? results->findings.items[0].severity : P2P_INFO;
+}
