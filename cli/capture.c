@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "import/capture.h"
+#include "ask-driver.h"
 #include "client.h"
 #include "compare/boots.h"
 #include "look.h"
@@ -43,6 +44,7 @@ static int keep(struct cli *cli)
 	if (p2p_engine_read_without_waking(engine, &nothing_known, &cli->facts, &err) < 0)
 		return complain(EXIT_UNKNOWN, "%s", err.text);
 	p2p_engine_read_history(engine, cli->facts, p2p_now());
+	ask_driver(cli, false);
 	return diagnose(cli) ?: compare_and_keep(cli);
 }
 
@@ -58,6 +60,7 @@ int verb_capture(struct cli *cli)
 	if (p2p_engine_read_everything(cli->engine, &cli->facts, &err) < 0)
 		return complain(EXIT_UNKNOWN, "%s", err.text);
 	p2p_engine_read_history(cli->engine, cli->facts, p2p_now());
+	ask_driver(cli, true);
 	status = diagnose(cli);
 	if (status)
 		return status;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "look.h"
+#include "ask-driver.h"
 #include "client.h"
 #include "import/file.h"
 
@@ -86,6 +87,8 @@ int look(struct cli *cli)
 	status = load_facts(cli);
 	if (status)
 		return status;
+	if (!cli->from.count && !cli->undo)
+		ask_driver(cli, true);
 	return diagnose(cli);
 }
 

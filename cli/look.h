@@ -18,7 +18,7 @@ int diagnose(struct cli *cli);
 /* The same, supposing this configuration and request. `config` must outlive the diagnosis. */
 int diagnose_as(struct cli *cli, const struct p2p_config *config, struct p2p_request request);
 
-/* Loads the configuration and the facts, and diagnoses. */
+/* Loads the configuration and the facts, asks NVIDIA's driver, and diagnoses. */
 int look(struct cli *cli);
 
 /* Takes the daemon's report if it runs and no option rules that out. Else looks. */

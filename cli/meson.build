@@ -1,5 +1,6 @@
 cli_sources = files(
   'apply.c',
+  'ask-driver.c',
   'capture.c',
   'check.c',
   'cli.c',

@@ -10,6 +10,7 @@
 #include "cmdline/cmdline.h"
 #include "cmdline/scrub.h"
 #include "source/infer.h"
+#include "store/nvml-record.h"
 #include "store/record.h"
 
 #define FORMAT "p2pd-capture"
@@ -43,10 +44,12 @@ static const struct p2p_field host_fields[] = {
 	HOST_FACT(nvidia_open),
 	HOST(nvidia_p2p_forced),
 	HOST(nvidia_p2p_off),
+	HOST(nvidia_pcie_only),
 	HOST(nvidia_rdma_forced),
 	HOST_FACT(nvidia_peer_memory),
 	HOST_FACT(amd_peer_memory),
 	HOST_FACT(fabric_manager),
+	HOST(drivers_loading),
 	{},
 };
 
@@ -77,7 +80,11 @@ static const struct p2p_field device_fields[] = {
 	DEVICE(aer_correctable),
 	DEVICE(aer_nonfatal),
 	DEVICE(aer_fatal),
+	P2P_LIST_FIELD("nvml", struct p2p_function, nvml, p2p_nvml_answer_fields),
+	DEVICE(drives_display),
 	DEVICE(kfd_node),
+	DEVICE(kfd_left_out),
+	DEVICE(kfd_no_atomics),
 	DEVICE(rdma_name),
 	{},
 };
@@ -127,7 +134,13 @@ static const struct p2p_field bar_register_fields[] = {
 
 #define LOGGED(member) P2P_FIELD(#member, struct p2p_logged, member)
 static const struct p2p_field logged_fields[] = {
-	LOGGED(aer_fatal), LOGGED(aer_nonfatal), LOGGED(fell_off_bus), LOGGED(no_atomics), {},
+	LOGGED(aer_fatal),
+	LOGGED(aer_nonfatal),
+	LOGGED(fell_off_bus),
+	LOGGED(no_atomics),
+	LOGGED(page_fault),
+	LOGGED(reset),
+	{},
 };
 
 /* Kinds of fact that the first captures lacked. A capture lists those that it has. */
@@ -154,6 +167,7 @@ static void write_logged(struct p2p_json to, const struct p2p_logged *logged)
 {
 	p2p_json_string(to, "at", p2p_address_label(logged->address).text);
 	p2p_fields_write(to, logged_fields, logged);
+	write_addresses(to, "refused_peers", logged->refused_peers);
 
 	struct p2p_json xids = p2p_json_array(to, "xids");
 	for (unsigned xid = 0; xid < P2P_XIDS; xid++)
@@ -291,6 +305,8 @@ static int read_log(json_object *list, struct p2p_facts *facts, struct p2p_error
 		int r = p2p_fields_read(from, logged_fields, &logged, &facts->arena, err);
 		if (r < 0)
 			return r;
+		logged.refused_peers =
+			read_addresses(&facts->arena, p2p_get(from, "refused_peers"));
 		EACH_JSON(xid, p2p_get(from, "xids"))
 			p2p_xids_add(&logged.xids, json_object_get_uint64(xid));
 		P2P_APPEND(&facts->arena, facts->log, logged);

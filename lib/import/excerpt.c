@@ -10,8 +10,8 @@
 static bool is_kernel_message(const char *line)
 {
 	static const char *const markers[] = {
-		" kernel: ", "NVRM: ",           "DMAR: ",         "AMD-Vi: ",
-		"amdgpu: ",  "PCIe Bus Error: ", "Linux version ", "arm-smmu",
+		" kernel: ",        "NVRM: ",         "DMAR: ",   "AMD-Vi: ",     "amdgpu: ",
+		"PCIe Bus Error: ", "Linux version ", "arm-smmu", "amdgpu 0000:", ": [drm] ",
 	};
 
 	for (size_t i = 0; i < ELEMENTS(markers); i++)

@@ -64,13 +64,19 @@ int p2p_function_check_same(const struct p2p_function *a, const struct p2p_funct
 }
 
 /* Both may have seen the same message, so counts are not added. */
-static void merge_logged(struct p2p_logged *into, const struct p2p_logged *from)
+static void merge_logged(struct p2p_arena *arena, struct p2p_logged *into,
+			 const struct p2p_logged *from)
 {
 	into->aer_fatal = MAX(into->aer_fatal, from->aer_fatal);
 	into->aer_nonfatal = MAX(into->aer_nonfatal, from->aer_nonfatal);
 	into->fell_off_bus |= from->fell_off_bus;
 	into->fell_off_bus_earlier |= from->fell_off_bus_earlier;
 	into->no_atomics |= from->no_atomics;
+	into->page_fault |= from->page_fault;
+	into->reset |= from->reset;
+	EACH(peer, from->refused_peers)
+		if (!p2p_addresses_have(into->refused_peers, *peer))
+			P2P_APPEND(arena, into->refused_peers, *peer);
 	for (size_t i = 0; i < sizeof(into->xids.bits); i++) {
 		into->xids.bits[i] |= from->xids.bits[i];
 		into->earlier_xids.bits[i] |= from->earlier_xids.bits[i];
@@ -114,7 +120,7 @@ int p2p_facts_merge(struct p2p_facts *capture, const struct p2p_facts *text, str
 		struct p2p_logged *captured = p2p_facts_edit_log(capture, logged->address);
 
 		if (captured)
-			merge_logged(captured, logged);
+			merge_logged(&capture->arena, captured, logged);
 
 		struct p2p_function *fn = p2p_facts_edit(capture, logged->address);
 		if (fn)

@@ -17,7 +17,7 @@ bool p2p_gpu_is_on_nvswitch(const struct p2p_snapshot *snap, const struct p2p_de
 	       gpu->fn->class_code >> 8 == 0x0302;
 }
 
-/* A link's state may be known without its other end. If only two GPUs have any up, that tells. */
+/* A link's other end may be unknown. If only two GPUs have links up, those links join them. */
 static bool are_the_only_ones_with_nvlinks(const struct p2p_snapshot *snap,
 					   const struct p2p_device *a, const struct p2p_device *b)
 {
@@ -30,10 +30,21 @@ static bool are_the_only_ones_with_nvlinks(const struct p2p_snapshot *snap,
 	return true;
 }
 
+static bool nvlink_is_ruled_out(const struct p2p_snapshot *snap, const struct p2p_device *gpu)
+{
+	return gpu->fn->vendor == P2P_VENDOR_NVIDIA && snap->host->nvidia_pcie_only;
+}
+
 enum p2p_transport p2p_transport_between(const struct p2p_snapshot *snap,
 					 const struct p2p_device *a, const struct p2p_device *b)
 {
 	if (a->class != P2P_CLASS_GPU || b->class != P2P_CLASS_GPU)
+		return P2P_TRANSPORT_PCIE;
+
+	enum p2p_nvml_status answer = p2p_nvml_status_between(a->fn, b->fn);
+	if (answer == P2P_NVML_NVLINK)
+		return P2P_TRANSPORT_NVLINK;
+	if (answer == P2P_NVML_PCIE || nvlink_is_ruled_out(snap, a))
 		return P2P_TRANSPORT_PCIE;
 	if (p2p_addresses_have(a->fn->fabric_links, b->address) ||
 	    p2p_addresses_have(b->fn->fabric_links, a->address))
@@ -58,6 +69,8 @@ bool p2p_link_may_be_hidden(const struct p2p_hardware *hw, const struct p2p_snap
 			    const struct p2p_device *a, const struct p2p_device *b)
 {
 	if (!are_twins(a, b) || !p2p_function_in(a->fn, hw->linkable))
+		return false;
+	if (p2p_nvml_status_between(a->fn, b->fn) || nvlink_is_ruled_out(snap, a))
 		return false;
 	return !shows_all_its_links(snap, a->fn) && !shows_all_its_links(snap, b->fn);
 }

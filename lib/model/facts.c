@@ -152,6 +152,10 @@ bool p2p_function_is_guest(const struct p2p_function *fn)
 enum p2p_nvml_status p2p_nvml_status_between(const struct p2p_function *a,
 					     const struct p2p_function *b)
 {
+	/* An answer is void once either GPU has been bound again, which drops that GPU's answers.
+	 */
+	if (!b->nvml.count)
+		return P2P_NVML_UNKNOWN;
 	EACH(answer, a->nvml)
 		if (streq(answer->peer, b->label))
 			return answer->status;

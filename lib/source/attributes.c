@@ -130,6 +130,30 @@ void p2p_sysfs_read_rdma_name(const struct p2p_root *root, struct p2p_arena *are
 		fn->rdma_name = p2p_import(arena, names.items[0]);
 }
 
+/* Connectors are in drm/card1/card1-DP-1 and the like. */
+bool p2p_sysfs_has_monitor(const struct p2p_root *root, const struct p2p_function *fn)
+{
+	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+	const char *drm = p2p_format(&scratch, P2P_SYSFS_DEVICES "/%s/drm", fn->label);
+	struct p2p_strings cards = {};
+
+	p2p_root_list(root, drm, &scratch, &cards);
+	EACH(card, cards) {
+		const char *folder = p2p_format(&scratch, "%s/%s", drm, *card);
+		struct p2p_strings names = {};
+
+		p2p_root_list(root, folder, &scratch, &names);
+		EACH(name, names) {
+			const char *path = p2p_format(&scratch, "%s/%s/status", folder, *name);
+
+			if (startswith(*name, *card) &&
+			    streq(p2p_root_read_text(root, &scratch, path), "connected"))
+				return true;
+		}
+	}
+	return false;
+}
+
 void p2p_sysfs_read_power(int folder, struct p2p_function *fn)
 {
 	char text[16];

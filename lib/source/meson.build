@@ -9,6 +9,7 @@ lib_sources += files(
   'kfd.c',
   'modprobe.c',
   'names.c',
+  'nvml.c',
   'pci-ids.c',
   'sysfs.c',
 )

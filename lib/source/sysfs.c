@@ -15,6 +15,7 @@
 #include "source/infer.h"
 #include "source/kfd.h"
 #include "source/modprobe.h"
+#include "source/nvml.h"
 #include "source/sysfs.h"
 #include "store/transfers.h"
 
@@ -355,6 +356,7 @@ int p2p_sysfs_read(const struct p2p_sysfs_request *request, struct p2p_facts **r
 	read_modprobe_reservations(request->root, facts);
 	p2p_kfd_read(request->root, facts);
 	p2p_drivers_read(request->root, request->hardware, facts);
+	p2p_nvml_read_stored(request->root, facts);
 	p2p_xgmi_read_hives(request->root, facts);
 	p2p_transfers_read(request->root, facts);
 	if (facts->arena.failed)

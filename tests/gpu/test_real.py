@@ -12,6 +12,8 @@ from harness import BUILD, ENVIRONMENT, TOP, Result
 
 NVIDIA = TOP / "build/nvidia"  # from fetch-nvidia
 IMAGES = BUILD / "probe/images"
+# As root, NVIDIA's libraries would make device nodes on this machine and try to load their module.
+POWERLESS = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
 
 # Two functions have one shape if each argument would be passed in the same way.
 SHAPES = """
@@ -98,9 +100,7 @@ def test_the_real_runtime_with_no_gpu(make_rig, card, library, module, detail):
         pytest.skip("this machine has such a GPU")
     path = find(library, NVIDIA / "driver", *Path("/usr/lib").glob("*-linux-gnu"))
     rig = make_rig(f"{card} 00.0")
-    # As root, CUDA would make device nodes on this machine and try to load its module.
-    powerless = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
-    result = Result(subprocess.run([*powerless, *rig.command("--json")], capture_output=True,
+    result = Result(subprocess.run([*POWERLESS, *rig.command("--json")], capture_output=True,
                                    env=ENVIRONMENT | {"LD_LIBRARY_PATH": path.parent}))
     assert (result.status, result.json["state"]) == (3, "unknown")
     assert detail in result.json["tests"][0]["detail"]
@@ -114,3 +114,15 @@ def test_the_real_library_has_every_function(ours, library):
     symbols = subprocess.run(["nm", "-D", "--defined-only", path], capture_output=True, text=True)
     functions = re.findall(r"(?m)^(?!typedef)\w+ (\w+)\(", (TOP / "probe" / ours).read_text())
     assert functions and set(functions) <= set(re.findall(r" T (\w+)", symbols.stdout))
+
+
+def test_the_real_nvml_with_no_driver_gives_no_answer(make_rig):
+    if Path("/sys/module/nvidia").exists():
+        pytest.skip("this machine has such a GPU")
+    path = find("libnvidia-ml.so.1", NVIDIA / "driver", *Path("/usr/lib").glob("*-linux-gnu"))
+    rig = make_rig(*["nvidia 00.0"] * 2)
+    result = Result(subprocess.run([*POWERLESS, BUILD / "p2pctl", "--root", rig.root, "check"],
+                                   env=ENVIRONMENT | {"LD_LIBRARY_PATH": path.parent},
+                                   capture_output=True))
+    assert (result.out, result.err) == (rig.p2pctl("check").out, "")
+    assert not (rig.root / "run/p2pd/nvml.json").exists()

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "ask-driver.h"
+#include "client.h"
+#include "helper.h"
+#include "source/nvml.h"
+
+/* Without persistence mode, the driver first has to start each GPU. */
+#define TIMEOUT_PER_GPU (2500 * MSEC)
+
+struct reply {
+	struct p2p_arena *arena;
+	struct p2p_nvml_record record;
+	size_t pairs;
+};
+
+static struct p2p_nvml_gpu *find_gpu(const struct reply *reply, const char *address)
+{
+	EACH(gpu, reply->record.gpus)
+		if (streq(gpu->address, address))
+			return gpu;
+	return NULL;
+}
+
+static void take_gpu(struct reply *reply, const char **words)
+{
+	struct p2p_nvml_gpu *gpu = find_gpu(reply, words[0]);
+
+	if (gpu && p2p_parse_count(words[1], INT64_MAX, &gpu->vram))
+		gpu->drives_display = streq(words[2], "1");
+}
+
+static void take_pair(struct reply *reply, const char **words)
+{
+	struct p2p_nvml_gpu *a = find_gpu(reply, words[0]), *b = find_gpu(reply, words[1]);
+	int status = p2p_word_index(p2p_nvml_status_names, words[2]);
+
+	if (!a || !b || status <= P2P_NVML_UNKNOWN)
+		return;
+	P2P_APPEND(reply->arena, a->answers, (struct p2p_nvml_answer){ b->address, status });
+	P2P_APPEND(reply->arena, b->answers, (struct p2p_nvml_answer){ a->address, status });
+	reply->pairs++;
+}
+
+static void take_line(const char *line, void *userdata)
+{
+	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+	const char *gpu = startswith(line, P2P_PROBE_GPU), *pair = startswith(line, P2P_PROBE_PAIR);
+	struct p2p_strings words = p2p_split(&scratch, gpu ?: pair ?: "", ' ');
+
+	if (words.count != 3)
+		return;
+	if (gpu)
+		take_gpu(userdata, words.items);
+	else
+		take_pair(userdata, words.items);
+}
+
+/* Returns whether the driver answered for any pair. */
+static bool run_helper(struct cli *cli, struct reply *reply)
+{
+	struct p2p_strings arguments = {};
+	struct helper_exit end;
+
+	P2P_APPEND(&cli->arena, arguments, "nvml");
+	EACH(gpu, reply->record.gpus)
+		P2P_APPEND(&cli->arena, arguments, gpu->address);
+	P2P_APPEND(&cli->arena, arguments, NULL);
+	if (cli->arena.failed)
+		return false;
+
+	const struct helper_call call = { arguments.items,
+					  reply->record.gpus.count * TIMEOUT_PER_GPU, take_line,
+					  reply };
+	int r = helper_run(cli, &call, &end);
+	if (r < 0)
+		complain(EXIT_OK, "NVIDIA's driver was not asked: %s: %s", cli->engine->data.probe,
+			 strerror(-r));
+	else if (end.timed_out)
+		complain(EXIT_OK, "NVIDIA's driver did not answer within %g s",
+			 (double)call.timeout / SECOND);
+	else if (end.signal || end.status)
+		complain(EXIT_OK, "NVIDIA's driver did not answer: its library, NVML, crashed");
+	else
+		return reply->pairs;
+	return false;
+}
+
+static bool some_gpu_sleeps(const struct p2p_facts *facts)
+{
+	EACH(fn, facts->functions)
+		if ((*fn)->asleep && streq((*fn)->driver, "nvidia"))
+			return true;
+	return false;
+}
+
+void ask_driver(struct cli *cli, bool may_wake)
+{
+	const struct p2p_root *root = &cli->engine->root;
+	struct reply reply = { &cli->facts->arena, p2p_nvml_question(cli->facts) };
+	struct p2p_error err;
+
+	if (!reply.record.gpus.count || (!may_wake && some_gpu_sleeps(cli->facts)) ||
+	    !run_helper(cli, &reply))
+		return;
+	p2p_nvml_assign(root, &reply.record, cli->facts);
+	if (cli->dry_run)
+		return;
+
+	/* Others than root may not write there, which is no error. */
+	int r = p2p_nvml_record_save(root, &reply.record, &err);
+	if (r > 0)
+		daemon_refresh(cli);
+	else if (r < 0 && geteuid() == 0)
+		complain(EXIT_OK, "the driver's answer cannot be kept for the daemon: %s",
+			 err.text);
+}
