@@ -134,7 +134,7 @@ On _/io/p2pd1/peer/0000_07_00_0_ and so on: one for each of the report's peers.
 
 *io.p2pd1.Error.BadPolicy*
 	From *Reload*: a file is broken. From *Apply*: no good policy has been
-	read since the start. The message has the file, line and column.
+	read since the start. The message names the file and the line.
 
 *io.p2pd1.Error.Failed*
 	From *Apply* or *Restore*: a port could not be read or is not as it should

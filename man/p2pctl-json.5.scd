@@ -91,10 +91,10 @@ Text that is "for people" may change.
 	*folded*.
 
 *findings*
-	Worst first. Each has a *check*, a *code* and a *severity*; the *device*,
-	and for a pair the *peer*, or null; a *summary* and a *remedy*, both for
-	people; *ignored*, true if the policy lowered it; and *step*, the number
-	of its step, counted from 1, or null.
+	Worst first. Each has a *check*, a *code* and a *severity*, as in
+	p2pd-findings(7); the *device*, and for a pair the *peer*, or null; a
+	*summary* and a *remedy*, both for people; *ignored*, true if the policy
+	lowered it; and *step*, the number of its step, counted from 1, or null.
 
 *steps*
 	What to do, in order. Each has *do*, for people; the *command* to type,

@@ -81,11 +81,9 @@ All are optional.
 *ignore*
 	A list of findings to lower to *info*. An entry has one or more of
 	*check*, *code* and *device*, each a single value, and all must hold.
-	*device* is an address, and matches either end of a pair. The checks are
-	policy, inventory, gpu, rebar, iommu, acs, route, driver, fabric, rdma,
-	library, link, aer, drift, cmdline, firmware, advisory and test; *p2pctl*(1)
-	lists their codes. Only its own *code* matches acs.not-isolated. The files'
-	lists add up.
+	*device* is an address, and matches either end of a pair.
+	*p2pd-findings*(7) lists the checks and their codes. Only its own *code*
+	matches acs.not-isolated. The files' lists add up.
 
 	Ignoring changes the state, and drops the finding's step. It changes no
 	write and no verdict, except that a pair refused by an ignored advisory
@@ -277,4 +275,4 @@ for numbers.
 
 # SEE ALSO
 
-*p2pctl*(1), *p2pd.conf*(5), *p2pd*(8)
+*p2pctl*(1), *p2pd.conf*(5), *p2pd-findings*(7), *p2pd*(8)

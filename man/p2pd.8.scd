@@ -365,4 +365,4 @@ _/run/p2pd/lock_
 
 # SEE ALSO
 
-*p2pctl*(1), *io.p2pd1*(5), *p2pd-policy*(5), *p2pd.conf*(5), *lspci*(8)
+*p2pctl*(1), *io.p2pd1*(5), *p2pd-policy*(5), *p2pd.conf*(5), *p2pd-findings*(7)

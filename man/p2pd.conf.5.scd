@@ -18,7 +18,9 @@ no drop-ins, and its settings would be lost.
 The file has one section, *[Daemon]*, of _Key_=_value_ lines. A *#* or *;*
 starts a comment. Case does not count, and a value may be quoted. An unknown key,
 a bad value or text after the section's name is an error, treated like a broken
-policy. *p2pctl validate* tests the file, and *p2pctl reload* puts it in force.
+policy. Of a repeated key the last value counts, but *Mode=enforce* below
+*Mode=audit* is an error. *p2pctl validate* tests the file, and *p2pctl reload*
+puts it in force.
 
 A _time_ is a number and one of *ms*, *s*, *min* or *h*, from 10ms to 24h. A
 bare number is seconds.

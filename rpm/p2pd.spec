@@ -88,7 +88,7 @@ fi
 %{_datadir}/bash-completion/completions/p2pctl
 %{_datadir}/zsh/site-functions/_p2pctl
 %{_journalcatalogdir}/p2pd.catalog
-%{_mandir}/man[158]/*
+%{_mandir}/man[1578]/*
 %{_udevrulesdir}/90-p2pd.rules
 %{_unitdir}/p2pd.service
 %{_unitdir}/p2pd-keep.service

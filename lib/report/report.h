@@ -3,7 +3,7 @@
 #pragma once
 
 /*
- * The report: all that p2pctl, the bus and the metrics show. p2pctl(1) explains each member.
+ * The report: all that p2pctl, the bus and the metrics show. p2pctl-json(5) explains each member.
  * Devices are named by their addresses. An int64_t that is not known is P2P_NO_NUMBER.
  */
 

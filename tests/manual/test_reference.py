@@ -33,7 +33,8 @@ def c_strings(path, name):
 
 def section(page, heading):
     mark = heading.split()[0]
-    text = read(f"man/{page}.scd").split(f"\n{heading}\n")[1]
+    source = (BUILD if page == "p2pd-findings.7" else TOP) / f"man/{page}.scd"
+    text = source.read_text().split(f"\n{heading}\n")[1]
     return re.split(rf"(?m)^#{{1,{len(mark)}}} ", text)[0]
 
 
@@ -212,7 +213,30 @@ def test_profiles():
 
 def test_codes_are_documented():
     advisories = {row["code"] for row in yaml.safe_load(read("conf/advisories.yaml"))}
-    assert terms(section("p2pctl.1", "# FINDINGS")) == CODES | advisories
+    assert terms(section("p2pd-findings.7", "# CODES")) == CODES | advisories
+
+
+def test_findings_page_has_each_text_whole():
+    """What is markup to scdoc, such as the underscores of config_acs, comes through as text."""
+    roff = (BUILD / "man/p2pd-findings.7").read_text()
+    page = roff.replace("\\&", "").replace("\\-", "-")
+    string = r'"(?:\\.|[^"\\])*"'
+    kinds = ["".join(map(json.loads, re.findall(string, strings))) for strings in
+             re.findall(rf"\.manual =((?:\s*{string})+)", read("lib/model/kinds.def"))]
+    advisories = [row["text"] for row in yaml.safe_load(read("conf/advisories.yaml"))]
+    assert len(kinds) == len(KINDS)
+    assert [text for text in kinds + advisories if text not in page] == []
+
+
+def test_findings_page_escapes_markup(scratch):
+    text = "- *a* _b_ c\\d ++"
+    advisory = {"code": "advisory.x", "match": {"id": "1002:7551"}, "severity": "info",
+                "text": text, "remedy": "None."}
+    (scratch / "advisories.yaml").write_text(yaml.safe_dump([advisory]))
+    (scratch / "hardware.yaml").write_text(read("conf/hardware.yaml"))
+    source = subprocess.check_output([BUILD / "man/list-findings", scratch], input=b"x(7)\n")
+    roff = subprocess.check_output(["scdoc"], input=source).decode()
+    assert text in re.sub(r"\\[e\\]", r"\\", roff.replace("\\-", "-")).splitlines()
 
 
 def test_every_kind_is_found_by_some_check():
@@ -231,7 +255,7 @@ def test_guides_name_real_codes():
     text = "".join(page.read_text() for page in GUIDES)
     named = found(rf'`((?:{"|".join(CHECKS)})\.[a-z0-9-]+)`', text)
     assert {name for name in named if not name.endswith((".c", ".h", ".yaml"))} <= (
-        terms(section("p2pctl.1", "# FINDINGS")))
+        terms(section("p2pd-findings.7", "# CODES")))
 
 
 def test_journal():

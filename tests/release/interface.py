@@ -228,7 +228,7 @@ def json_members(release):
 @functools.cache
 def findings():
     """The codes of each check: those of a release or the manual that a policy can name."""
-    page = (TOP / "man/p2pctl.1.scd").read_text()
+    page = (BUILD / "man/p2pd-findings.7.scd").read_text()
     codes = set(re.findall(r"(?m)^\*([a-z]+\.[a-z0-9-]+)\* \(", page))
     for path in TOP.glob("tests/release/*/findings.txt"):
         codes = codes.union(*stored.read_table(path).values())
