@@ -17,8 +17,6 @@ cli_sources = files(
   'reload.c',
   'status.c',
   'test-command.c',
-  'test-errors.c',
-  'test-transfer.c',
   'test.c',
   'text/boot-words.c',
   'text/differences.c',

@@ -22,6 +22,7 @@ subdir('judge')
 subdir('report')
 subdir('compare')
 subdir('fix')
+subdir('trial')
 
 libp2p = declare_dependency(
   link_with: static_library('p2p', lib_sources, c_args: relative_paths, dependencies: libraries),

@@ -10,33 +10,16 @@
 #define MOST_IN_MATRIX 16
 #define MOST_NAMED 8
 
-const char *trial_detail(struct cli *cli, const struct trial *trial)
-{
-	const struct helper_answer *answer = &trial->answer;
-	struct p2p_arena *arena = &cli->arena;
-	struct p2p_strings parts = {};
-
-	if (answer->mb_per_s)
-		P2P_APPEND(arena, parts,
-			   p2p_format(arena, "%s GB/s%s%s", p2p_join(arena, answer->rates, ", "),
-				      answer->fabric ? " over " : "", answer->fabric ?: ""));
-	if (answer->detail[0])
-		P2P_APPEND(arena, parts, answer->detail);
-	if (trial->errors)
-		P2P_APPEND(arena, parts, p2p_format(arena, "meanwhile: %s", trial->errors));
-	return p2p_join(arena, parts, "; ");
-}
-
-static enum p2p_result worst_result(struct trials trials)
+static enum p2p_result worst_result(struct p2p_trials trials)
 {
 	enum p2p_result worst = P2P_RESULT_SKIPPED;
 
 	EACH(trial, trials)
-		worst = MAX(worst, trial->answer.result);
+		worst = MAX(worst, trial->result);
 	return worst;
 }
 
-static enum p2p_severity state_of(struct trials trials, bool is_complete)
+static enum p2p_severity state_of(struct p2p_trials trials, bool is_complete)
 {
 	enum p2p_result worst = worst_result(trials);
 	enum p2p_severity state = p2p_result_severity(worst);
@@ -52,7 +35,7 @@ static void write_measure(struct p2p_json to, const char *key, uint64_t value)
 		p2p_json_null(to, key);
 }
 
-static int print_as_json(struct cli *cli, struct trials trials, enum p2p_severity state)
+static int print_as_json(struct cli *cli, struct p2p_trials trials, enum p2p_severity state)
 {
 	struct p2p_json root = p2p_json_root(&cli->arena.failed);
 	AUTO(json_object_putp) json_object *document = root.node;
@@ -64,21 +47,21 @@ static int print_as_json(struct cli *cli, struct trials trials, enum p2p_severit
 	EACH(trial, trials) {
 		struct p2p_json row = p2p_json_object(tests, NULL);
 
-		p2p_json_string(row, "from", end_address(trial->from));
-		p2p_json_string(row, "to", end_address(trial->to));
-		p2p_json_string(row, "result", p2p_result_names[trial->answer.result]);
-		write_measure(row, "mb_per_s", trial->answer.mb_per_s);
+		p2p_json_string(row, "from", p2p_end_address(trial->from));
+		p2p_json_string(row, "to", p2p_end_address(trial->to));
+		p2p_json_string(row, "result", p2p_result_names[trial->result]);
+		write_measure(row, "mb_per_s", trial->mb_per_s);
 		write_measure(row, "ceiling_mb_per_s", trial->ceiling);
-		if (trial->answer.latency_ns)
-			p2p_json_thousandths(row, "latency_us", trial->answer.latency_ns);
+		if (trial->latency_ns)
+			p2p_json_thousandths(row, "latency_us", trial->latency_ns);
 		else
 			p2p_json_null(row, "latency_us");
-		p2p_json_string(row, "detail", trial_detail(cli, trial));
+		p2p_json_string(row, "detail", p2p_trial_describe(&cli->arena, trial));
 	}
 	return print_json(document, status_of(cli, state));
 }
 
-static void print_summary(struct cli *cli, struct trials trials, enum p2p_severity state)
+static void print_summary(struct cli *cli, struct p2p_trials trials, enum p2p_severity state)
 {
 	static const char *const phrases[] = {
 		[P2P_RESULT_SKIPPED] = "skipped",
@@ -95,7 +78,7 @@ static void print_summary(struct cli *cli, struct trials trials, enum p2p_severi
 		size_t count = 0;
 
 		EACH(trial, trials)
-			count += trial->answer.result == result;
+			count += trial->result == result;
 		if (count)
 			P2P_APPEND(&cli->arena, parts,
 				   p2p_format(&cli->arena, "%zu %s", count, phrases[result]));
@@ -108,42 +91,42 @@ static void print_summary(struct cli *cli, struct trials trials, enum p2p_severi
 					p2p_join(&cli->arena, parts, ", ")));
 }
 
-static unsigned share_of(const struct trial *trial)
+static unsigned share_of(const struct p2p_trial *trial)
 {
-	return (unsigned)(100 * trial->answer.mb_per_s / trial->ceiling);
+	return (unsigned)(100 * trial->mb_per_s / trial->ceiling);
 }
 
-static bool is_normal(const struct trial *trial)
+static bool is_normal(const struct p2p_trial *trial)
 {
 	bool direct = trial->pair && trial->pair->route == P2P_ROUTE_DIRECT;
 
-	return share_of(trial) >= (direct ? SHARE_NORMAL : SHARE_NORMAL_THROUGH_CPU);
+	return share_of(trial) >= (direct ? P2P_SHARE_NORMAL : P2P_SHARE_NORMAL_THROUGH_CPU);
 }
 
-static struct p2p_label bandwidth_cell(const struct trial *trial)
+static struct p2p_label bandwidth_cell(const struct p2p_trial *trial)
 {
-	double rate = (double)trial->answer.mb_per_s / 1000;
+	double rate = (double)trial->mb_per_s / 1000;
 	const char *mark = "";
 
-	if (!trial->answer.mb_per_s)
-		return p2p_label("%s", p2p_result_names[trial->answer.result]);
+	if (!trial->mb_per_s)
+		return p2p_label("%s", p2p_result_names[trial->result]);
 	if (!trial->ceiling)
 		return p2p_label("%.1f", rate);
 	if (!is_normal(trial))
-		mark = trial->answer.result == P2P_RESULT_SLOW ? "!" : "~";
+		mark = trial->result == P2P_RESULT_SLOW ? "!" : "~";
 	return p2p_label("%.1f %u%%%s", rate, share_of(trial), mark);
 }
 
-static struct p2p_label latency_cell(const struct trial *trial)
+static struct p2p_label latency_cell(const struct p2p_trial *trial)
 {
-	if (!trial->answer.latency_ns)
+	if (!trial->latency_ns)
 		return p2p_label("-");
-	return p2p_label("%.1f", (double)trial->answer.latency_ns / 1000);
+	return p2p_label("%.1f", (double)trial->latency_ns / 1000);
 }
 
 /* The trials are every ordered pair of the ends, row by row. */
-static void print_matrix(struct trials trials, const char *title,
-			 struct p2p_label (*cell)(const struct trial *))
+static void print_matrix(struct p2p_trials trials, const char *title,
+			 struct p2p_label (*cell)(const struct p2p_trial *))
 {
 	size_t others = 1;
 
@@ -152,24 +135,24 @@ static void print_matrix(struct trials trials, const char *title,
 
 	printf("\n%s%s%s\n%-6s", dim(), title, plain(), "");
 	for (size_t end = 0; end <= others; end++)
-		printf(" %10s", end_label(trials.items[end * others].from));
+		printf(" %10s", p2p_end_label(trials.items[end * others].from));
 	for (size_t row = 0; row <= others; row++) {
-		const struct trial *trial = &trials.items[row * others];
+		const struct p2p_trial *trial = &trials.items[row * others];
 
-		printf("\n%-6s", end_label(trial->from));
+		printf("\n%-6s", p2p_end_label(trial->from));
 		for (size_t column = 0; column <= others; column++)
 			printf(" %10s", column == row ? "." : cell(trial++).text);
 	}
 	putchar('\n');
 }
 
-static void print_legend(struct cli *cli, struct trials trials)
+static void print_legend(struct cli *cli, struct p2p_trials trials)
 {
 	uint64_t lowest = UINT64_MAX;
 	bool all_normal = true, between_gpus = false, above_ceiling = false;
 
 	EACH(trial, trials) {
-		if (!trial->ceiling || !trial->answer.mb_per_s)
+		if (!trial->ceiling || !trial->mb_per_s)
 			continue;
 		lowest = MIN(lowest, trial->ceiling);
 		all_normal &= is_normal(trial);
@@ -199,8 +182,8 @@ static void print_legend(struct cli *cli, struct trials trials)
 				: p2p_format(
 					  &cli->arena,
 					  "~ is below normal, but usable. ! is slow: under %u%%.",
-					  SHARE_SLOW),
-			SHARE_NORMAL, SHARE_NORMAL_THROUGH_CPU));
+					  P2P_SHARE_SLOW),
+			P2P_SHARE_NORMAL, P2P_SHARE_NORMAL_THROUGH_CPU));
 	if (between_gpus)
 		print_marked(
 			"",
@@ -208,16 +191,16 @@ static void print_legend(struct cli *cli, struct trials trials)
 				&cli->arena,
 				"NCCL and RCCL report less than a plain copy: under a ceiling of %.1f GB/s, anything from %.1f GB/s is fine there.",
 				(double)lowest / 1000,
-				(double)lowest / 1000 * SHARE_NORMAL_FOR_COLLECTIVES / 100));
+				(double)lowest / 1000 * P2P_SHARE_NORMAL_FOR_COLLECTIVES / 100));
 }
 
-static const char *advice_on_clean_host(const struct trial *trial)
+static const char *advice_on_clean_host(const struct p2p_trial *trial)
 {
 	if (!trial->from || !trial->to)
 		return "The host looks clean. Reseat the card, try another slot or cable, and test again.";
-	if (trial->answer.result == P2P_RESULT_REFUSED)
+	if (trial->result == P2P_RESULT_REFUSED)
 		return "The host looks clean, so this is the driver's own decision. Check that it supports P2P on these cards.";
-	if (trial->answer.result == P2P_RESULT_SLOW)
+	if (trial->result == P2P_RESULT_SLOW)
 		return "The host looks clean. Test each GPU alone to find a bad link, and make sure that nothing else uses the switch.";
 	return "The host looks clean. Test each GPU alone to find a bad link or card. Then try another driver version, and new firmware for the board and the switch. Until it passes, set NCCL_P2P_DISABLE=1, which also stops the use of NVLink and xGMI.";
 }
@@ -231,13 +214,13 @@ static bool has_other_findings(const struct p2p_report *report)
 }
 
 /* NULL if the row needs none. */
-static const char *advice_for(struct cli *cli, const struct trial *trial)
+static const char *advice_for(struct cli *cli, const struct p2p_trial *trial)
 {
 	const struct p2p_report_pair *pair = trial->pair;
 
-	if (trial->answer.result <= P2P_RESULT_OK)
+	if (trial->result <= P2P_RESULT_OK)
 		return NULL;
-	if (trial->answer.result == P2P_RESULT_HANG && !trial->answer.moved_data)
+	if (trial->result == P2P_RESULT_HANG && !trial->moved_data)
 		return "No data had moved yet, so the runtime may only be slow to start. Try a longer --timeout.";
 	if (pair && pair->verdict != P2P_VERDICT_GOOD && !pair->tested)
 		return p2p_format(&cli->arena, "%s For the steps:\n  p2pctl explain %s %s",
@@ -251,17 +234,17 @@ static const char *advice_for(struct cli *cli, const struct trial *trial)
 }
 
 /* NULL if the matrix says it all. */
-static const char *remark_on(struct cli *cli, const struct trial *trial)
+static const char *remark_on(struct cli *cli, const struct p2p_trial *trial)
 {
-	if (trial->answer.result != P2P_RESULT_OK || trial->errors || cli->verbose)
-		return trial_detail(cli, trial);
-	if (trial->answer.least_mb_per_s < trial->answer.mb_per_s / 2)
-		return trial_detail(cli, trial);
-	return trial->answer.detail[0] ? trial->answer.detail : NULL;
+	if (trial->result != P2P_RESULT_OK || trial->errors || cli->verbose)
+		return p2p_trial_describe(&cli->arena, trial);
+	if (trial->least_mb_per_s < trial->mb_per_s / 2)
+		return p2p_trial_describe(&cli->arena, trial);
+	return trial->detail[0] ? trial->detail : NULL;
 }
 
 /* Rows with the same remark are named together, and advice is given once. */
-static void print_remarks(struct cli *cli, struct trials trials)
+static void print_remarks(struct cli *cli, struct p2p_trials trials)
 {
 	const char **remarks = p2p_alloc(&cli->arena, trials.count, sizeof(*remarks));
 	struct p2p_arena *arena = &cli->arena;
@@ -285,13 +268,13 @@ static void print_remarks(struct cli *cli, struct trials trials)
 			else
 				P2P_APPEND(arena, names,
 					   p2p_format(arena, "%s to %s",
-						      end_label(trials.items[j].from),
-						      end_label(trials.items[j].to)));
+						      p2p_end_label(trials.items[j].from),
+						      p2p_end_label(trials.items[j].to)));
 		}
 		if (more)
 			P2P_APPEND(arena, names, p2p_format(arena, "and %zu more", more));
 		putchar('\n');
-		print_marked(p2p_result_names[trials.items[i].answer.result],
+		print_marked(p2p_result_names[trials.items[i].result],
 			     p2p_format(arena, "%s: %s", p2p_join(arena, names, ", "), remark));
 		if (advice && !p2p_strings_have(given, advice)) {
 			print_marked("      ->", advice);
@@ -300,7 +283,7 @@ static void print_remarks(struct cli *cli, struct trials trials)
 	}
 }
 
-int print_trials(struct cli *cli, struct trials trials, bool is_complete)
+int print_trials(struct cli *cli, struct p2p_trials trials, bool is_complete)
 {
 	enum p2p_severity state = state_of(trials, is_complete);
 	bool any_measured = false;
@@ -309,7 +292,7 @@ int print_trials(struct cli *cli, struct trials trials, bool is_complete)
 		return print_as_json(cli, trials, state);
 
 	EACH(trial, trials)
-		any_measured |= trial->answer.mb_per_s != 0;
+		any_measured |= trial->mb_per_s != 0;
 	print_summary(cli, trials, state);
 	if (any_measured && trials.count <= (size_t)MOST_IN_MATRIX * (MOST_IN_MATRIX - 1)) {
 		print_matrix(trials, "GB/s from row to column, and its share of the ceiling",

@@ -2,10 +2,8 @@
 
 #pragma once
 
-#include "trial.h"
-
-/* The row's `detail`. */
-const char *trial_detail(struct cli *cli, const struct trial *trial);
+#include "cli.h"
+#include "trial/trial.h"
 
 /* As text or JSON. `is_complete` is false if the run was cut short. */
-int print_trials(struct cli *cli, struct trials trials, bool is_complete);
+int print_trials(struct cli *cli, struct p2p_trials trials, bool is_complete);

@@ -4,13 +4,16 @@
 
 /* What `p2pctl test` finds out, and how its helper says so. */
 
-#include "base/macro.h"
+#include "base/number.h"
 #include "model/codes.h"
 
 /* In place of an address, for the host's memory. */
 #define P2P_HOST "host"
 
-/* From the least bad to the worst, but for the first. */
+/* The default size of a transfer: more than most GPUs' caches hold. */
+#define P2P_TEST_SIZE (128 * MIB)
+
+/* After "skipped", these are in order from best to worst. */
 enum p2p_result {
 	P2P_RESULT_SKIPPED,
 	P2P_RESULT_OK,

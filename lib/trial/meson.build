@@ -1,0 +1,6 @@
+lib_sources += files(
+  'errors.c',
+  'keep.c',
+  'plan.c',
+  'trial.c',
+)

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "trial/plan.h"
+#include "model/link.h"
+#include "source/kfd.h"
+
+struct ends {
+	const struct p2p_report_peer **items; /* NULL is the host */
+	size_t count;
+};
+
+static bool has_end(struct ends ends, const struct p2p_report_peer *gpu)
+{
+	EACH(end, ends)
+		if (*end == gpu)
+			return true;
+	return false;
+}
+
+static const struct p2p_report_peer *find_gpu(const struct p2p_report *report, const char *name)
+{
+	p2p_address address = 0;
+	bool is_address = p2p_address_parse(name, &address);
+
+	EACH(peer, report->peers) {
+		if (peer->class != P2P_CLASS_GPU)
+			continue;
+		if (is_address ? streq(p2p_address_label(address).text, peer->address)
+			       : strcasecmp(name, peer->label) == 0)
+			return peer;
+	}
+	return NULL;
+}
+
+static int choose_ends(const struct p2p_test_run *run, struct p2p_strings names, struct ends *ret,
+		       struct p2p_error *err)
+{
+	struct p2p_strings labels = {};
+	struct ends all = {}, named = {};
+
+	EACH(peer, run->report->peers)
+		if (peer->class == P2P_CLASS_GPU) {
+			P2P_APPEND(run->arena, labels, peer->label);
+			if (!peer->vfio)
+				P2P_APPEND(run->arena, all, peer);
+		}
+	EACH(name, names) {
+		const struct p2p_report_peer *gpu = find_gpu(run->report, *name);
+
+		if (!gpu)
+			return p2p_fail(err, -ENODEV, "'%s' is not a GPU; this machine has %s",
+					*name,
+					labels.count ? p2p_join(run->arena, labels, ", ") : "none");
+		if (!has_end(named, gpu))
+			P2P_APPEND(run->arena, named, gpu);
+	}
+
+	*ret = named.count ? named : all;
+	if (ret->count == 1)
+		P2P_APPEND(run->arena, *ret, NULL);
+	return 0;
+}
+
+/* This uses each link's best speed and width, so that a link that trained badly shows as slow. */
+static uint64_t ceiling_to_host(const struct p2p_report *report, const char *address)
+{
+	uint64_t ceiling = 0;
+
+	for (const struct p2p_report_hop *hop = p2p_report_find_hop(report, address); hop;
+	     hop = p2p_report_find_hop(report, hop->parent)) {
+		if (!hop->link)
+			continue;
+		if (hop->link->max_generation <= 0 || hop->link->max_width <= 0)
+			return 0;
+
+		uint64_t rate = p2p_link_mb_per_s((unsigned)hop->link->max_generation,
+						  (unsigned)hop->link->max_width);
+		ceiling = ceiling ? MIN(ceiling, rate) : rate;
+	}
+	return ceiling;
+}
+
+static unsigned vendor_of(const struct p2p_report_peer *gpu)
+{
+	return (unsigned)strtoul(gpu->id ?: "", NULL, 16);
+}
+
+/* Why the GPU must not be used, or NULL. */
+static const char *objection_to(const struct p2p_test_run *run, const struct p2p_report_peer *gpu)
+{
+	p2p_address address = 0;
+
+	if (!gpu)
+		return NULL;
+	if (gpu->vfio)
+		return p2p_format(run->arena, "%s is bound to or reserved for VFIO", gpu->address);
+	p2p_address_parse(gpu->address, &address);
+	if (!run->force && p2p_kfd_is_in_use(run->root, address))
+		return p2p_format(run->arena, P2P_GPU_IN_USE, gpu->address);
+	return NULL;
+}
+
+static struct p2p_trial plan_trial(const struct p2p_test_run *run,
+				   const struct p2p_report_peer *from,
+				   const struct p2p_report_peer *to)
+{
+	struct p2p_trial trial = {
+		.from = from,
+		.to = to,
+		.vendor = vendor_of(from ?: to),
+		.method = run->method,
+		.detail = objection_to(run, from) ?: objection_to(run, to) ?: "",
+		.phase = "starting",
+	};
+
+	if (!from || !to) {
+		trial.ceiling = ceiling_to_host(run->report, p2p_end_address(from ?: to));
+		return trial;
+	}
+	if (vendor_of(from) != vendor_of(to))
+		trial.detail =
+			"no runtime drives GPUs of two makers; name one to test it against the host";
+	trial.pair = p2p_report_find_pair(run->report->pairs, from->address, to->address);
+	if (trial.pair && trial.pair->transport == P2P_TRANSPORT_PCIE &&
+	    trial.pair->ceiling_mb_per_s > 0)
+		trial.ceiling = (uint64_t)trial.pair->ceiling_mb_per_s;
+	return trial;
+}
+
+int p2p_trials_plan(struct p2p_test_run *run, struct p2p_strings names, struct p2p_error *err)
+{
+	struct ends ends = {};
+
+	int r = choose_ends(run, names, &ends, err);
+	if (r < 0)
+		return r;
+	EACH(from, ends)
+		EACH(to, ends)
+			if (*from != *to)
+				P2P_APPEND(run->arena, run->trials, plan_trial(run, *from, *to));
+	return run->arena->failed ? p2p_fail_memory(err) : 0;
+}
+
+const char *p2p_trial_hazard(const struct p2p_trial *trial)
+{
+	if (trial->detail[0] || !trial->pair || trial->pair->verdict != P2P_VERDICT_UNSAFE)
+		return NULL;
+	return trial->pair->reason;
+}
