@@ -1,15 +1,20 @@
-"""What p2pd costs, on fake machines. It prints figures, and judges none."""
+"""What p2pd costs, on fake machines. It prints figures, and judges none.
 
+With a folder as its argument, it measures the p2pd and p2pctl below that too, in a second column.
+"""
+
+import contextlib
 import os
 import re
 import resource
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 import harness
 from harness import BUILD, Bus, Daemon, Machine
@@ -17,6 +22,52 @@ from harness import BUILD, Bus, Daemon, Machine
 RUNS = 21
 IDLE_SECONDS = 60
 PASSES = 10000
+
+# A column of the table each: folders that are laid out like a build tree.
+BUILDS = [BUILD]
+
+
+def add_build(folder: Path, scratch: Path) -> None:
+    """The folder is a build tree or an installation. The simulator and the fakes stay ours."""
+    links = scratch / "other-build"
+    links.mkdir()
+    (links / "tests").symlink_to(BUILD.resolve() / "tests")
+    for name in "p2pd", "p2pctl":
+        found = [path for pattern in (name, f"**/*bin/{name}") for path in folder.glob(pattern)
+                 if path.is_file()]
+        if not found:
+            sys.exit(f"there is no {name} in {folder}")
+        (links / name).symlink_to(found[0].resolve())
+    BUILDS.append(links)
+
+
+@contextlib.contextmanager
+def using(build: Path) -> Iterator[None]:
+    """Has the harness run this build's programs."""
+    harness.BUILD = build
+    try:
+        yield
+    finally:
+        harness.BUILD = BUILD
+
+
+def machines(scratch: Path, description: str = harness.WORKSTATION) -> list[Machine]:
+    """One for each build."""
+    return [Machine(tempfile.mkdtemp(dir=scratch), description) for _ in BUILDS]
+
+
+@contextlib.contextmanager
+def daemons(hosts: list[Machine], with_bus: bool = False) -> Iterator[list[Daemon]]:
+    """Each build's, on its own machine, all running at once."""
+    with contextlib.ExitStack() as stack:
+        started = []
+        for build, machine in zip(BUILDS, hosts):
+            if with_bus:
+                stack.callback(Bus(machine).stop)
+            with using(build):
+                started.append(Daemon(machine))
+            stack.callback(started[-1].stop)
+        yield started
 
 
 def server(hundreds: int) -> str:
@@ -46,8 +97,8 @@ def milliseconds(*commands: list[Any]) -> list[float]:
     return [1000 * statistics.median(taken) for taken in times]
 
 
-def show(name: str, value: str) -> None:
-    print(f"| {name} | {value} |", flush=True)
+def show(name: str, values: list[str]) -> None:
+    print(f"| {name} | {' | '.join(values)} |", flush=True)
 
 
 def proc(daemon: Daemon, name: str) -> str:
@@ -69,26 +120,31 @@ def config_bytes(command: list[Any], log: Path) -> int:
     return sum(map(int, re.findall(r"/config>.* = (\d+)$", log.read_text(), re.M)))
 
 
-def full_pass(scratch: Path) -> Machine:
-    small, large = Machine(scratch / "500", server(5)), Machine(scratch / "5000", server(50))
-    for machine in (small, large):
-        machine.p2pctl("apply")
-    access = ["-A", "linux-sysfs", "-O", f"sysfs.path={small.root}/sys/bus/pci"]
+def full_pass(scratch: Path) -> list[Machine]:
+    small, large = machines(scratch, server(5)), machines(scratch, server(50))
+    applies = [[build / "p2pctl", "--root", machine.root, "apply"]
+               for size in (small, large) for build, machine in zip(BUILDS, size)]
+    for command in applies:
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    access = ["-A", "linux-sysfs", "-O", f"sysfs.path={small[0].root}/sys/bus/pci"]
     script = 'cd "$0"; for at in *; do setpci "$@" -s "$at" ECAP_ACS+6.w; done; true'
     *times, loop, lspci = milliseconds(
-        *([BUILD / "p2pctl", "--root", machine.root, "apply"] for machine in (small, large)),
-        ["sh", "-c", script, small.device(""), *access],
+        *applies,
+        ["sh", "-c", script, small[0].device(""), *access],
         ["lspci", *access, "-vvv"],
     )
-    show("Full pass, 500 functions (`p2pctl apply`)", f"{times[0]:.1f} ms")
-    show("setpci once for each function", f"{loop:.0f} ms, {loop / times[0]:.0f} times as long")
-    show("One `lspci -vvv`", f"{lspci:.1f} ms, {lspci / times[0]:.1f} times as long")
-    show(
-        "Full pass, 5,000 functions", f"{times[1]:.0f} ms, {times[1] / times[0]:.1f} times as long"
-    )
-    ours = config_bytes([BUILD / "p2pctl", "--root", small.root, "apply"], scratch / "trace")
+    short, long = times[:len(BUILDS)], times[len(BUILDS):]
+    show("Full pass, 500 functions (`p2pctl apply`)", [f"{took:.1f} ms" for took in short])
+    show("setpci once for each function",
+         [f"{loop:.0f} ms, {loop / took:.0f} times as long" for took in short])
+    show("One `lspci -vvv`",
+         [f"{lspci:.1f} ms, {lspci / took:.1f} times as long" for took in short])
+    show("Full pass, 5,000 functions",
+         [f"{took:.0f} ms, {took / base:.1f} times as long" for took, base in zip(long, short)])
     theirs = config_bytes(["lspci", *access, "-vvv"], scratch / "trace")
-    show("Config space read, 500 functions", f"{ours:,} bytes; `lspci -vvv` reads {theirs:,}")
+    show("Config space read, 500 functions",
+         [f"{config_bytes(command, scratch / 'trace'):,} bytes; `lspci -vvv` reads {theirs:,}"
+          for command in applies[:len(BUILDS)]])
     return small
 
 
@@ -102,120 +158,133 @@ def bug_report(machine: Machine, scratch: Path) -> None:
     path.write_bytes(log + b"____\n" + devices)
     size = path.stat().st_size
     subprocess.run(["gzip", path], check=True)
-    [took] = milliseconds([BUILD / "p2pctl", "check", "--from", f"{path}.gz"])
-    show(f"A {size / 1e6:.1f} MB bug report, gzipped", f"{took:.0f} ms")
+    times = milliseconds(*([build / "p2pctl", "check", "--from", f"{path}.gz"] for build in BUILDS))
+    show(f"A {size / 1e6:.1f} MB bug report, gzipped", [f"{took:.0f} ms" for took in times])
 
 
-def idle(name: str, machine: Machine) -> None:
-    bus, daemon = Bus(machine), Daemon(machine)
-    try:
-        before = int(proc(daemon, "schedstat").split()[0])
+def processor_seconds(daemon: Daemon) -> float:
+    return int(proc(daemon, "schedstat").split()[0]) / 1e9
+
+
+def idle(name: str, hosts: list[Machine]) -> None:
+    with daemons(hosts, with_bus=True) as running:
+        before = [processor_seconds(daemon) for daemon in running]
         time.sleep(IDLE_SECONDS + 1)
-        used = (int(proc(daemon, "schedstat").split()[0]) - before) / 1e9 / (IDLE_SECONDS + 1)
-        show(f"Idle, {name}", f"{used:.3%} of a core, {footprint(daemon)}")
-    finally:
-        daemon.stop()
-        bus.stop()
+        shares = [(processor_seconds(daemon) - began) / (IDLE_SECONDS + 1)
+                  for daemon, began in zip(running, before)]
+        show(f"Idle, {name}", [f"{share:.3%} of a core, {footprint(daemon)}"
+                               for daemon, share in zip(running, shares)])
 
 
-def repair_time(name: str, machine: Machine) -> None:
+def time_one_repair(machine: Machine, port: str) -> float:
+    offset = machine.control_offset(port)
+    with open(machine.device(port) / "config", "r+b") as config:
+        began = time.perf_counter()
+        os.pwrite(config.fileno(), b"\x1d", offset)
+        while os.pread(config.fileno(), 1, offset) != b"\0":
+            assert time.perf_counter() - began < 10, "the port was not repaired"
+        return 1000 * (time.perf_counter() - began)
+
+
+def repair_time(name: str, hosts: list[Machine]) -> None:
     """From another program's write to the repair, by the clock, with a second between two."""
-    daemon = Daemon(machine)
-    port = next(port["address"] for port in daemon.report()["ports"] if port["rule"])
-    offset, times = machine.control_offset(port), []
-    try:
-        with open(machine.device(port) / "config", "r+b") as config:
-            for _ in range(RUNS):
-                time.sleep(1.1)
-                began = time.perf_counter()
-                os.pwrite(config.fileno(), b"\x1d", offset)
-                while os.pread(config.fileno(), 1, offset) != b"\0":
-                    assert time.perf_counter() - began < 10, "the port was not repaired"
-                times.append(1000 * (time.perf_counter() - began))
-        show(f"Repair of a write, {name}", f"{statistics.median(times):.1f} ms")
-    finally:
-        daemon.stop()
+    with daemons(hosts) as running:
+        port = next(port["address"] for port in running[0].report()["ports"] if port["rule"])
+        times: list[list[float]] = [[] for _ in hosts]
+        for _ in range(RUNS):
+            for machine, taken in zip(hosts, times):
+                time.sleep(1.1 / len(hosts))
+                taken.append(time_one_repair(machine, port))
+    show(f"Repair of a write, {name}", [f"{statistics.median(taken):.1f} ms" for taken in times])
 
 
-def peak_memory(machine: Machine) -> None:
-    bus, daemon = Bus(machine), Daemon(machine)
-
-    def peak() -> str:
-        return f"{int(re.findall(r'VmHWM:.(.*) kB', proc(daemon, 'status'))[0]) / 1024:.1f} MiB"
-
-    try:
-        for verb in "restore", "apply", "status":
-            machine.p2pctl(verb)
-        show("Peak resident memory, 80 GPUs", peak())
-        with bus.deaf_client(calls=3000):
-            time.sleep(10)
-        show("The same, with a client that never reads", peak())
-    finally:
-        daemon.stop()
-        bus.stop()
+def peak(daemon: Daemon) -> str:
+    return f"{int(re.findall(r'VmHWM:.(.*) kB', proc(daemon, 'status'))[0]) / 1024:.1f} MiB"
 
 
-def test_cost(scratch: Path) -> None:
+def peak_memory(hosts: list[Machine]) -> None:
+    with daemons(hosts, with_bus=True) as running:
+        for build, machine in zip(BUILDS, hosts):
+            with using(build):
+                for verb in "restore", "apply", "status":
+                    machine.p2pctl(verb)
+        show("Peak resident memory, 80 GPUs", [peak(daemon) for daemon in running])
+        for machine in hosts:
+            with machine.bus.deaf_client(calls=3000):
+                time.sleep(10)
+        show("The same, with a client that never reads", [peak(daemon) for daemon in running])
+
+
+def test_cost(build: Path, machine: Machine) -> str:
     """With a fake runtime and the least size, what is left is p2pctl's own."""
-    fakes = BUILD / "tests/gpu"
-    for gpus in 2, 8:
-        machine = Machine(scratch / f"test{gpus}", harness.server(gpus))
-        addresses = " ".join(peer["address"] for peer in machine.check()["peers"])
-        command = ["/usr/bin/time", "-f", "%e %M", BUILD / "p2pctl", "--root", machine.root, "test",
-                   "--size", "4K"]
-        result = subprocess.run(command, capture_output=True, text=True, check=True,
-                                env={"LD_LIBRARY_PATH": str(fakes), "FAKE_GPUS": addresses})
-        seconds, kib = result.stderr.split()
-        each = 1000 * float(seconds) / (gpus * (gpus - 1))
-        show(f"`p2pctl test` on {gpus} fake GPUs", f"{each:.0f} ms a transfer, {kib} KiB at most")
+    gpus = [peer["address"] for peer in machine.check()["peers"]]
+    command = ["/usr/bin/time", "-f", "%e %M", build / "p2pctl", "--root", machine.root, "test",
+               "--size", "4K"]
+    environment = {"LD_LIBRARY_PATH": str(BUILD / "tests/gpu"), "FAKE_GPUS": " ".join(gpus)}
+    result = subprocess.run(command, capture_output=True, text=True, check=True, env=environment)
+    seconds, kib = result.stderr.split()[-2:]
+    each = 1000 * float(seconds) / (len(gpus) * (len(gpus) - 1))
+    return f"{each:.0f} ms a transfer, {kib} KiB at most"
+
+
+def diff_cost(build: Path, files: list[Path]) -> str:
+    result = subprocess.run(["/usr/bin/time", "-qf", "%U %S %M", build / "p2pctl", "diff", *files],
+                            capture_output=True, text=True)
+    assert result.stdout.startswith(f"{len(files) - 1} alike")
+    user, system, kib = map(float, result.stderr.split())
+    return f"{user + system:.1f} s, {kib / 1024:.0f} MiB at most"
 
 
 def fleet(scratch: Path) -> None:
-    capture = Machine(scratch / "node", harness.server(8)).p2pctl("capture").out
+    """The last build makes the captures, since a later one can read an earlier one's."""
+    with using(BUILDS[-1]):
+        capture = Machine(scratch / "node", harness.server(8)).p2pctl("capture").out
     files = [scratch / f"node{number}.json" for number in range(2000)]
     for path in files:
         path.write_text(capture)
     files[7].write_text(capture.replace('"width": 16', '"width": 8'))
     for count in 1000, 2000:
-        result = subprocess.run(["/usr/bin/time", "-qf", "%U %S %M", BUILD / "p2pctl", "diff",
-                                 *files[:count]], capture_output=True, text=True)
-        assert result.stdout.startswith(f"{count - 1} alike")
-        user, system, kib = map(float, result.stderr.split())
         show(f"`p2pctl diff` on {count:,} captures of 8 GPUs",
-             f"{user + system:.1f} s, {kib / 1024:.0f} MiB at most")
+             [diff_cost(build, files[:count]) for build in BUILDS])
 
 
-def many_passes(machine: Machine) -> None:
-    machine.settings("RecheckInterval=10ms", "LogLevel=debug")
-    daemon = Daemon(machine)
-    try:
+def footprint_between_passes(daemon: Daemon) -> str:
+    samples = []
+    for _ in range(200):
+        samples.append(footprint(daemon))
+        time.sleep(0.003)
+    return statistics.mode(samples)
+
+
+def many_passes(hosts: list[Machine]) -> None:
+    for machine in hosts:
+        machine.settings("RecheckInterval=10ms", "LogLevel=debug")
+    with daemons(hosts) as running:
         for passes in (100, 4000, 4000 + PASSES):
-            while len(daemon.events("p2pd")) < passes:
+            while any(len(daemon.events("p2pd")) < passes for daemon in running):
                 time.sleep(1)
-            # Between two passes, not in the middle of one.
-            samples = []
-            for _ in range(200):
-                samples.append(footprint(daemon))
-                time.sleep(0.003)
-            show(f"After {passes:,} passes", statistics.mode(samples))
-    finally:
-        daemon.stop()
+            show(f"After {passes:,} passes", [footprint_between_passes(each) for each in running])
 
 
 def main() -> None:
     scratch = Path(tempfile.mkdtemp(prefix="p2pd-", dir="/dev/shm"))
     try:
-        print("| What | Measured |\n|---|---|")
+        for folder in sys.argv[1:2]:
+            add_build(Path(folder), scratch)
+        show("What", ["Measured", *sys.argv[1:2]])
+        print("|---" * (1 + len(BUILDS)) + "|")
         large = full_pass(scratch)
-        bug_report(large, scratch)
-        idle("the workstation (7 ports)", Machine(scratch / "idle"))
+        bug_report(large[0], scratch)
+        idle("the workstation (7 ports)", machines(scratch))
         idle("500 functions (85 ports)", large)
-        repair_time("7 ports", Machine(scratch / "repair"))
+        repair_time("7 ports", machines(scratch))
         repair_time("85 ports", large)
-        test_cost(scratch)
+        for gpus in 2, 8:
+            hosts = machines(scratch, harness.server(gpus))
+            show(f"`p2pctl test` on {gpus} fake GPUs", list(map(test_cost, BUILDS, hosts)))
         fleet(scratch)
-        peak_memory(Machine(scratch / "gpus", harness.server(80)))
-        many_passes(Machine(scratch / "passes"))
+        peak_memory(machines(scratch, harness.server(80)))
+        many_passes(machines(scratch))
     finally:
         shutil.rmtree(scratch)
 
