@@ -7,10 +7,11 @@
 #include "look.h"
 #include "report/build.h"
 #include "text/findings.h"
+#include "text/print.h"
 #include "verbs.h"
 #include "write-ports.h"
 
-/* A port that is not as its rule wants is news only after an apply that has written. */
+/* Whether the finding follows from the request itself, as a pause does from a restore. */
 static bool is_expected(const struct cli *cli, enum p2p_intent intent,
 			const struct p2p_report_finding *finding)
 {
@@ -25,7 +26,7 @@ static bool is_expected(const struct cli *cli, enum p2p_intent intent,
 	return cli->dry_run && kind == KIND(ACS_NOT_ISOLATED);
 }
 
-/* What there is to say about the ports that the list of changes does not. */
+/* The findings about ports that the list of changes does not account for. */
 static struct p2p_report_findings remaining_findings(struct cli *cli, enum p2p_intent intent)
 {
 	struct p2p_report_findings remaining = {};
@@ -81,6 +82,7 @@ static int conclude(struct cli *cli, enum p2p_intent intent)
 static int dry_run(struct cli *cli, enum p2p_intent intent)
 {
 	struct p2p_config *config = p2p_alloc(&cli->arena, 1, sizeof(*config));
+	struct p2p_error err;
 
 	if (!config)
 		return EXIT_UNKNOWN;
@@ -89,16 +91,14 @@ static int dry_run(struct cli *cli, enum p2p_intent intent)
 	if (status)
 		return status;
 
-	const char *refusal = refusal_of(cli, intent);
-	if (refusal)
-		return complain(EXIT_FAIL, "%s", refusal);
-	status = load_facts(cli);
-	if (status)
-		return status;
-
 	/* A dry run is also how one sees what leaving audit mode would do. */
 	*config = cli->engine->config;
 	config->settings.audit = false;
+	if (p2p_intent_check(config, intent, &err) < 0)
+		return complain(EXIT_FAIL, "%s", err.text);
+	status = load_facts(cli);
+	if (status)
+		return status;
 	status = diagnose_as(cli, config, (struct p2p_request){ intent, cli->operands });
 	if (status)
 		return status;
@@ -109,12 +109,8 @@ static int dry_run(struct cli *cli, enum p2p_intent intent)
 
 static int act(struct cli *cli, enum p2p_intent intent)
 {
-	int status;
+	int status = cli->dry_run ? dry_run(cli, intent) : write_ports(cli, intent);
 
-	if (cli->dry_run)
-		status = dry_run(cli, intent);
-	else
-		status = write_ports(cli, intent);
 	if (status)
 		return status;
 	return conclude(cli, intent);
@@ -149,7 +145,7 @@ static int check_isolation_by_files(struct cli *cli)
 	return EXIT_OK;
 }
 
-/* A plain pass. Without the daemon that opens nothing, so only its holds are left. */
+/* An ordinary pass. Without the daemon a pass opens no port, so it only shuts switches. */
 int verb_isolate(struct cli *cli)
 {
 	int status = act(cli, P2P_INTENT_MAINTAIN);

@@ -6,6 +6,7 @@
 #include "client.h"
 #include "fix-callbacks.h"
 #include "program.h"
+#include "text/print.h"
 #include "write-ports.h"
 
 static int run_tool(void *userdata, const struct p2p_command *command, struct p2p_error *err)

@@ -16,8 +16,5 @@ int verb_reload(struct cli *cli)
 
 	if (r < 0)
 		return complain_of_call(&err);
-	if (cli->json)
-		return print_report_json(cli, EXIT_OK);
-	print_state(&cli->report);
-	return EXIT_OK;
+	return print_state_only(cli);
 }

@@ -26,8 +26,5 @@ int verb_wait(struct cli *cli)
 		}
 		usleep((useconds_t)MIN(INTERVAL, cli->timeout - waited));
 	}
-	if (cli->json)
-		return print_report_json(cli, EXIT_OK);
-	print_state(&cli->report);
-	return EXIT_OK;
+	return print_state_only(cli);
 }

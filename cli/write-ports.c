@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include <inttypes.h>
-#include <stdio.h>
-
+#include "write-ports.h"
 #include "client.h"
 #include "look.h"
-#include "write-ports.h"
 
 #define LOCK_ATTEMPTS 30
 #define LOCK_PAUSE (100 * MSEC)
@@ -13,31 +10,19 @@
 /* In place of an exit status, from the functions that write. */
 #define LOCK_IS_HELD (-1)
 
-const char *refusal_of(struct cli *cli, enum p2p_intent intent)
-{
-	const struct p2p_config *config = &cli->engine->config;
-
-	if (config->frozen && (intent == P2P_INTENT_APPLY || intent == P2P_INTENT_PRUNE))
-		return p2p_format(&cli->arena, "%s; nothing was written", config->error.text);
-	if (config->settings.audit && intent == P2P_INTENT_APPLY && !cli->dry_run)
-		return P2P_AUDIT_REFUSAL;
-	return NULL;
-}
-
 static int write_without_daemon(struct cli *cli, enum p2p_intent intent)
 {
 	struct p2p_engine *engine = cli->engine;
 	struct p2p_facts *facts = NULL;
-	struct p2p_error err;
+	struct p2p_error err, refusal;
 
 	int status = load_configuration(cli);
 	if (status)
 		return status;
 
-	/* A refused request opens nothing, but still ends the pauses of guests that have gone. */
-	const char *refusal = refusal_of(cli, intent);
-	if (refusal && !cli->operands.count)
-		return complain(EXIT_FAIL, "%s", refusal);
+	bool is_refused = p2p_intent_check(&engine->config, intent, &refusal) < 0;
+	if (is_refused && !cli->operands.count)
+		return complain(EXIT_FAIL, "%s", refusal.text);
 
 	/* The lock comes before the state is read, so that no other writer comes between. */
 	int r = p2p_store_lock(&engine->store, &err);
@@ -54,7 +39,7 @@ static int write_without_daemon(struct cli *cli, enum p2p_intent intent)
 	if (r < 0)
 		return complain(r == -ENODEV ? EXIT_USAGE : EXIT_UNKNOWN, "%s", err.text);
 	cli->report = cli->pass->diagnosis.report;
-	return refusal ? complain(EXIT_FAIL, "%s", refusal) : EXIT_OK;
+	return is_refused ? complain(EXIT_FAIL, "%s", refusal.text) : EXIT_OK;
 }
 
 static int try_to_write_ports(struct cli *cli, enum p2p_intent intent)
@@ -73,9 +58,7 @@ static int try_to_write_ports(struct cli *cli, enum p2p_intent intent)
 	if (r < 0)
 		return complain_of_call(&err);
 
-	/*
-	 * Over the system bus the report takes a second call, and another client may come between.
-	 */
+	/* On the system bus the report takes a second call, and another client may come first. */
 	if (intent == P2P_INTENT_RESTORE && cli->report.mode == P2P_MODE_ENFORCE &&
 	    !cli->operands.count)
 		return complain(
@@ -99,19 +82,4 @@ int write_ports(struct cli *cli, enum p2p_intent intent)
 		"%s" P2P_RUN
 		"/lock is held by another p2pd or p2pctl, which cannot be reached; nothing was written",
 		cli->engine->root.path);
-}
-
-void print_port_changes(const struct cli *cli)
-{
-	size_t count = cli->report.changes.count;
-	const char *verb = cli->dry_run ? "Would change" : "Changed";
-
-	EACH(change, cli->report.changes)
-		printf("%s  ACS control %04" PRIx64 " -> %04" PRIx64 "%s\n", change->address,
-		       change->old, change->new,
-		       change->action == P2P_ACTION_ISOLATE ? "  (isolation given back)" : "");
-	if (count)
-		printf("%s %zu port%s.\n", verb, count, plural(count));
-	else
-		printf("%s no port.\n", verb);
 }

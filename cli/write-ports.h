@@ -6,10 +6,5 @@
 
 #include "cli.h"
 
-/* Why the loaded configuration forbids this intent, or NULL. It never forbids a restore. */
-const char *refusal_of(struct cli *cli, enum p2p_intent intent);
-
 /* For the devices in `cli->operands`. `cli->report` then says whether the ports obeyed. */
 int write_ports(struct cli *cli, enum p2p_intent intent);
-
-void print_port_changes(const struct cli *cli);

@@ -28,6 +28,16 @@ void p2p_pass_free(struct p2p_pass *pass)
 	free(pass);
 }
 
+int p2p_intent_check(const struct p2p_config *config, enum p2p_intent intent, struct p2p_error *err)
+{
+	if (config->frozen && (intent == P2P_INTENT_APPLY || intent == P2P_INTENT_PRUNE))
+		return p2p_fail(err, -EINVAL, "%s; nothing was written", config->error.text);
+	if (config->settings.audit && intent == P2P_INTENT_APPLY)
+		return p2p_fail(err, -EROFS,
+				"Mode=audit is set in " P2P_SETTINGS_PATH ", so no port is opened");
+	return 0;
+}
+
 static void run_done(struct run *run)
 {
 	p2p_pass_free(run->pass);

@@ -6,8 +6,6 @@
 #include "enforce/apply.h"
 #include "engine.h"
 
-#define P2P_AUDIT_REFUSAL "Mode=audit is set in " P2P_SETTINGS_PATH ", so no port is opened"
-
 /* One round of observe, plan, apply, read back and diagnose. */
 struct p2p_pass {
 	struct p2p_arena arena;
@@ -20,6 +18,14 @@ struct p2p_pass {
 	struct p2p_diagnosis diagnosis; /* of `read_back`; its report lists the changes made */
 	uint64_t due;                   /* when time alone will change the result, or UINT64_MAX */
 };
+
+/*
+ * Fails if the configuration forbids the intent: with EINVAL while no policy has loaded, and with
+ * EROFS in audit mode. It never forbids a restore. A refused request that names devices should
+ * still get its pass, which opens nothing but ends the pauses of guests that have gone.
+ */
+int p2p_intent_check(const struct p2p_config *config, enum p2p_intent intent,
+		     struct p2p_error *err);
 
 /*
  * Brings the ports to the state that the policy wants, as one pass in a series. It takes `facts`

@@ -90,3 +90,26 @@ int print_report(struct cli *cli)
 	print_steps(cli, report->findings);
 	return status;
 }
+
+void print_port_changes(const struct cli *cli)
+{
+	size_t count = cli->report.changes.count;
+	const char *verb = cli->dry_run ? "Would change" : "Changed";
+
+	EACH(change, cli->report.changes)
+		printf("%s  ACS control %04" PRIx64 " -> %04" PRIx64 "%s\n", change->address,
+		       change->old, change->new,
+		       change->action == P2P_ACTION_ISOLATE ? "  (isolation given back)" : "");
+	if (count)
+		printf("%s %zu port%s.\n", verb, count, plural(count));
+	else
+		printf("%s no port.\n", verb);
+}
+
+int print_state_only(const struct cli *cli)
+{
+	if (cli->json)
+		return print_report_json(cli, EXIT_OK);
+	print_state(&cli->report);
+	return EXIT_OK;
+}

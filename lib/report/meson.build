@@ -1,6 +1,7 @@
 lib_sources += files(
   'build.c',
   'bus.c',
+  'explanation.c',
   'fold.c',
   'metrics.c',
   'report.c',

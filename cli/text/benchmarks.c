@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "test-command.h"
+#include "text/benchmarks.h"
 #include "text/labels.h"
 
 #define ALL_REDUCE "all_reduce_perf -b 8 -e 1G -f 2"
@@ -91,7 +91,8 @@ static const char *with_nic(struct cli *cli, const struct p2p_report_peer *gpu, 
 	return NULL;
 }
 
-const char *test_command(struct cli *cli, const char *from, const char *to, const char *environment)
+const char *benchmark_command(struct cli *cli, const char *from, const char *to,
+			      const char *environment)
 {
 	const struct p2p_report_peer *a = find_gpu(&cli->report, from),
 				     *b = find_gpu(&cli->report, to);
