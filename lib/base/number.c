@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -23,45 +24,33 @@ struct p2p_label p2p_label(const char *format, ...)
 	return label;
 }
 
-const char *p2p_scan_hex(const char *text, uint64_t max, uint64_t *ret)
+/* Unlike strtoull() alone, this takes no sign or leading space. Returns what follows, or NULL. */
+static const char *scan_number(const char *text, int base, uint64_t max, uint64_t *ret)
 {
-	uint64_t value = 0;
+	char *end;
 
-	if (text[0] == '0' && (text[1] == 'x' || text[1] == 'X'))
-		text += 2;
-	if (p2p_hex_digit(*text) < 0)
+	if (!isxdigit((uint8_t)*text))
 		return NULL;
-	for (; p2p_hex_digit(*text) >= 0; text++) {
-		if (value > UINT64_MAX / 16)
-			return NULL;
-		value = value * 16 + (uint64_t)p2p_hex_digit(*text);
-	}
-	if (value > max)
+	errno = 0;
+
+	uint64_t value = strtoull(text, &end, base);
+	if (errno || end == text || value > max)
 		return NULL;
 	*ret = value;
-	return text;
+	return end;
 }
 
-static const char *scan_decimal(const char *text, uint64_t *ret)
+const char *p2p_scan_hex(const char *text, uint64_t max, uint64_t *ret)
 {
-	uint64_t value = 0;
-
-	if (!isdigit((uint8_t)*text))
-		return NULL;
-	for (; isdigit((uint8_t)*text); text++)
-		if (__builtin_mul_overflow(value, 10, &value) ||
-		    __builtin_add_overflow(value, *text - '0', &value))
-			return NULL;
-	*ret = value;
-	return text;
+	return scan_number(text, 16, max, ret);
 }
 
 bool p2p_parse_count(const char *text, uint64_t max, uint64_t *ret)
 {
 	uint64_t value = 0;
-	const char *end = scan_decimal(text, &value);
+	const char *end = scan_number(text, 10, max, &value);
 
-	if (!end || *end || value > max)
+	if (!end || *end)
 		return false;
 	*ret = value;
 	return true;
@@ -72,7 +61,7 @@ static bool parse_quantity(const char *text, const struct unit *unit, uint64_t *
 {
 	uint64_t value = 0, fraction = 0, scale = 1;
 
-	text = scan_decimal(text, &value);
+	text = scan_number(text, 10, UINT64_MAX, &value);
 	if (!text)
 		return false;
 	if (*text == '.') {
@@ -145,7 +134,7 @@ struct p2p_label p2p_size_label(uint64_t bytes)
 static uint64_t version_next(const char **text)
 {
 	uint64_t number = 0;
-	const char *end = scan_decimal(*text, &number);
+	const char *end = scan_number(*text, 10, UINT64_MAX, &number);
 
 	*text = end && *end == '.' ? end + 1 : "";
 	return number;

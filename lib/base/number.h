@@ -19,14 +19,6 @@ struct p2p_label {
 
 struct p2p_label p2p_label(const char *format, ...) PRINTF(1, 2);
 
-static inline int p2p_hex_digit(char c)
-{
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	c |= 0x20; /* to lower case */
-	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
-}
-
 /* Reads a hexadecimal number, with or without 0x. Returns what follows it, or NULL. */
 const char *p2p_scan_hex(const char *text, uint64_t max, uint64_t *ret);
 

@@ -141,11 +141,10 @@ static int parse_text(struct parser *p, char *text)
 int p2p_settings_parse(const char *path, struct p2p_buffer *text, struct p2p_settings *ret,
 		       struct p2p_error *err)
 {
-	int r = p2p_text_normalize(text);
-	if (r == -ENOMEM)
-		return p2p_fail_memory(err);
-	if (r < 0)
-		return p2p_fail(err, r, "%s: %s", path, p2p_text_strerror(r));
+	struct p2p_error cause;
+
+	if (p2p_text_decode(text, &cause) < 0)
+		return p2p_fail(err, cause.code, "%s: %.800s", path, cause.text);
 	if (strlen(text->data) != text->size)
 		return p2p_fail(err, -EINVAL, "%s: not a text file: it holds NUL bytes", path);
 

@@ -199,6 +199,10 @@ static int syntax_error(struct p2p_yaml *yaml, const yaml_parser_t *parser,
 		return p2p_yaml_fail_memory(yaml);
 
 	struct p2p_node at = error_position(parser, text);
+	if (parser->error == YAML_READER_ERROR)
+		return p2p_yaml_fail(yaml, &at, "not valid YAML: %s; save the file as UTF-8 text",
+				     parser->problem);
+
 	bool tab = is_indented_with_tab(text->data, at.line);
 	return p2p_yaml_fail(yaml, &at, "not valid YAML: %s%s", parser->problem,
 			     tab ? "; indent with spaces, not tabs" : "");
@@ -209,15 +213,15 @@ int p2p_yaml_parse(struct p2p_yaml *yaml, struct p2p_buffer *text, struct p2p_ar
 {
 	struct builder b = { .yaml = yaml, .arena = scratch };
 	AUTO(yaml_parser_delete) yaml_parser_t parser = {};
+	struct p2p_error cause;
 
-	int r = p2p_text_normalize(text);
-	if (r < 0 && r != -ENOMEM) {
+	int r = p2p_text_decode(text, &cause);
+	if (r < 0) {
 		if (yaml->result == 0)
-			yaml->result =
-				p2p_fail(yaml->err, r, "%s: %s", yaml->path, p2p_text_strerror(r));
+			yaml->result = p2p_fail(yaml->err, r, "%s: %.800s", yaml->path, cause.text);
 		return yaml->result;
 	}
-	if (r == -ENOMEM || !yaml_parser_initialize(&parser))
+	if (!yaml_parser_initialize(&parser))
 		return p2p_yaml_fail_memory(yaml);
 	yaml_parser_set_encoding(&parser, YAML_UTF8_ENCODING);
 	yaml_parser_set_input_string(&parser, (const unsigned char *)text->data, text->size);

@@ -12,6 +12,7 @@
 #include "source/infer.h"
 #include "store/nvml-record.h"
 #include "store/record.h"
+#include "source/sysfs.h"
 
 #define FORMAT "p2pd-capture"
 
@@ -252,9 +253,9 @@ static const char *find_start(const char *text)
 	return NULL;
 }
 
-bool p2p_capture_detect(const char *text)
+static bool detect(const char *line)
 {
-	return find_start(text);
+	return strstr(line, "\"" FORMAT "\"");
 }
 
 static int read_bars(json_object *bars, struct p2p_facts *facts, struct p2p_function *fn,
@@ -368,11 +369,14 @@ static int check_size(const char *text, struct p2p_error *err)
 	return 0;
 }
 
-int p2p_capture_parse(struct p2p_buffer *file, const struct p2p_hardware *hw,
-		      struct p2p_facts *facts, struct p2p_error *err)
+static int parse(const char *file, const struct p2p_hardware *hw, struct p2p_facts *facts,
+		 struct p2p_error *err)
 {
-	const char *text = find_start(file->data);
+	const char *text = find_start(file);
 	AUTO(json_object_putp) json_object *document = NULL;
+
+	if (!text)
+		return p2p_fail(err, -EINVAL, "the start of the capture is missing");
 
 	const char *name = strstr(text, "\"" FORMAT "\"");
 	if (strstr(name + 1, "\"" FORMAT "\""))
@@ -410,3 +414,11 @@ int p2p_capture_parse(struct p2p_buffer *file, const struct p2p_hardware *hw,
 	p2p_facts_infer(facts, hw);
 	return 0;
 }
+
+const struct p2p_format p2p_format_capture = {
+	.detect = detect,
+	.parse_document = parse,
+	.source.provides = P2P_PROVIDES_ALL & ~(P2P_PROVIDES_IDENTITY | P2P_PROVIDES_HOTPLUG),
+	.source.unread_remedy = P2P_SYSFS_UNREAD_REMEDY,
+	.source.incomplete_remedy = P2P_SYSFS_INCOMPLETE_REMEDY,
+};

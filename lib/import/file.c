@@ -1,290 +1,255 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "import/file.h"
+#include "import/bug-report.h"
 #include "import/capture.h"
-#include "import/excerpt.h"
 #include "import/host-prefix.h"
+#include "import/kernel-messages.h"
 #include "import/lspci.h"
 #include "import/merge.h"
+#include "import/missing.h"
 #include "import/nvidia-smi.h"
 #include "import/paste.h"
 #include "import/smi-matrix.h"
+#include "import/smi-table.h"
 #include "source/gzip.h"
-#include "source/sysfs.h"
+#include "source/infer.h"
 
-#define LSPCI_REMEDY                                                                               \
-	"Save the whole output again as root, or use 'p2pctl capture':\n  sudo lspci -nnDvvvxxxx > lspci.txt"
-#define ADD_LSPCI_REMEDY                                                                           \
-	"Save this too, and give both files with --from; or use 'p2pctl capture':\n  sudo lspci -nnDvvvxxxx > lspci.txt"
+#define MAX_LINE 8192 /* no format that is read by lines has a longer one */
 #define WHAT_TO_SEND                                                                               \
-	"a 'p2pctl capture', the output of 'sudo lspci -nnDvvvxxxx', or an nvidia-bug-report.log.gz"
+	"a 'p2pctl capture', the output of '" P2P_LSPCI_COMMAND "', or an nvidia-bug-report.log.gz"
 
-static bool is_nccl_log(const char *text)
+static bool is_nccl_log(const char *line)
 {
-	return strstr(text, " NCCL INFO ") || strstr(text, " NCCL WARN ");
+	return strstr(line, " NCCL INFO ") || strstr(line, " NCCL WARN ");
 }
 
-static bool is_nccl_xml(const char *text)
+static bool is_nccl_xml(const char *line)
 {
-	return strstr(text, "<system version=") || strstr(text, "<graphs version=");
+	return strstr(line, "<system version=") || strstr(line, "<graphs version=");
 }
 
-/* The first format that detects a text reads it, or refuses it. The last takes the rest. */
-static const struct text_format {
-	bool (*detect)(const char *text);
-	int (*parse)(struct p2p_buffer *text, const struct p2p_hardware *hw,
-		     struct p2p_facts *facts, struct p2p_error *err);
-	struct p2p_source source;
-	const char *refusal; /* in place of a parser */
-} formats[] = {
-	{
-		.detect = p2p_capture_detect,
-		.parse = p2p_capture_parse,
-		.source.provides =
-			P2P_PROVIDES_ALL & ~(P2P_PROVIDES_IDENTITY | P2P_PROVIDES_HOTPLUG),
-		.source.unread_remedy = P2P_SYSFS_UNREAD_REMEDY,
-		.source.incomplete_remedy = P2P_SYSFS_INCOMPLETE_REMEDY,
-	},
-	{
-		/* A bug report may hold more than lspci output, but nothing is guaranteed. */
-		.detect = p2p_lspci_detect,
-		.parse = p2p_lspci_parse,
-		.source.unread_remedy = LSPCI_REMEDY,
-		.source.incomplete_remedy = LSPCI_REMEDY,
-	},
-	{
-		.detect = p2p_lspci_detect_tree,
-		.parse = p2p_lspci_parse,
-		.source.unread_remedy = ADD_LSPCI_REMEDY,
-		.source.incomplete_remedy = ADD_LSPCI_REMEDY,
-	},
-	{
-		.detect = p2p_nvidia_smi_detect,
-		.parse = p2p_excerpt_parse,
-		.source.unread_remedy = ADD_LSPCI_REMEDY,
-		.source.incomplete_remedy = ADD_LSPCI_REMEDY,
-	},
-	{
-		.detect = p2p_nvidia_matrix_detect,
-		.parse = p2p_excerpt_parse,
-		.source.unread_remedy = ADD_LSPCI_REMEDY,
-		.source.incomplete_remedy = ADD_LSPCI_REMEDY,
-	},
-	{
-		.detect = p2p_rocm_matrix_detect,
-		.parse = p2p_excerpt_parse,
-		.source.unread_remedy = ADD_LSPCI_REMEDY,
-		.source.incomplete_remedy = ADD_LSPCI_REMEDY,
-	},
-	{
-		.detect = p2p_excerpt_detect_kernel_log,
-		.parse = p2p_excerpt_parse,
-		.source.unread_remedy = ADD_LSPCI_REMEDY,
-		.source.incomplete_remedy = ADD_LSPCI_REMEDY,
-	},
-	{
-		.detect = is_nccl_log,
-		.refusal =
-			"this is a log of NCCL or RCCL, which shows what the library chose but not why; send " WHAT_TO_SEND,
-	},
-	{
-		.detect = is_nccl_xml,
-		.refusal =
-			"this is a topology file of NCCL or RCCL, which shows no ACS, BARs or IOMMU; send " WHAT_TO_SEND,
-	},
-	{
-		.refusal = "no PCI device found; expected " WHAT_TO_SEND,
-	},
+static const struct p2p_format nccl_log = {
+	.detect = is_nccl_log,
+	.refusal =
+		"this is a log of NCCL or RCCL, which shows what the library chose but not why; send " WHAT_TO_SEND,
 };
 
-/* Compression that is recognised, by a file's first bytes, and not unpacked. */
-static const struct {
-	const char *magic, *program;
-} compressors[] = {
-	{ "\3757zXZ", "xz" },
-	{ "\x28\xb5\x2f\xfd", "zstd" },
-	{ "BZh91AY", "bzip2" },
+static const struct p2p_format nccl_xml = {
+	.detect = is_nccl_xml,
+	.refusal =
+		"this is a topology file of NCCL or RCCL, which shows no ACS, BARs or IOMMU; send " WHAT_TO_SEND,
 };
+
+/* Those that tell most come first. */
+static const struct p2p_format *const formats[] = {
+	&p2p_format_capture,
+	&p2p_format_lspci,
+	&p2p_format_lspci_tree,
+	&p2p_format_nvidia_smi,
+	&p2p_format_smi_matrix,
+	&p2p_format_kernel_messages,
+	&p2p_format_bug_report,
+	&nccl_log,
+	&nccl_xml,
+};
+
+#define FORMATS ELEMENTS(formats)
 
 /* The files of one machine, while they are being read. */
 struct inputs {
-	struct p2p_buffer capture;
-	struct p2p_buffer text; /* all the others, joined */
+	struct p2p_reading reading; /* of all files but a document */
+	void *states[FORMATS];
+	size_t first_format; /* the index of the first that one of them holds, or FORMATS */
+	size_t bytes;
+
+	struct p2p_facts *document;
+	struct p2p_buffer document_text;
 	struct p2p_host_prefix host;
-	bool truncated;
 };
+
+static int inputs_init(struct inputs *inputs, const struct p2p_hardware *hw, struct p2p_error *err)
+{
+	struct p2p_reading *reading = &inputs->reading;
+
+	*reading = (struct p2p_reading){ p2p_facts_new((struct p2p_source){}), hw, .err = err };
+	inputs->first_format = FORMATS;
+	for (size_t i = 0; i < FORMATS; i++)
+		inputs->states[i] = p2p_alloc(&reading->scratch, 1, formats[i]->state_size);
+	return !reading->facts || reading->scratch.failed ? p2p_fail_memory(err) : 0;
+}
 
 static void inputs_done(struct inputs *inputs)
 {
-	p2p_buffer_done(&inputs->capture);
-	p2p_buffer_done(&inputs->text);
+	for (size_t i = 0; i < FORMATS; i++)
+		if (formats[i]->done && inputs->states[i])
+			formats[i]->done(inputs->states[i]);
+	p2p_arena_done(&inputs->reading.scratch);
+	p2p_facts_free(inputs->reading.facts);
+	p2p_facts_free(inputs->document);
+	p2p_buffer_done(&inputs->document_text);
 }
 
-static const struct text_format *detect_format(const char *text)
+/* The index of the first format that detects any line, or FORMATS. */
+static size_t detect_format(struct p2p_buffer text)
 {
-	const struct text_format *format = formats;
+	size_t first = FORMATS;
 
-	while (format->detect && !format->detect(text))
-		format++;
-	return format;
+	EACH_LINE(line, text)
+		for (size_t i = 0; i < first; i++)
+			if (formats[i]->detect(line))
+				first = i;
+	return first;
 }
 
-static int clean_text(struct p2p_buffer *text, struct p2p_host_prefix *ret_host,
-		      struct p2p_error *err)
+static int parse_lines(struct inputs *inputs, struct p2p_buffer text)
 {
-	for (size_t i = 0; i < ELEMENTS(compressors); i++)
-		if (startswith(text->data, compressors[i].magic))
-			return p2p_fail(
-				err, -EINVAL,
-				"this is compressed with %s; send it plain or gzipped, or use '%s -dc FILE | p2pctl check --from -'",
-				compressors[i].program, compressors[i].program);
+	struct p2p_reading *reading = &inputs->reading;
+
+	inputs->bytes += text.size;
+	if (inputs->bytes > P2P_FILE_MAX_BYTES)
+		return p2p_fail(
+			reading->err, -EFBIG,
+			"with the files before it, larger than the limit of 256 MiB, unpacked");
+	EACH_LINE(line, text) {
+		int r = strlen(line) > MAX_LINE ? P2P_LINE_TAKEN : P2P_LINE_PASSED_ON;
+
+		for (size_t i = 0; i < FORMATS && r == P2P_LINE_PASSED_ON; i++)
+			if (formats[i]->parse)
+				r = formats[i]->parse(reading, inputs->states[i], line);
+		if (r < 0)
+			return r;
+	}
+	for (size_t i = 0; i < FORMATS; i++) {
+		int r = formats[i]->end_file ? formats[i]->end_file(reading, inputs->states[i]) : 0;
+
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static int parse_document(struct inputs *inputs, const struct p2p_format *format,
+			  struct p2p_buffer *text)
+{
+	struct p2p_error *err = inputs->reading.err;
+
+	for (char *at = text->data; (at += strlen(at)) < text->data + text->size;)
+		*at = '\n';
+	if (inputs->document && streq(inputs->document_text.data, text->data))
+		return 0;
+	if (inputs->document)
+		return p2p_fail(
+			err, -EINVAL,
+			"this is a second capture, and each is a whole machine; give only one");
+
+	inputs->document_text.data = STEAL(text->data);
+	inputs->document = p2p_facts_new(format->source);
+	if (!inputs->document)
+		return p2p_fail_memory(err);
+
+	int r = format->parse_document(inputs->document_text.data, inputs->reading.hw,
+				       inputs->document, err);
+	return inputs->document->arena.failed ? p2p_fail_memory(err) : r;
+}
+
+static int add_text(struct inputs *inputs, struct p2p_buffer *text)
+{
+	struct p2p_error *err = inputs->reading.err;
 
 	int r = p2p_paste_clean(text, err);
 	if (r < 0)
 		return r;
-	return p2p_host_prefix_strip(text, ret_host, err);
-}
-
-static int parse_clean_text(struct p2p_buffer *text, const struct p2p_hardware *hw,
-			    struct p2p_facts **ret, struct p2p_error *err)
-{
-	const struct text_format *format = detect_format(text->data);
-
-	if (format->refusal)
-		return p2p_fail(err, -EINVAL, "%s", format->refusal);
-
-	AUTO(p2p_facts_freep) struct p2p_facts *facts = p2p_facts_new(format->source);
-	if (!facts)
-		return p2p_fail_memory(err);
-
-	int r = format->parse(text, hw, facts, err);
-	if (facts->arena.failed)
-		return p2p_fail_memory(err);
+	r = p2p_host_prefix_strip(text, &inputs->host, err);
 	if (r < 0)
 		return r;
-	*ret = STEAL(facts);
+
+	size_t index = detect_format(*text);
+	if (index == FORMATS)
+		return p2p_fail(err, -EINVAL, "no PCI device found; expected " WHAT_TO_SEND);
+	if (formats[index]->refusal)
+		return p2p_fail(err, -EINVAL, "%s", formats[index]->refusal);
+	if (formats[index]->parse_document)
+		return parse_document(inputs, formats[index], text);
+	inputs->first_format = MIN(inputs->first_format, index);
+	return parse_lines(inputs, *text);
+}
+
+static int finish_lines(struct inputs *inputs)
+{
+	struct p2p_reading *reading = &inputs->reading;
+	struct p2p_facts *facts = reading->facts;
+
+	facts->source = formats[inputs->first_format]->source;
+	for (size_t i = 0; i < FORMATS; i++) {
+		int r = formats[i]->finish ? formats[i]->finish(reading, inputs->states[i]) : 0;
+
+		if (r < 0)
+			return r;
+	}
+	p2p_facts_infer(facts, reading->hw);
+	p2p_tables_assign(facts);
+	p2p_missing_explain(reading);
+	return facts->arena.failed || reading->scratch.failed ? p2p_fail_memory(reading->err) : 0;
+}
+
+static int finish(struct inputs *inputs, struct p2p_facts **ret)
+{
+	struct p2p_reading *reading = &inputs->reading;
+
+	if (inputs->first_format < FORMATS) {
+		int r = finish_lines(inputs);
+
+		if (r == 0 && inputs->document)
+			r = p2p_facts_merge(inputs->document, reading->facts, reading->err);
+		if (r < 0)
+			return r;
+	} else if (!inputs->document) {
+		return p2p_fail(reading->err, -EINVAL, "no file to read");
+	}
+	*ret = inputs->document ? STEAL(inputs->document) : STEAL(reading->facts);
 	return 0;
 }
 
 int p2p_file_parse(struct p2p_buffer *text, const struct p2p_hardware *hw, struct p2p_facts **ret,
 		   struct p2p_error *err)
 {
-	struct p2p_host_prefix host;
+	AUTO(inputs_done) struct inputs inputs = {};
 
-	int r = clean_text(text, &host, err);
-	if (r < 0)
-		return r;
-	return parse_clean_text(text, hw, ret, err);
-}
-
-static int join_text(struct p2p_buffer *joined, struct p2p_buffer *text, struct p2p_error *err)
-{
-	static const char separator[] = { '\n', P2P_FILE_SEPARATOR, '\n' };
-	size_t size = joined->size + sizeof(separator) + text->size;
-
-	if (!joined->data) {
-		*joined = (struct p2p_buffer){ STEAL(text->data), text->size };
-		return 0;
-	}
-	if (size > P2P_FILE_MAX_BYTES)
-		return p2p_fail(
-			err, -EFBIG,
-			"with the files before it, larger than the limit of 256 MiB, unpacked");
-
-	char *grown = realloc(joined->data, size + 1);
-	if (!grown)
-		return p2p_fail_memory(err);
-
-	/* A blank line before the separator would make a function that is cut off look whole. */
-	size_t skip = grown[joined->size - 1] == '\n';
-	char *end = mempcpy(grown + joined->size, separator + skip, sizeof(separator) - skip);
-	memcpy(end, text->data, text->size + 1);
-	*joined = (struct p2p_buffer){ grown, size - skip };
-	return 0;
-}
-
-static int add_input(struct inputs *inputs, const char *path, struct p2p_error *err)
-{
-	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
-	struct p2p_host_prefix host;
-
-	int r = p2p_gzip_read(path, &text, err);
-	if (r < 0)
-		return r;
-	inputs->truncated |= r > 0;
-	r = clean_text(&text, &host, err);
-	if (r < 0)
-		return r;
-	if (host.name[0] && inputs->host.name[0] && !streq(host.name, inputs->host.name))
-		return p2p_fail(err, -EINVAL, "this is from %s, and an earlier file is from %s",
-				host.name, inputs->host.name);
-	if (host.name[0])
-		inputs->host = host;
-
-	const struct text_format *format = detect_format(text.data);
-	if (format->refusal)
-		return p2p_fail(err, -EINVAL, "%s", format->refusal);
-	if (format->parse != p2p_capture_parse)
-		return join_text(&inputs->text, &text, err);
-	if (!inputs->capture.data)
-		inputs->capture = (struct p2p_buffer){ STEAL(text.data), text.size };
-	else if (!streq(inputs->capture.data, text.data))
-		return p2p_fail(
-			err, -EINVAL,
-			"this is a second capture, and each is a whole machine; give only one");
-	return 0;
-}
-
-static int parse_inputs(struct inputs *inputs, const struct p2p_hardware *hw,
-			struct p2p_facts **ret, struct p2p_error *err)
-{
-	AUTO(p2p_facts_freep) struct p2p_facts *capture = NULL;
-	AUTO(p2p_facts_freep) struct p2p_facts *text = NULL;
-
-	if (!inputs->capture.data)
-		return parse_clean_text(&inputs->text, hw, ret, err);
-	if (!inputs->text.data)
-		return parse_clean_text(&inputs->capture, hw, ret, err);
-
-	int r = parse_clean_text(&inputs->capture, hw, &capture, err);
-	if (r < 0)
-		return r;
-	r = parse_clean_text(&inputs->text, hw, &text, err);
-	if (r < 0)
-		return r;
-	r = p2p_facts_merge(capture, text, err);
-	if (r < 0)
-		return r;
-	*ret = STEAL(capture);
-	return 0;
-}
-
-static const char *file_name(const char *path)
-{
-	return streq(path, "-") ? "standard input" : path;
+	int r = inputs_init(&inputs, hw, err);
+	if (r == 0)
+		r = add_text(&inputs, text);
+	return r < 0 ? r : finish(&inputs, ret);
 }
 
 int p2p_files_read(struct p2p_strings paths, const struct p2p_hardware *hw, struct p2p_facts **ret,
 		   struct p2p_error *err)
 {
 	AUTO(inputs_done) struct inputs inputs = {};
-	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+	struct p2p_arena *scratch = &inputs.reading.scratch;
 	struct p2p_strings names = {};
 	struct p2p_error cause;
-	int r;
+	bool truncated = false;
 
+	if (inputs_init(&inputs, hw, &cause) < 0)
+		return p2p_fail_memory(err);
 	EACH(path, paths) {
-		r = add_input(&inputs, *path, &cause);
+		AUTO(p2p_buffer_done) struct p2p_buffer text = {};
+		const char *name = streq(*path, "-") ? "standard input" : *path;
+
+		int r = p2p_gzip_read(*path, &text, &cause);
+		truncated |= r > 0;
+		if (r >= 0)
+			r = add_text(&inputs, &text);
 		if (r < 0)
-			return p2p_fail(err, r, "%s: %.800s", file_name(*path), cause.text);
-		P2P_APPEND(&scratch, names, file_name(*path));
+			return p2p_fail(err, r, "%s: %.800s", name, cause.text);
+		P2P_APPEND(scratch, names, name);
 	}
-	if (!inputs.capture.data && !inputs.text.data)
-		return p2p_fail(err, -EINVAL, "no file to read");
-	r = parse_inputs(&inputs, hw, ret, &cause);
+
+	int r = finish(&inputs, ret);
 	if (r < 0)
-		return p2p_fail(err, r, "%s: %.800s", p2p_join(&scratch, names, ", "), cause.text);
-	if (inputs.truncated)
+		return p2p_fail(err, r, "%s: %.800s", p2p_join(scratch, names, ", "), cause.text);
+	if (truncated)
 		(*ret)->incomplete = "the gzip data is cut off";
 	return 0;
 }

@@ -2,12 +2,12 @@
 
 #include <ctype.h>
 
+#include "import/bug-report.h"
 #include "import/host-prefix.h"
 #include "import/lspci-heading.h"
 #include "import/paste.h"
 
 #define SEVERAL_HOSTS "the file has output from several hosts"
-#define BUG_REPORT_START "\nStart of NVIDIA bug report"
 #define ONE_HOST_A_FILE "save each host's in a file of its own"
 
 /* The length of "node7" in "node7: ...", or 0. */
@@ -51,38 +51,33 @@ static bool starts_known_line(const char *text)
 	       strstr(text, " kernel: ");
 }
 
-static int find_host(const char *text, struct p2p_host_prefix *host, struct p2p_error *err)
+static int find_host(struct p2p_buffer text, struct p2p_host_prefix *host, struct p2p_error *err)
 {
-	char line[sizeof(host->name)];
-
-	while (*text) {
-		text = p2p_paste_copy_line(text, line, sizeof(line));
-
+	EACH_LINE(line, text) {
 		size_t length = name_length(line);
-		if (!length || !starts_known_line(line + length + 1))
+
+		if (!length || length >= sizeof(host->name) ||
+		    !starts_known_line(line + length + 1))
 			continue;
-		line[length] = '\0';
-		if (host->name[0] && !streq(host->name, line))
+		if (!host->name[0])
+			memcpy(host->name, line, length);
+		else if (startswith(line, host->name) != line + length)
 			return p2p_fail(err, -EINVAL,
-					SEVERAL_HOSTS ", such as %s and %s; " ONE_HOST_A_FILE,
-					host->name, line);
-		memcpy(host->name, line, length + 1);
+					SEVERAL_HOSTS ", such as %s and %.*s; " ONE_HOST_A_FILE,
+					host->name, (int)length, line);
 	}
 	return 0;
 }
 
 /* clush -b and dshbak put each host's name between two rules of 15 or 16 dashes. */
-static size_t count_host_banners(const char *text)
+static size_t count_host_banners(struct p2p_buffer text)
 {
 	size_t count = 0;
 	bool rule_before = false, name_before = false;
-	char line[32];
 
-	while (*text) {
-		text = p2p_paste_copy_line(text, line, sizeof(line));
-		p2p_text_trim(line);
-
+	EACH_LINE(line, text) {
 		bool rule = streq(line, "---------------") || streq(line, "----------------");
+
 		count += rule && name_before;
 		name_before = rule_before && isalnum((uint8_t)line[0]);
 		rule_before = rule;
@@ -92,45 +87,46 @@ static size_t count_host_banners(const char *text)
 
 static void strip_host(struct p2p_buffer *text, const char *name)
 {
-	const char *in = text->data;
 	char *out = text->data;
 
-	while (*in) {
-		const char *rest = startswith(in, name);
+	for (const char *line = text->data; line < text->data + text->size;) {
+		const char *rest = startswith(line, name);
 
 		if (rest && *rest == ':')
-			in = rest + 1 + strspn(rest + 1, " \t");
-		while (*in && *in != '\n')
-			*out++ = *in++;
-		if (*in)
-			*out++ = *in++;
+			line = rest + 1 + strspn(rest + 1, " \t");
+
+		size_t size = strlen(line) + 1;
+		memmove(out, line, size);
+		out += size;
+		line += size;
 	}
-	*out = '\0';
 	text->size = (size_t)(out - text->data);
+	text->data[text->size] = '\0';
 }
 
-int p2p_host_prefix_strip(struct p2p_buffer *text, struct p2p_host_prefix *ret,
+int p2p_host_prefix_strip(struct p2p_buffer *text, struct p2p_host_prefix *host,
 			  struct p2p_error *err)
 {
-	struct p2p_host_prefix host = {};
+	struct p2p_host_prefix found = {};
+	size_t bug_reports = 0;
 
-	const char *report = strstr(text->data, BUG_REPORT_START);
-	if (report && strstr(report + 1, BUG_REPORT_START))
+	EACH_LINE(line, *text)
+		bug_reports += p2p_format_bug_report.detect(line);
+	if (bug_reports > 1)
 		return p2p_fail(err, -EINVAL, "the file has several bug reports; " ONE_HOST_A_FILE);
-
 	/* A bug report without a prefix is one host's, and its sections may hold anything. */
-	if (report) {
-		*ret = host;
+	if (bug_reports)
 		return 0;
-	}
-	if (count_host_banners(text->data) > 1)
+	if (count_host_banners(*text) > 1)
 		return p2p_fail(err, -EINVAL, SEVERAL_HOSTS "; " ONE_HOST_A_FILE);
 
-	int r = find_host(text->data, &host, err);
-	if (r < 0)
+	int r = find_host(*text, &found, err);
+	if (r < 0 || !found.name[0])
 		return r;
-	if (host.name[0])
-		strip_host(text, host.name);
-	*ret = host;
+	if (host->name[0] && !streq(found.name, host->name))
+		return p2p_fail(err, -EINVAL, "this is from %s, and an earlier file is from %s",
+				found.name, host->name);
+	strip_host(text, found.name);
+	*host = found;
 	return 0;
 }

@@ -10,7 +10,8 @@ struct p2p_host_prefix {
 };
 
 /*
- * Drops the "node7: " that pdsh and clush put before each line. Fails if there are several hosts.
+ * Drops the "node7: " that pdsh and clush put before each line of a cleaned text. `host` is that
+ * of the earlier files, and is updated. Fails if there are several hosts.
  */
-int p2p_host_prefix_strip(struct p2p_buffer *text, struct p2p_host_prefix *ret,
+int p2p_host_prefix_strip(struct p2p_buffer *text, struct p2p_host_prefix *host,
 			  struct p2p_error *err);

@@ -116,7 +116,7 @@ void p2p_lspci_parse_name(struct p2p_arena *arena, struct p2p_function *fn, cons
 	name[length] = '\0';
 	fn->regs.gone |= strstr(start, "(rev ff)") != NULL;
 
-	/* With an ID, the name comes from the local pci.ids, whichever options lspci ran with. */
+	/* With an ID, the name is looked up locally, whichever options lspci ran with. */
 	if (length > id_length && name[length - 1] == ']' &&
 	    parse_id(name + length - id_length - 1, fn))
 		return;

@@ -6,17 +6,12 @@
 #include <linux/pci_regs.h>
 #include <search.h>
 
-#include "import/bug-report.h"
+#include "import/identify.h"
 #include "import/lspci-detail.h"
 #include "import/lspci-heading.h"
 #include "import/lspci-tree.h"
 #include "import/lspci.h"
 #include "import/merge.h"
-#include "import/missing.h"
-#include "import/paste.h"
-#include "import/smi-table.h"
-#include "source/infer.h"
-#include "source/names.h"
 
 #define CONFIG_BYTES 4096
 #define ROW_BYTES 16
@@ -26,12 +21,15 @@
 #define CLASS_UNASSIGNED 0xff0000
 #define VENDOR_MELLANOX 0x15b3
 
+#define REMEDY                                                                                     \
+	"Save the whole output again as root, or use 'p2pctl capture':\n  " P2P_LSPCI_COMMAND      \
+	" > lspci.txt"
+
 struct parser {
 	struct p2p_facts *facts;
-	struct p2p_arena scratch;
+	struct p2p_arena *scratch;
 	LIST(struct p2p_lspci_function *) functions;
 	void *by_address; /* a bug report lists each function several times */
-	struct p2p_bug_report report;
 	struct p2p_lspci_tree tree;
 
 	struct p2p_lspci_function *current;
@@ -43,9 +41,9 @@ struct parser {
 	bool previous_verbose;
 	const char *last_line;      /* the current function's, unless its text is complete */
 	const char *format_problem; /* why this form of output cannot show the whole machine */
-	const char *file_start;
+	const char *first_line;
 	bool truncated; /* the last function ends early */
-	bool any_file_truncated;
+	bool any_file_truncated, saw_tree;
 };
 
 static bool config_read(void *source, unsigned offset, uint32_t *ret)
@@ -55,6 +53,15 @@ static bool config_read(void *source, unsigned offset, uint32_t *ret)
 
 	*ret = (uint32_t)bytes[3] << 24 | bytes[2] << 16 | bytes[1] << 8 | bytes[0];
 	return p->has_row[offset / ROW_BYTES];
+}
+
+/* Rows are most of a bug report, and strtoull() for each byte makes reading it a fifth slower. */
+static int hex_digit(char c)
+{
+	if (c >= '0' && c <= '9')
+		return c - '0';
+	c |= 0x20; /* to lower case */
+	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
 }
 
 /* "1f0: 00 11 ...". A row that is cut short is left out whole. */
@@ -71,10 +78,10 @@ static bool parse_row(struct parser *p, const char *line)
 		while (*line == ' ' || *line == '\t')
 			line++;
 
-		int high = p2p_hex_digit(line[0]);
+		int high = hex_digit(line[0]);
 		if (high < 0)
 			return false;
-		int low = p2p_hex_digit(line[1]);
+		int low = hex_digit(line[1]);
 		if (low < 0)
 			return false;
 		row[i] = (uint8_t)(high << 4 | low);
@@ -207,16 +214,19 @@ static int close_function(struct parser *p, struct p2p_error *err)
 	return p2p_function_check_same(&p->earlier, STEAL(p->current)->fn, err);
 }
 
-static int close_file(struct parser *p, struct p2p_error *err)
+static int end_file(struct p2p_reading *reading, void *state)
 {
-	int r = close_function(p, err);
+	struct parser *p = state;
+
+	int r = close_function(p, reading->err);
 	if (r < 0)
 		return r;
-	if (p->truncated || (p->last_line && last_line_is_truncated(p->file_start, p->last_line)))
+	if (p->truncated || (p->last_line && last_line_is_truncated(p->first_line, p->last_line)))
 		p->any_file_truncated = true;
 	if (p->tree.damaged || p->tree.depth)
 		p->format_problem = "the drawing of lspci -t is cut or damaged";
 	p->tree = (struct p2p_lspci_tree){};
+	p->first_line = NULL;
 	p->last_line = NULL;
 	p->previous_rows = 0;
 	p->previous_verbose = false;
@@ -250,13 +260,13 @@ static int find_or_add_function(struct parser *p, p2p_address address,
 	if (p->functions.count == P2P_MAX_FUNCTIONS)
 		return p2p_fail(err, -E2BIG, "more than the limit of %d PCI functions",
 				P2P_MAX_FUNCTIONS);
-	function = p2p_alloc(&p->scratch, 1, sizeof(*function));
+	function = p2p_alloc(p->scratch, 1, sizeof(*function));
 	if (!function)
 		return p2p_fail_memory(err);
 	function->fn = p2p_facts_add(p->facts, address);
 	if (!function->fn || !tsearch(function, &p->by_address, function_compare))
 		return p2p_fail_memory(err);
-	P2P_APPEND(&p->scratch, p->functions, function);
+	P2P_APPEND(p->scratch, p->functions, function);
 	*ret = function;
 	return 0;
 }
@@ -272,7 +282,7 @@ static int add_node(struct parser *p, const struct p2p_tree_node *node, struct p
 	struct p2p_function *fn = function->fn;
 	const struct p2p_function earlier = *fn;
 	if (node->name)
-		function->name_in_tree = node->name;
+		function->name_in_tree = p2p_format(p->scratch, "%s", node->name);
 	if (node->is_bridge && !fn->class_code)
 		fn->class_code = CLASS_BRIDGE;
 	if (node->secondary) {
@@ -317,6 +327,7 @@ static int parse_tree_line(struct parser *p, const char *cursor, struct p2p_erro
 {
 	struct p2p_tree_node node;
 
+	p->saw_tree = true;
 	while (p2p_lspci_tree_next(&p->tree, &cursor, &node)) {
 		int r = add_node(p, &node, err);
 		if (r < 0)
@@ -349,50 +360,62 @@ static int open_function(struct parser *p, p2p_address address, const char *rest
 	return 0;
 }
 
-static int parse_line(struct parser *p, const char *line, struct p2p_error *err)
+/* A line between functions or within one. Other formats may know it too. */
+static int parse_other_line(struct parser *p, const char *line, struct p2p_error *err)
 {
-	p2p_address address;
-	const char *rest;
+	bool ends_section = startswith(line, "____");
 
-	if (line[0] == P2P_FILE_SEPARATOR) {
-		int r = close_file(p, err);
-
-		p->file_start = line;
-		p2p_bug_report_line(&p->report, p->facts, line);
-		return r;
-	}
-	p->last_line = NULL;
-	if (p->current && parse_row(p, line))
-		return 0;
-	if (p2p_lspci_is_heading(line, &address, &rest)) {
-		int r = open_function(p, address, rest, err);
-
-		return r < 0 ? r : parse_path(p, line, address, err);
-	}
-	rest = p2p_lspci_tree_line(&p->tree, line);
-	if (rest)
-		return parse_tree_line(p, rest, err);
-	rest = p2p_address_scan(line, &address);
-	if (rest && *rest == '/') {
-		p->format_problem = "lspci -P leaves out the bus numbers";
-		return close_function(p, err);
-	}
 	/* Some forums double-space text, so only a bug report's ____ line closes the function. */
-	if (p->current && (!line[0] || startswith(line, "____")))
+	if (p->current && (!line[0] || ends_section))
 		p->current->text_complete = true;
-	if (startswith(line, "____")) {
+	if (ends_section) {
 		int r = close_function(p, err);
 		if (r < 0)
 			return r;
 		p->previous_rows = 0;
 		p->previous_verbose = false;
 	}
-	if (p->current && line[0]) {
+	if (!line[0])
+		return P2P_LINE_TAKEN;
+	if (p->current) {
 		p2p_lspci_parse_detail(&p->facts->arena, p->current, line);
 		p->last_line = p->current->text_complete ? NULL : line;
 	}
-	p2p_bug_report_line(&p->report, p->facts, line);
-	return 0;
+	return P2P_LINE_PASSED_ON;
+}
+
+static int taken_unless_failed(int r)
+{
+	return r < 0 ? r : P2P_LINE_TAKEN;
+}
+
+static int parse(struct p2p_reading *reading, void *state, const char *line)
+{
+	struct parser *p = state;
+	struct p2p_error *err = reading->err;
+	p2p_address address;
+	const char *rest;
+
+	p->facts = reading->facts;
+	p->scratch = &reading->scratch;
+	p->first_line = p->first_line ?: line;
+	p->last_line = NULL;
+	if (p->current && parse_row(p, line))
+		return P2P_LINE_TAKEN;
+	if (p2p_lspci_is_heading(line, &address, &rest)) {
+		int r = open_function(p, address, rest, err);
+
+		return r < 0 ? r : taken_unless_failed(parse_path(p, line, address, err));
+	}
+	rest = p2p_lspci_tree_line(&p->tree, line);
+	if (rest)
+		return taken_unless_failed(parse_tree_line(p, rest, err));
+	rest = p2p_address_scan(line, &address);
+	if (rest && *rest == '/') {
+		p->format_problem = "lspci -P leaves out the bus numbers";
+		return taken_unless_failed(close_function(p, err));
+	}
+	return parse_other_line(p, line, err);
 }
 
 /* Turns "not mentioned" into "not there", where the file would have mentioned it. */
@@ -427,23 +450,6 @@ static void infer_absent_features(const struct p2p_hardware *hw,
 		regs->acs = P2P_UNKNOWN;
 }
 
-/*
- * Without the kernel's view, an empty BAR may be unassigned or cleared by a reset. Assume a reset
- * if all BARs are empty although the window of the bridge above has room.
- */
-static void recognise_reset(struct p2p_function *fn)
-{
-	for (unsigned i = 0; i < P2P_BARS; i++)
-		if (fn->regs.bar[i].address || fn->bar[i].bytes)
-			return;
-	for (unsigned i = 0; fn->parent && i < P2P_BARS; i++)
-		if (fn->regs.bar[i].bytes &&
-		    fn->regs.bar[i].bytes <= fn->parent->regs.window_bytes) {
-			fn->bar[i].assigned = P2P_YES;
-			fn->regs.bars_read = true;
-		}
-}
-
 /* lspci -tv prints no class. A card's maker and its place tell the classes that matter. */
 static uint32_t guess_class(const struct p2p_hardware *hw, const struct p2p_function *fn)
 {
@@ -466,7 +472,7 @@ static void identify_functions(struct parser *p, const struct p2p_hardware *hw)
 		p2p_lspci_parse_name(&p->facts->arena, fn, (*item)->name_in_tree);
 		fn->class_code = fn->class_code ?: CLASS_UNASSIGNED;
 	}
-	p2p_names_identify(hw, p->facts);
+	p2p_identify_by_name(hw, p->facts);
 	EACH(item, p->functions) {
 		struct p2p_function *fn = (*item)->fn;
 
@@ -483,30 +489,29 @@ static void identify_functions(struct parser *p, const struct p2p_hardware *hw)
 	}
 }
 
-static void finish(struct parser *p, const struct p2p_hardware *hw)
+static int finish(struct p2p_reading *reading, void *state)
 {
-	struct p2p_facts *facts = p->facts;
-	bool extended = false, groups = false;
+	struct parser *p = state;
+	bool extended = false;
 
-	p2p_facts_sort(facts);
-	identify_functions(p, hw);
+	if (!p->functions.count && p->saw_tree)
+		return p2p_fail(
+			reading->err, -EINVAL,
+			"no PCI device found; what looks like lspci's output is cut or damaged");
+	if (!p->functions.count)
+		return 0;
+
+	p2p_facts_sort(p->facts);
+	identify_functions(p, reading->hw);
 	EACH(function, p->functions) {
 		extended |= (*function)->extended;
-		groups |= (*function)->iommu_group;
+		p->facts->host.iommu_groups |= (*function)->iommu_group;
 	}
 	EACH(function, p->functions)
-		infer_absent_features(hw, *function, extended);
-	p2p_bug_report_finish(&p->report, facts, groups);
-	p2p_facts_infer(facts, hw);
-	p2p_tables_assign(facts);
-	EACH(fn, facts->functions)
-		recognise_reset(*fn);
-	if (p->any_file_truncated)
-		facts->incomplete = "the file is cut off";
-	else if (p->format_problem)
-		facts->incomplete = p->format_problem;
-	else
-		facts->incomplete = p2p_describe_missing_part(facts) ?: facts->incomplete;
+		infer_absent_features(reading->hw, *function, extended);
+	reading->has_lspci = true;
+	reading->lspci_damage = p->any_file_truncated ? "the file is cut off" : p->format_problem;
+	return 0;
 }
 
 /* tdestroy() needs a function to free each node with, but the arena owns them. */
@@ -514,11 +519,9 @@ static void free_nothing(void *node)
 {
 }
 
-static void parser_done(struct parser *p)
+static void done(void *state)
 {
-	tdestroy(p->by_address, free_nothing);
-	p->facts->arena.failed |= p->scratch.failed;
-	p2p_arena_done(&p->scratch);
+	tdestroy(((struct parser *)state)->by_address, free_nothing);
 }
 
 static bool is_heading(const char *line)
@@ -529,42 +532,18 @@ static bool is_heading(const char *line)
 	return p2p_lspci_is_heading(line, &address, &rest);
 }
 
-bool p2p_lspci_detect(const char *text)
-{
-	return p2p_paste_has_line(text, is_heading);
-}
+const struct p2p_format p2p_format_lspci = {
+	.detect = is_heading,
+	.source = { .unread_remedy = REMEDY, .incomplete_remedy = REMEDY },
+	.state_size = sizeof(struct parser),
+	.parse = parse,
+	.end_file = end_file,
+	.finish = finish,
+	.done = done,
+};
 
-bool p2p_lspci_detect_tree(const char *text)
-{
-	return p2p_paste_has_line(text, p2p_lspci_tree_starts);
-}
-
-int p2p_lspci_parse(struct p2p_buffer *text, const struct p2p_hardware *hw, struct p2p_facts *facts,
-		    struct p2p_error *err)
-{
-	AUTO(parser_done)
-	struct parser p = { .facts = facts,
-			    .file_start = text->data,
-			    .report.smi.arena = &p.scratch };
-
-	for (char *line = text->data, *end; line < text->data + text->size; line = end + 1) {
-		end = strchrnul(line, '\n');
-		*end = '\0';
-		if (end - line > P2P_MAX_LINE)
-			continue;
-
-		int r = parse_line(&p, p2p_text_trim(line), err);
-		if (r < 0)
-			return r;
-	}
-
-	int r = close_file(&p, err);
-	if (r < 0)
-		return r;
-	if (!facts->functions.count)
-		return p2p_fail(
-			err, -EINVAL,
-			"no PCI device found; what looks like lspci's output is cut or damaged");
-	finish(&p, hw);
-	return 0;
-}
+/* The parser above reads the drawing too, since both describe the same functions. */
+const struct p2p_format p2p_format_lspci_tree = {
+	.detect = p2p_lspci_tree_starts,
+	.source = P2P_EXCERPT_SOURCE,
+};

@@ -2,13 +2,7 @@
 
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
-#include "model/hardware.h"
+#include "import/format.h"
 
-bool p2p_lspci_detect(const char *text);
-bool p2p_lspci_detect_tree(const char *text);
-
-/* lspci's output in any of its forms, alone or within an NVIDIA bug report. It changes `text`. */
-int p2p_lspci_parse(struct p2p_buffer *text, const struct p2p_hardware *hw, struct p2p_facts *facts,
-		    struct p2p_error *err);
+/* lspci's output in any of its forms; and the drawing of lspci -t with no list beside it. */
+extern const struct p2p_format p2p_format_lspci, p2p_format_lspci_tree;

@@ -1,9 +1,10 @@
 lib_sources += files(
   'bug-report.c',
   'capture.c',
-  'excerpt.c',
   'file.c',
   'host-prefix.c',
+  'identify.c',
+  'kernel-messages.c',
   'lspci-detail.c',
   'lspci-heading.c',
   'lspci-tree.c',

@@ -50,7 +50,8 @@ static bool ends_among_ports(const struct p2p_facts *facts)
 	return p2p_function_is_bridge(last);
 }
 
-const char *p2p_describe_missing_part(struct p2p_facts *facts)
+/* Says which gap in the tree shows that a file is filtered or cut; or NULL. */
+static const char *describe_missing_part(struct p2p_facts *facts)
 {
 	EACH(item, facts->functions) {
 		const struct p2p_function *fn = *item;
@@ -77,4 +78,37 @@ const char *p2p_describe_missing_part(struct p2p_facts *facts)
 	if (facts->functions.items[0]->address & 0xff00)
 		return "the file does not start at bus 00";
 	return NULL;
+}
+
+/*
+ * Without the kernel's view, an empty BAR may be unassigned or cleared by a reset. Assume a reset
+ * if all BARs are empty although the window of the bridge above has room.
+ */
+static void recognise_reset(struct p2p_function *fn)
+{
+	for (unsigned i = 0; i < P2P_BARS; i++)
+		if (fn->regs.bar[i].address || fn->bar[i].bytes)
+			return;
+	for (unsigned i = 0; fn->parent && i < P2P_BARS; i++)
+		if (fn->regs.bar[i].bytes &&
+		    fn->regs.bar[i].bytes <= fn->parent->regs.window_bytes) {
+			fn->bar[i].assigned = P2P_YES;
+			fn->regs.bars_read = true;
+		}
+}
+
+void p2p_missing_explain(const struct p2p_reading *reading)
+{
+	struct p2p_facts *facts = reading->facts;
+
+	if (!reading->has_lspci) {
+		facts->incomplete = "the file has no lspci output";
+		return;
+	}
+	EACH(fn, facts->functions)
+		recognise_reset(*fn);
+
+	const char *cause = reading->lspci_damage ?: describe_missing_part(facts);
+	if (cause)
+		facts->incomplete = cause;
 }

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "model/facts.h"
+#include "import/format.h"
 
-/* Says which gap in the tree shows that a file is filtered or cut; or NULL. Call it last. */
-const char *p2p_describe_missing_part(struct p2p_facts *facts);
+/* The last stage of reading text, once the tree is known: works out what its gaps mean. */
+void p2p_missing_explain(const struct p2p_reading *reading);

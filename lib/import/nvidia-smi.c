@@ -3,17 +3,23 @@
 #include <ctype.h>
 
 #include "import/nvidia-smi.h"
-#include "import/paste.h"
 #include "import/smi-table.h"
 
 #define MAX_LINKS 64
 
 /* One GPU's block in -q. */
-struct p2p_smi_details {
+struct details {
 	p2p_address address;
 	uint16_t device;
 	uint64_t vram, bar1;
 	uint8_t speed, max_speed, width, max_width;
+};
+
+struct parser {
+	LIST(struct details) details;
+	struct p2p_label section; /* of -q: the last line that had no value */
+	bool in_details, in_links;
+	size_t number; /* of the GPU whose links are being listed */
 };
 
 /* "GPU 00000000:02:00.0" opens a GPU's details. */
@@ -35,8 +41,7 @@ static bool opens_links(const char *line)
 	return startswith(rest, ": ") && strstr(rest, "(UUID: ");
 }
 
-static void parse_links_heading(struct p2p_nvidia_smi *smi, struct p2p_facts *facts,
-				const char *line)
+static void parse_links_heading(struct parser *smi, struct p2p_facts *facts, const char *line)
 {
 	const char *model = strchr(line, ':') + strlen(": ");
 	int length = (int)(strstr(line, "(UUID: ") - model);
@@ -77,7 +82,7 @@ static void parse_link(struct p2p_arena *arena, struct p2p_table_gpu *gpu, const
 	gpu->links_stated = true;
 }
 
-static void parse_links_line(struct p2p_nvidia_smi *smi, struct p2p_facts *facts, const char *line)
+static void parse_links_line(struct parser *smi, struct p2p_facts *facts, const char *line)
 {
 	struct p2p_table_gpu *gpu = &facts->nvidia_table.gpus.items[smi->number];
 
@@ -112,9 +117,9 @@ static uint64_t larger_size(uint64_t known, const char *text)
 	return MAX(known, bytes);
 }
 
-static void parse_details_line(struct p2p_nvidia_smi *smi, const char *line)
+static void parse_details_line(struct parser *smi, const char *line)
 {
-	struct p2p_smi_details *gpu = &smi->details.items[smi->details.count - 1];
+	struct details *gpu = &smi->details.items[smi->details.count - 1];
 	const char *section = smi->section.text, *value = strstr(line, ": ");
 	uint64_t id;
 
@@ -146,14 +151,16 @@ static void parse_version(struct p2p_facts *facts, const char *rest)
 		facts->host.nvidia_version = p2p_format(&facts->arena, "%.*s", length, version);
 }
 
-void p2p_nvidia_smi_line(struct p2p_nvidia_smi *smi, struct p2p_facts *facts, const char *line)
+static int parse(struct p2p_reading *reading, void *state, const char *line)
 {
+	struct parser *smi = state;
+	struct p2p_facts *facts = reading->facts;
 	p2p_address address;
 
 	if (opens_details(line, &address)) {
 		smi->in_links = false;
 		smi->in_details = smi->details.count < P2P_MAX_FUNCTIONS &&
-				  P2P_PUSH(smi->arena, smi->details);
+				  P2P_PUSH(&reading->scratch, smi->details);
 		if (smi->in_details)
 			smi->details.items[smi->details.count - 1].address = address;
 	} else if (opens_links(line)) {
@@ -166,6 +173,7 @@ void p2p_nvidia_smi_line(struct p2p_nvidia_smi *smi, struct p2p_facts *facts, co
 	} else if (smi->in_details) {
 		parse_details_line(smi, line);
 	}
+	return P2P_LINE_PASSED_ON;
 }
 
 static bool opens_a_gpu(const char *line)
@@ -175,12 +183,7 @@ static bool opens_a_gpu(const char *line)
 	return opens_details(line, &address) || opens_links(line);
 }
 
-bool p2p_nvidia_smi_detect(const char *text)
-{
-	return p2p_paste_has_line(text, opens_a_gpu);
-}
-
-void p2p_nvidia_smi_add_gpus(const struct p2p_nvidia_smi *smi, struct p2p_facts *facts)
+static void add_gpus(const struct parser *smi, struct p2p_facts *facts)
 {
 	EACH(details, smi->details) {
 		if (p2p_facts_find(facts, details->address) ||
@@ -204,7 +207,7 @@ static bool has_bar_sizes(const struct p2p_function *gpu)
 	return false;
 }
 
-static void assign_details(const struct p2p_smi_details *details, struct p2p_function *gpu)
+static void assign_details(const struct details *details, struct p2p_function *gpu)
 {
 	gpu->vram = details->vram ?: gpu->vram;
 	gpu->device = gpu->device ?: details->device;
@@ -218,14 +221,20 @@ static void assign_details(const struct p2p_smi_details *details, struct p2p_fun
 	gpu->regs.max_width = details->max_width;
 }
 
-static bool may_be_same_model(const struct p2p_smi_details *details, const struct p2p_function *gpu)
+static bool may_be_same_model(const struct details *details, const struct p2p_function *gpu)
 {
 	return !details->device || !gpu->device || gpu->id_guessed || gpu->regs.gone ||
 	       details->device == gpu->device;
 }
 
-void p2p_nvidia_smi_assign(const struct p2p_nvidia_smi *smi, struct p2p_facts *facts)
+/* Fills in what lspci left out. */
+static int finish(struct p2p_reading *reading, void *state)
 {
+	const struct parser *smi = state;
+	struct p2p_facts *facts = reading->facts;
+
+	if (!reading->has_lspci)
+		add_gpus(smi, facts);
 	EACH(details, smi->details) {
 		struct p2p_function *gpu = p2p_facts_edit(facts, details->address);
 
@@ -234,4 +243,13 @@ void p2p_nvidia_smi_assign(const struct p2p_nvidia_smi *smi, struct p2p_facts *f
 		else
 			facts->incomplete = "nvidia-smi shows a GPU that lspci's output does not";
 	}
+	return 0;
 }
+
+const struct p2p_format p2p_format_nvidia_smi = {
+	.detect = opens_a_gpu,
+	.source = P2P_EXCERPT_SOURCE,
+	.state_size = sizeof(struct parser),
+	.parse = parse,
+	.finish = finish,
+};

@@ -8,12 +8,16 @@
 
 #include <ctype.h>
 
-#include "import/paste.h"
 #include "import/smi-matrix.h"
 #include "import/smi-table.h"
 
 #define BLANKS " \t"
 #define ROCM_TITLE "Link Type between two GPUs"
+
+struct matrix {
+	size_t columns;  /* of GPUs, in the last header; 0 outside a matrix */
+	bool link_types; /* it is rocm-smi's table of them */
+};
 
 /* "GPU3". Returns the start of the next word, or NULL. */
 static const char *scan_gpu(const char *text, size_t *ret_number)
@@ -64,7 +68,7 @@ static enum p2p_cell parse_cell(const char *word)
 	return P2P_CELL_UNKNOWN;
 }
 
-static void parse_row(const struct p2p_smi_matrix *matrix, struct p2p_facts *facts, size_t row,
+static void parse_row(const struct matrix *matrix, struct p2p_facts *facts, size_t row,
 		      const char *text)
 {
 	struct p2p_gpu_table *table = matrix->link_types ? &facts->amd_table : &facts->nvidia_table;
@@ -97,27 +101,32 @@ static bool is_first_nvidia_row(const char *line)
 	return cells && number == 0 && cells[0] == 'X' && isblank((uint8_t)cells[1]);
 }
 
-void p2p_smi_matrix_line(struct p2p_smi_matrix *matrix, struct p2p_facts *facts, const char *line)
+static int parse(struct p2p_reading *reading, void *state, const char *line)
 {
+	struct matrix *matrix = state;
+	struct p2p_facts *facts = reading->facts;
 	size_t columns = count_columns(line), row;
 	const char *cells = scan_gpu(line, &row);
 
 	if (columns)
 		matrix->columns = columns;
 	else if (!cells)
-		*matrix = (struct p2p_smi_matrix){ .link_types = strstr(line, ROCM_TITLE) };
+		*matrix = (struct matrix){ .link_types = strstr(line, ROCM_TITLE) };
 	else if (row < matrix->columns)
 		parse_row(matrix, facts, row, cells);
 	else if (is_first_nvidia_row(line))
 		facts->incomplete = "a table of nvidia-smi lacks its header line";
+	return P2P_LINE_PASSED_ON;
 }
 
-bool p2p_nvidia_matrix_detect(const char *text)
+static bool detect(const char *line)
 {
-	return p2p_paste_has_line(text, is_first_nvidia_row);
+	return is_first_nvidia_row(line) || strstr(line, ROCM_TITLE);
 }
 
-bool p2p_rocm_matrix_detect(const char *text)
-{
-	return strstr(text, ROCM_TITLE);
-}
+const struct p2p_format p2p_format_smi_matrix = {
+	.detect = detect,
+	.source = P2P_EXCERPT_SOURCE,
+	.state_size = sizeof(struct matrix),
+	.parse = parse,
+};

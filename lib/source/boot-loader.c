@@ -12,6 +12,7 @@ const char *p2p_loader_variable(const struct p2p_root *root, struct p2p_arena *a
 				const char *name)
 {
 	AUTO(p2p_buffer_done) struct p2p_buffer value = {};
+	struct p2p_error err;
 	const char *path = p2p_format(arena, "/sys/firmware/efi/efivars/%s-" LOADER_GUID, name);
 
 	if (p2p_root_read_all(root, path, MAX_BYTES, &value) < 0 || value.size < ATTRIBUTE_BYTES)
@@ -21,7 +22,7 @@ const char *p2p_loader_variable(const struct p2p_root *root, struct p2p_arena *a
 	value.size -= ATTRIBUTE_BYTES - 2;
 	memmove(value.data + 2, value.data + ATTRIBUTE_BYTES, value.size - 1);
 	memcpy(value.data, "\xff\xfe", 2); // NOLINT(bugprone-not-null-terminated-result)
-	return p2p_text_decode(&value) < 0 ? NULL : p2p_import(arena, value.data);
+	return p2p_text_decode(&value, &err) < 0 ? NULL : p2p_import(arena, value.data);
 }
 
 /* What a line of a file of shell assignments gives the variable, quotes and all; or "". */

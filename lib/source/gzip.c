@@ -42,6 +42,25 @@ static int unpack(gzFile file, struct p2p_buffer *text, struct p2p_error *err)
 	return code == Z_BUF_ERROR;
 }
 
+static int refuse_other_compression(const char *data, struct p2p_error *err)
+{
+	static const struct {
+		const char *magic, *program;
+	} compressors[] = {
+		{ "\3757zXZ", "xz" },
+		{ "\x28\xb5\x2f\xfd", "zstd" },
+		{ "BZh91AY", "bzip2" },
+	};
+
+	for (size_t i = 0; i < ELEMENTS(compressors); i++)
+		if (startswith(data, compressors[i].magic))
+			return p2p_fail(
+				err, -EINVAL,
+				"this is compressed with %s; send it plain or gzipped, or use '%s -dc FILE | p2pctl check --from -'",
+				compressors[i].program, compressors[i].program);
+	return 0;
+}
+
 int p2p_gzip_read(const char *path, struct p2p_buffer *ret, struct p2p_error *err)
 {
 	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
@@ -60,7 +79,10 @@ int p2p_gzip_read(const char *path, struct p2p_buffer *ret, struct p2p_error *er
 		return too_large(err);
 
 	int r = unpack(file, &text, err);
-	if (r >= 0)
-		*ret = (struct p2p_buffer){ STEAL(text.data), text.size };
+	if (r < 0)
+		return r;
+	if (refuse_other_compression(text.data, err) < 0)
+		return -EINVAL;
+	*ret = (struct p2p_buffer){ STEAL(text.data), text.size };
 	return r;
 }

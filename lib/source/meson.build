@@ -10,6 +10,5 @@ lib_sources += files(
   'modprobe.c',
   'names.c',
   'nvml.c',
-  'pci-ids.c',
   'sysfs.c',
 )

@@ -3,12 +3,11 @@
 #pragma once
 
 #include "model/hardware.h"
-#include "source/pci-ids.h"
 
-/* Names from pci.ids. The file takes megabytes to hold, so it is let go after each use. */
+/* The names of devices. Each is looked up once, and kept. */
 struct p2p_names {
 	struct p2p_arena arena;
-	struct p2p_pci_ids db;
+	struct sd_hwdb *hwdb;
 	LIST(struct p2p_name) known;
 };
 
@@ -18,8 +17,5 @@ void p2p_names_done(struct p2p_names *names);
 const char *p2p_names_lookup(struct p2p_names *names, const struct p2p_hardware *hw,
 			     const struct p2p_function *fn);
 
-/* Lets go of pci.ids after a run of lookups. The names found stay. */
+/* Unmaps the database after a run of lookups. The names found stay. */
 void p2p_names_close_database(struct p2p_names *names);
-
-/* The reverse, for lspci output without numbers: turns "Maker Model" into IDs, and "Model". */
-void p2p_names_identify(const struct p2p_hardware *hw, struct p2p_facts *facts);

@@ -109,6 +109,8 @@ PASTES = {
     "no indent": lambda text: re.sub(rb"(?m)^[ \t]+", b"", text),
     "crlf": lambda text: text.replace(b"\n", b"\r\n"),
     "utf-16": lambda text: text.decode().replace("\n", "\r\n").encode("utf-16"),
+    "utf-16, big-endian": lambda text: ("\ufeff" + text.decode()).encode("utf-16-be"),
+    "stray bytes": lambda text: b"Gr\xfc\xdfe\n" + text,
     "bom": lambda text: b"\xef\xbb\xbf" + text,
     "colour": lambda text: re.sub(
         rb"(Ctl|\d\d\.\d|[{:])", b"\x1b[01;31m\x1b[K\\1\x1b[m\x1b[K", text
@@ -257,6 +259,8 @@ def capture_of(devices, version=1):
     [
         (lambda: b"", "expected a 'p2pctl capture'"),
         (lambda: b"\x89PNG\r\n\x1a\n\x00\x00", "expected a 'p2pctl capture'"),
+        (lambda: "00:00.0 0600: 8086:1234\n".encode("utf-16")[:-1], "marked as UTF-16, but"),
+        (lambda: b'"format": "p2pd-capture"', "the start of the capture is missing"),
         (lambda: b'{"schema": 1}', "expected a 'p2pctl capture'"),
         (lambda: b"\x1f\x8b\x08\x00" + b"\xff" * 99, "gzip data is damaged"),
         (lambda: capture_of([])[:-3], "broken JSON"),
@@ -350,3 +354,9 @@ def test_text_does_not_give_the_acs_of_a_port_with_wide_registers(build):
     for options, control in ("-nnvvv", None), ("-nnvvvxxxx", 0x1D):
         report = p2pctl("check", "--json", "--from", "-", stdin=machine.lspci(options)).json
         assert report["ports"][0]["acs_control"] == control
+
+
+def test_a_policy_that_is_not_utf8_is_refused_with_its_place(machine):
+    policy = machine.write("old.yaml", "acs: []\n# Grüße\n".encode("latin-1"))
+    result = p2pctl("validate", policy)
+    assert result.status and "old.yaml:2:5: " in result.err and "as UTF-8" in result.err

@@ -20,7 +20,6 @@ SPELLINGS = {
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "latin-1": CLEAN.encode("latin-1"),
     "no final newline": CLEAN.rstrip().encode(),
     "no-break spaces": CLEAN.replace(" ", "\xa0").encode(),
     "document marks": f"---\n{CLEAN}...\n".encode(),

@@ -66,30 +66,30 @@ START_TEST(wide_characters_take_two_columns)
 }
 END_TEST
 
-static void assert_converts(int (*convert)(struct p2p_buffer *), const char *bytes, size_t size,
-			    const char *expected)
+static void assert_decodes(const char *bytes, size_t size, const char *expected)
 {
 	AUTO(p2p_buffer_done) struct p2p_buffer text = { calloc(1, size + 1), size };
+	struct p2p_error err;
 
 	ck_assert_ptr_nonnull(text.data);
 	memcpy(text.data, bytes, size);
-	ck_assert_int_eq(convert(&text), 0);
+	ck_assert_int_eq(p2p_text_decode(&text, &err), expected ? 0 : -EINVAL);
+	if (!expected)
+		return;
 	ck_assert_str_eq(text.data, expected);
 	ck_assert_uint_eq(text.size, strlen(expected));
 }
 
-#define ASSERT_CONVERTS(convert, bytes, expected)                                                  \
-	assert_converts(convert, bytes, sizeof(bytes) - 1, expected)
+#define ASSERT_DECODES(bytes, expected) assert_decodes(bytes, sizeof(bytes) - 1, expected)
 
-START_TEST(every_encoding_becomes_utf8)
+START_TEST(a_byte_order_mark_declares_the_encoding)
 {
-	ASSERT_CONVERTS(p2p_text_decode, "x\0\xe9\0", "xé");
-	ASSERT_CONVERTS(p2p_text_decode, "\0x\0\xe9", "xé");
-	ASSERT_CONVERTS(p2p_text_decode, "\xfe\xff\xd8\x3d\xde\x00", "\U0001f600");
-	ASSERT_CONVERTS(p2p_text_decode, "\xff\xfex\0\xff\xfey\0", "xy");
-	/* Two lone surrogates, and an odd byte at the end. */
-	ASSERT_CONVERTS(p2p_text_decode, "\xff\xfe\x00\xd8x\0\x00\xdcy\0z", "xy");
-	ASSERT_CONVERTS(p2p_text_normalize, "\xef\xbb\xbfé\xe9x\xa0\x93", "ééx ?");
+	ASSERT_DECODES("\xff\xfex\0\xe9\0", "xé");
+	ASSERT_DECODES("\xfe\xff\xd8\x3d\xde\x00", "\U0001f600");
+	ASSERT_DECODES("\xff\xfex\0\xff\xfey\0", "xy");
+	ASSERT_DECODES("\xef\xbb\xbfé\xc2\xa0x\xe2\x80\x8b\xe9", "é x\xe9");
+	ASSERT_DECODES("\xff\xfe\x00\xd8x\0", NULL); /* a lone surrogate */
+	ASSERT_DECODES("\xff\xfex\0y", NULL);
 }
 END_TEST
 
@@ -104,4 +104,4 @@ END_TEST
 
 ADD_TESTS(base, sizes_are_binary_in_every_spelling, addresses, versions_compare_by_number,
 	  escaping_keeps_text_and_defuses_the_rest, wide_characters_take_two_columns,
-	  every_encoding_becomes_utf8, link_speeds_at_x16)
+	  a_byte_order_mark_declares_the_encoding, link_speeds_at_x16)
