@@ -51,7 +51,8 @@ void p2p_check_inventory(const struct p2p_inspection *in, struct p2p_findings *o
 	if (snap->facts->incomplete)
 		FINDING(out, KIND(INVENTORY_INCOMPLETE),
 			.summary = TEXT(in, "Devices may be missing: %s", snap->facts->incomplete),
-			.remedy = p2p_remedy_of_source(in, snap->facts->source.incomplete_remedy));
+			.remedy.text = snap->facts->source.incomplete_remedy,
+			.remedy.command = snap->facts->source.remedy_command);
 	EACH(rule, in->policy->peers)
 		if (rule->counted)
 			check_count(in, out, rule);

@@ -10,15 +10,6 @@
 #define COST_OF_CLEARING                                                                           \
 	"No rule matches the ports in the way. Clearing them lets the devices below reach each other unchecked by the IOMMU. If that is acceptable:"
 
-/* A source gives its advice as a text, and a command on a second line. */
-struct p2p_remedy p2p_remedy_of_source(const struct p2p_inspection *in, const char *advice)
-{
-	const char *end = strchrnul(advice, '\n');
-
-	return (struct p2p_remedy){ .text = TEXT(in, "%.*s", (int)(end - advice), advice),
-				    .command = *end ? end + strspn(end, "\n ") : NULL };
-}
-
 struct p2p_remedy p2p_remedy_unread(const struct p2p_inspection *in, const struct p2p_device *dev)
 {
 	if (dev && dev->fn->regs.gone)
@@ -30,7 +21,8 @@ struct p2p_remedy p2p_remedy_unread(const struct p2p_inspection *in, const struc
 		return (struct p2p_remedy){
 			.text = "The device is asleep. 'p2pctl check' wakes it and reads it."
 		};
-	return p2p_remedy_of_source(in, in->snap->facts->source.unread_remedy);
+	return (struct p2p_remedy){ .text = in->snap->facts->source.unread_remedy,
+				    .command = in->snap->facts->source.remedy_command };
 }
 
 void p2p_note_not_in_file(const struct p2p_inspection *in, struct p2p_findings *out,

@@ -14,8 +14,6 @@
 #define P2P_ADVICE_UNSAVED                                                                         \
 	"No port is changed until its original state is saved. Make /run/p2pd writable."
 
-struct p2p_remedy p2p_remedy_of_source(const struct p2p_inspection *in, const char *advice);
-
 /* How to get the registers that the source lacks. `dev` may be NULL. */
 struct p2p_remedy p2p_remedy_unread(const struct p2p_inspection *in, const struct p2p_device *dev);
 

@@ -10,9 +10,9 @@
 #include "cmdline/cmdline.h"
 #include "cmdline/scrub.h"
 #include "source/infer.h"
+#include "source/sysfs.h"
 #include "store/nvml-record.h"
 #include "store/record.h"
-#include "source/sysfs.h"
 
 #define FORMAT "p2pd-capture"
 

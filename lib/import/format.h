@@ -13,14 +13,14 @@
 
 #define P2P_LSPCI_COMMAND "sudo lspci -nnDvvvxxxx"
 
-/* The source of every format that only adds to lspci's output. */
-#define P2P_ADD_LSPCI_REMEDY                                                                             \
-	"Save this too, and give both files with --from; or use 'p2pctl capture':\n  " P2P_LSPCI_COMMAND \
-	" > lspci.txt"
-#define P2P_EXCERPT_SOURCE                                                                         \
+/* The source of pasted text, whose remedy is always lspci's whole output. */
+#define P2P_TEXT_SOURCE(remedy)                                                                    \
 	{                                                                                          \
-		.unread_remedy = P2P_ADD_LSPCI_REMEDY, .incomplete_remedy = P2P_ADD_LSPCI_REMEDY   \
+		.unread_remedy = (remedy), .incomplete_remedy = (remedy),                          \
+		.remedy_command = P2P_LSPCI_COMMAND " > lspci.txt"                                 \
 	}
+#define P2P_EXCERPT_SOURCE                                                                         \
+	P2P_TEXT_SOURCE("Save this too, and give both files with --from; or use 'p2pctl capture':")
 
 /* What the formats share while the files of one machine are read. */
 struct p2p_reading {

@@ -21,10 +21,6 @@
 #define CLASS_UNASSIGNED 0xff0000
 #define VENDOR_MELLANOX 0x15b3
 
-#define REMEDY                                                                                     \
-	"Save the whole output again as root, or use 'p2pctl capture':\n  " P2P_LSPCI_COMMAND      \
-	" > lspci.txt"
-
 struct parser {
 	struct p2p_facts *facts;
 	struct p2p_arena *scratch;
@@ -534,7 +530,7 @@ static bool is_heading(const char *line)
 
 const struct p2p_format p2p_format_lspci = {
 	.detect = is_heading,
-	.source = { .unread_remedy = REMEDY, .incomplete_remedy = REMEDY },
+	.source = P2P_TEXT_SOURCE("Save the whole output again as root, or use 'p2pctl capture':"),
 	.state_size = sizeof(struct parser),
 	.parse = parse,
 	.end_file = end_file,

@@ -154,6 +154,7 @@ struct p2p_source {
 	unsigned provides;
 	const char *unread_remedy;     /* for registers that are missing */
 	const char *incomplete_remedy; /* for functions that are */
+	const char *remedy_command;    /* what both lead up to, or NULL */
 };
 
 /* How this boot is worse than an earlier one. */
