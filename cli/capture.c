@@ -21,8 +21,7 @@ static int compare_and_keep(struct cli *cli)
 	if (!streq(regression.summary, cli->facts->setback.summary))
 		daemon_refresh(cli);
 
-	/* The daemon's report is preferred, since it also covers the devices that are asleep now.
-	 */
+	/* The daemon's report is preferred, since it covers devices that are asleep now. */
 	daemon_fetch_report(cli, &err);
 	if (p2p_boots_keep(&boots, &cli->report, &err) < 0)
 		return complain(EXIT_FAIL, "%s", err.text);

@@ -112,7 +112,7 @@ int daemon_fetch_report(struct cli *cli, struct p2p_error *err)
 	if (!bus)
 		bus = connect_to_system_bus(root);
 
-	/* The daemon runs without the bus too, and a report can be too large for that. */
+	/* The file is the last resort: there may be no bus, or the report may not fit on it. */
 	int r = call_for_report(cli, bus, interface, "Report", NULL, err);
 	if (r == 0 || r == -ETIMEDOUT || p2p_store_read_report(root, &file) < 0)
 		return r;

@@ -31,8 +31,8 @@ static bool has_room_for_report(const struct bus *bus)
 	return queue_length(bus) * bus->manager->report_bytes <= MAX_QUEUED_BYTES;
 }
 
-/* Readiness waits for the name only while that is on its way. */
-static void signal_readiness(struct bus *bus)
+/* READY=1 waits for the bus name only while the request for it is pending. */
+static void notify_ready(struct bus *bus)
 {
 	if (bus->patience)
 		sd_notify(false, "READY=1");
@@ -48,7 +48,7 @@ static void arm_timer(struct bus *bus)
 static void retry_later(struct bus *bus)
 {
 	bus->has_name = false;
-	signal_readiness(bus);
+	notify_ready(bus);
 	arm_timer(bus);
 }
 
@@ -106,7 +106,7 @@ static int on_name(sd_bus_message *reply, void *userdata, sd_bus_error *error)
 		complain(bus, "another process has it");
 	else
 		bus->has_name = true;
-	signal_readiness(bus);
+	notify_ready(bus);
 	return 0;
 }
 
@@ -175,13 +175,13 @@ static int on_timer(sd_event_source *source, uint64_t time, void *userdata)
 		complain(bus, strerror(-r));
 	/* Until the bus comes, sd-bus has only an inotify descriptor. */
 	else if (sd_is_socket(sd_bus_get_fd(bus->connection), AF_UNIX, 0, -1) <= 0)
-		signal_readiness(bus);
+		notify_ready(bus);
 	return 0;
 }
 
 static int on_patience_spent(sd_event_source *source, uint64_t time, void *userdata)
 {
-	signal_readiness(userdata);
+	notify_ready(userdata);
 	return 0;
 }
 

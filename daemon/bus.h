@@ -11,10 +11,10 @@ struct bus {
 	struct bus_objects *objects;
 	sd_bus *connection;
 	sd_event_source *timer;
-	sd_event_source *patience; /* NULL once readiness has been signalled */
+	sd_event_source *patience; /* NULL once systemd has been told READY=1 */
 	bool has_name, has_complained;
 };
 
-/* It comes after the first pass, and signals readiness: with the name, if the bus is up. */
+/* Call it after the first pass. It sends READY=1: if the bus is up, once the name is acquired. */
 int bus_start(struct bus *bus, struct manager *manager);
 void bus_done(struct bus *bus);

@@ -53,7 +53,7 @@ struct port_limits {
 	unsigned unlogged_repairs;
 };
 
-/* Makes the entries for one occasion. */
+/* Makes the journal entries of one pass or repair. */
 struct logger {
 	const struct log *log;
 	enum cause cause;
@@ -131,7 +131,7 @@ void log_policy_error(const struct log *log, const struct p2p_config *config, en
 
 	FIELD(&l, "P2PD_CHECK=policy");
 	log_event(&l, EVENT_POLICY_ERROR, "%s (%s)", config->error.text,
-		  config->frozen ? "no port is opened until this is mended"
+		  config->frozen ? "no port is opened until this is corrected"
 				 : "the running policy stays");
 }
 
@@ -153,7 +153,7 @@ void log_boot(const struct log *log, const struct p2p_pass *pass, enum cause cau
 		count, plural(count));
 }
 
-/* Each entry spends a minute, and spending may run `burst` minutes ahead of the clock. */
+/* A token bucket that holds `burst` entries, and gains one a minute. */
 static bool within_rate_limit(uint64_t *spent_until, unsigned burst)
 {
 	uint64_t now = p2p_now();
@@ -295,7 +295,7 @@ static bool has_same_subject(const struct p2p_report_finding *a, const struct p2
 	return streq(a->code, b->code) && streq(a->device, b->device) && streq(a->peer, b->peer);
 }
 
-/* A new count in a summary is no change. Only a finding with no device is known by its summary. */
+/* Summaries hold counts that change, so they are compared only for findings with no device. */
 static bool is_unchanged(const struct p2p_report_finding *a, const struct p2p_report_finding *b)
 {
 	return has_same_subject(a, b) && a->severity == b->severity &&

@@ -18,7 +18,7 @@ void manager_done(struct manager *m)
 	p2p_pass_free(m->pass);
 	p2p_engine_free(m->engine);
 	log_done(&m->log);
-	p2p_arena_done(&m->mended_arena);
+	p2p_arena_done(&m->repaired_arena);
 	p2p_arena_done(&m->arena);
 }
 
@@ -35,14 +35,14 @@ static int run_pass(struct manager *m, enum cause cause, struct p2p_request requ
 	uint64_t now = p2p_now();
 	int r;
 
-	/* What recurs must not wake a sleeping device. */
+	/* A pass that recurs by itself must not wake a sleeping device. */
 	if (cause_can_recur(cause))
 		r = p2p_engine_read_without_waking(m->engine, m->pass->read_back, &facts, err);
 	else
 		r = p2p_engine_read(m->engine, &facts, err);
 	if (r < 0)
 		return r;
-	/* Whoever asks wants fresh facts, and may have just mended what made the writes fail. */
+	/* Whoever asks wants fresh facts, and may have just fixed what made the writes fail. */
 	if (cause == CAUSE_RELOAD || cause == CAUSE_REQUEST) {
 		p2p_ledger_retry_now(&m->engine->state.ledger);
 		m->engine->log_stale_at = 0;
@@ -63,7 +63,7 @@ static int publish(struct manager *m, const struct p2p_pass *old)
 		return -ENOMEM;
 	m->report_bytes = strlen(m->report_json);
 
-	/* The pass has met the same trouble with /run/p2pd, and made a finding of it. */
+	/* Only a debug line: the pass has already made a finding of any trouble with /run/p2pd. */
 	if (p2p_store_publish(&m->engine->store, m->report_json, metrics, &err) < 0)
 		log_line(&m->log, LOG_DEBUG, "Cannot publish the report: %s", err.text);
 	if (!old || !streq(report->summary, old->diagnosis.report.summary))
@@ -89,17 +89,17 @@ static void append_changes(struct p2p_arena *arena, struct p2p_report_changes *t
 }
 
 /* The report of a request lists only what that request wrote. */
-static void list_mended_ports(struct manager *m, enum cause cause)
+static void list_repaired_ports(struct manager *m, enum cause cause)
 {
 	struct p2p_report *report = &m->pass->diagnosis.report;
 	struct p2p_report_changes all = {};
 
 	if (cause != CAUSE_REQUEST)
-		append_changes(&m->pass->arena, &all, m->mended);
+		append_changes(&m->pass->arena, &all, m->repaired);
 	append_changes(&m->pass->arena, &all, report->changes);
 	report->changes = all;
-	m->mended = (struct p2p_report_changes){};
-	p2p_arena_done(&m->mended_arena);
+	m->repaired = (struct p2p_report_changes){};
+	p2p_arena_done(&m->repaired_arena);
 }
 
 static int announce_pass(struct manager *m, const struct p2p_pass *old, enum cause cause)
@@ -111,7 +111,7 @@ static int announce_pass(struct manager *m, const struct p2p_pass *old, enum cau
 	log_boot(&m->log, m->pass, cause);
 	announce_writes(m, m->pass->outcomes, cause);
 	log_findings(&m->log, old, m->pass, cause);
-	list_mended_ports(m, cause);
+	list_repaired_ports(m, cause);
 	EACH(listener, m->listeners)
 		if (r >= 0 && listener->before_report)
 			r = listener->before_report(listener->userdata, m->pass, cause);
@@ -123,7 +123,7 @@ static int announce_pass(struct manager *m, const struct p2p_pass *old, enum cau
 	return r;
 }
 
-/* Better no daemon, which shows, than one that goes on with an old report. */
+/* A daemon that has exited is noticed. One that keeps serving an old report is not. */
 static int give_up(struct manager *m, int error, const char *why)
 {
 	log_line(&m->log, LOG_ERR, "Cannot go on: %s", why);
@@ -160,19 +160,19 @@ int manager_request(struct manager *m, struct p2p_request request, struct p2p_er
 	return run_and_announce(m, CAUSE_REQUEST, request, err);
 }
 
-void manager_mend(struct manager *m, struct p2p_facts *facts, enum cause cause)
+void manager_repair_ports(struct manager *m, struct p2p_facts *facts, enum cause cause)
 {
-	AUTO(p2p_pass_freep) struct p2p_pass *mend = NULL;
+	AUTO(p2p_pass_freep) struct p2p_pass *repair = NULL;
 	struct p2p_error err;
 
-	int r = p2p_mend(m->engine, facts, p2p_now(), &mend, &err);
+	int r = p2p_repair_ports(m->engine, facts, p2p_now(), &repair, &err);
 	if (r < 0) {
 		give_up(m, r, err.text);
 		return;
 	}
-	announce_writes(m, mend->outcomes, cause);
-	append_changes(&m->mended_arena, &m->mended,
-		       p2p_report_changes_made(&mend->arena, mend->outcomes));
+	announce_writes(m, repair->outcomes, cause);
+	append_changes(&m->repaired_arena, &m->repaired,
+		       p2p_report_changes_made(&repair->arena, repair->outcomes));
 }
 
 static int configure_and_pass(struct manager *m, enum cause cause)

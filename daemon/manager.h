@@ -10,9 +10,9 @@
 #define PRIORITY_PRIVATE_CLIENT (SD_EVENT_PRIORITY_NORMAL + 1)
 #define PRIORITY_SYSTEM_BUS (SD_EVENT_PRIORITY_NORMAL + 2)
 
-/* Hears of every pass. Any function may be NULL. */
+/* Callbacks for every pass. Any may be NULL. */
 struct listener {
-	/* After a mend too. */
+	/* Also called after manager_repair_ports(). */
 	void (*after_writes)(void *userdata, struct p2p_outcomes outcomes, enum cause cause);
 
 	/* It may add to the report. A failure ends the daemon. */
@@ -33,9 +33,9 @@ struct manager {
 	char *report_json;     /* its report */
 	size_t report_bytes;
 
-	/* What mends have written since, for the next report to list. */
-	struct p2p_arena mended_arena;
-	struct p2p_report_changes mended;
+	/* The repairs made since the latest pass, for the next report to list. */
+	struct p2p_arena repaired_arena;
+	struct p2p_report_changes repaired;
 	struct p2p_arena arena;
 	LIST(struct listener) listeners;
 };
@@ -50,8 +50,8 @@ int manager_start(struct manager *m);
 int manager_pass(struct manager *m, enum cause cause);
 int manager_reload(struct manager *m);
 
-/* The same, but a request that names no device only fails, with ENODEV. */
+/* The same for a request. An unknown device fails with ENODEV, and does not end the loop. */
 int manager_request(struct manager *m, struct p2p_request request, struct p2p_error *err);
 
 /* Writes what these facts call for, and logs it. The report stays as it is until the next pass. */
-void manager_mend(struct manager *m, struct p2p_facts *facts, enum cause cause);
+void manager_repair_ports(struct manager *m, struct p2p_facts *facts, enum cause cause);

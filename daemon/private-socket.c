@@ -109,7 +109,7 @@ static int client_start(struct client *client, int *fd)
 	if (r >= 0)
 		r = sd_bus_set_server(bus, true, id);
 	if (r >= 0)
-		r = sd_bus_set_trusted(bus, true); /* the socket's mode has decided */
+		r = sd_bus_set_trusted(bus, true); /* the socket's mode admits only root */
 	if (r >= 0)
 		r = sd_bus_add_object_vtable(bus, NULL, P2P_BUS_PATH, P2P_BUS_PRIVATE, methods,
 					     manager);
@@ -160,7 +160,7 @@ static int start_listening(struct private_socket *server, int folder)
 	return sd_event_source_set_priority(server->listener, PRIORITY_PRIVATE_CLIENT);
 }
 
-/* Without the socket p2pctl uses the system bus, so a failure here is not the daemon's end. */
+/* Without the socket p2pctl uses the system bus, so a failure here is not fatal. */
 static int ensure_listening(void *userdata, struct p2p_pass *pass, enum cause cause)
 {
 	struct private_socket *server = userdata;

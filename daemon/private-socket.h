@@ -3,8 +3,8 @@
 #pragma once
 
 /*
- * p2pctl's own way to the daemon, for root alone. Nothing on the system bus can delay it, and each
- * reply is the report of the very pass that was asked for.
+ * p2pctl's direct socket to the daemon, for root only. Nothing on the system bus can delay it, and
+ * each reply is the report of the very pass that was asked for.
  */
 
 #include "manager.h"

@@ -4,19 +4,19 @@
 
 #include "scheduler.h"
 
-/* A burst's pass comes when its events pause, or after the longer time if they never do. */
+/* A burst of device events gets its pass after BURST_QUIET without one, or after BURST_MAX. */
 #define BURST_QUIET (30 * MSEC)
 #define BURST_MAX (500 * MSEC)
 
-/* A signal is heard this often in one interval at most. The rest wait, and count as one. */
-#define SIGNAL_INTERVAL (200 * MSEC)
-#define SIGNAL_BURST 10
+/* An urgent trigger fires at most this often in one interval. Further events count as one. */
+#define URGENT_INTERVAL (200 * MSEC)
+#define URGENT_BURST 10
 
-/* On a large machine even that would leave no time, so signals also rest after slow work. */
+/* On a large machine that could still fill the loop, so they also rest after slow work. */
 #define SLOW_WORK (20 * MSEC)
 #define REST_FACTOR 4
 
-/* Less than this may be just the time between reading two clocks. */
+/* A smaller gap between the two clocks may only be the delay between reading them. */
 #define SHORTEST_SLEEP (100 * MSEC)
 
 void timer_arm(sd_event_source *timer, uint64_t time)
@@ -32,7 +32,7 @@ int trigger_make_urgent(struct trigger *trigger)
 	if (r < 0)
 		return r;
 	trigger->urgent = true;
-	return sd_event_source_set_ratelimit(trigger->source, SIGNAL_INTERVAL, SIGNAL_BURST);
+	return sd_event_source_set_ratelimit(trigger->source, URGENT_INTERVAL, URGENT_BURST);
 }
 
 /* Whether the machine has slept since the last call. Only CLOCK_BOOTTIME counts sleep. */
@@ -53,7 +53,7 @@ void scheduler_note_device_event(struct scheduler *s)
 	timer_arm(s->timer, MIN(now + BURST_QUIET, s->burst_began + BURST_MAX));
 }
 
-/* Has every trigger collect, and says whether a pass for device events is now waiting. */
+/* Collects queued device events, and says whether a pass is scheduled for any. */
 static bool device_events_wait(struct scheduler *s)
 {
 	EACH(trigger, s->triggers)
@@ -81,8 +81,8 @@ static void pass_now(struct scheduler *s, enum cause cause)
 	manager_pass(s->manager, cause);
 }
 
-/* Mends the ports if the last pass's facts, amended by the watch, are enough to go by. */
-static enum watch_change mend(struct scheduler *s, enum cause cause)
+/* Repairs the ports at once, unless more has changed than the watch can put into the facts. */
+static enum watch_change repair(struct scheduler *s, enum cause cause)
 {
 	if (device_events_wait(s))
 		return WATCH_STALE;
@@ -95,24 +95,25 @@ static enum watch_change mend(struct scheduler *s, enum cause cause)
 	/* Reading may have waited out a reset, and that may have sent an event. */
 	if (!facts || device_events_wait(s))
 		return WATCH_STALE;
-	manager_mend(s->manager, STEAL(facts), cause);
+	manager_repair_ports(s->manager, STEAL(facts), cause);
 	return WATCH_AMENDED;
 }
 
-/* A script's writes come in a burst, and those of a program that fights us never end. */
+/* One pass reports many repairs: a script writes in a burst, and a rival program never stops. */
 static void report_soon(struct scheduler *s, enum cause cause)
 {
 	uint64_t spacing = MIN(s->manager->engine->config.settings.poll_interval, SECOND);
 	uint64_t due = UINT64_MAX;
 
-	s->mend_cause = cause;
+	s->repair_cause = cause;
 	sd_event_source_get_time(s->timer, &due);
-	timer_arm(s->timer, MIN(due, MAX(p2p_now() + BURST_QUIET, s->mend_reported_at + spacing)));
+	timer_arm(s->timer,
+		  MIN(due, MAX(p2p_now() + BURST_QUIET, s->repair_reported_at + spacing)));
 }
 
 static void resume(struct scheduler *s)
 {
-	mend(s, CAUSE_RESUME);
+	repair(s, CAUSE_RESUME);
 	manager_pass(s->manager, CAUSE_RESUME);
 }
 
@@ -122,14 +123,14 @@ void scheduler_pass_if_resumed(struct scheduler *s)
 		resume(s);
 }
 
-static void act_on_signal(struct scheduler *s, enum cause cause)
+static void act_on_change(struct scheduler *s, enum cause cause)
 {
 	if (has_slept(s)) {
 		resume(s);
 		return;
 	}
 
-	enum watch_change change = mend(s, cause);
+	enum watch_change change = repair(s, cause);
 	if (change == WATCH_AMENDED)
 		report_soon(s, cause);
 	else if (change == WATCH_STALE && !device_events_wait(s))
@@ -149,11 +150,11 @@ static int on_rested(sd_event_source *source, uint64_t time, void *userdata)
 	return 0;
 }
 
-void scheduler_note_signal(struct scheduler *s, enum cause cause)
+void scheduler_note_change(struct scheduler *s, enum cause cause)
 {
 	uint64_t began = p2p_clock(CLOCK_THREAD_CPUTIME_ID);
 
-	act_on_signal(s, cause);
+	act_on_change(s, cause);
 
 	uint64_t worked = p2p_clock(CLOCK_THREAD_CPUTIME_ID) - began;
 	if (worked < SLOW_WORK)
@@ -169,7 +170,7 @@ void scheduler_look_soon(struct scheduler *s)
 
 static int on_look(sd_event_source *source, void *userdata)
 {
-	scheduler_note_signal(userdata, CAUSE_WRITE);
+	scheduler_note_change(userdata, CAUSE_WRITE);
 	return 0;
 }
 
@@ -192,21 +193,21 @@ static int on_timer(sd_event_source *source, uint64_t time, void *userdata)
 {
 	struct scheduler *s = userdata;
 
-	pass_now(s, s->mend_cause);
+	pass_now(s, s->repair_cause);
 	return 0;
 }
 
-static struct p2p_report_signal describe_signal(struct p2p_arena *arena,
-						const struct trigger *trigger)
+static struct p2p_report_signal describe_trigger(struct p2p_arena *arena,
+						 const struct trigger *trigger)
 {
-	struct p2p_report_signal signal = { trigger->type->signal, .live = !trigger->error };
+	struct p2p_report_signal described = { trigger->type->name, .live = !trigger->error };
 
 	if (trigger->error)
-		signal.error = p2p_format(arena, "%s", strerror(-trigger->error));
-	return signal;
+		described.error = p2p_format(arena, "%s", strerror(-trigger->error));
+	return described;
 }
 
-/* Turns the watch, the timer and the triggers to what the pass has seen. */
+/* Sets the watch, the timer and the triggers up for the devices that the pass has seen. */
 static int follow_pass(void *userdata, struct p2p_pass *pass, enum cause cause)
 {
 	const struct p2p_inspection *seen = &pass->diagnosis.inspection;
@@ -216,9 +217,9 @@ static int follow_pass(void *userdata, struct p2p_pass *pass, enum cause cause)
 
 	if (!s->burst_began)
 		timer_arm(s->timer, MIN(pass->due, now + engine->config.settings.recheck_interval));
-	if (s->mend_cause != CAUSE_POLL)
-		s->mend_reported_at = now;
-	s->mend_cause = CAUSE_POLL;
+	if (s->repair_cause != CAUSE_POLL)
+		s->repair_reported_at = now;
+	s->repair_cause = CAUSE_POLL;
 
 	s->watch = watch_renew(s->watch, &engine->root, seen->snap, &seen->plan);
 	if (!s->watch)
@@ -229,9 +230,9 @@ static int follow_pass(void *userdata, struct p2p_pass *pass, enum cause cause)
 
 		if (trigger->started && trigger->type->arm)
 			trigger->type->arm(trigger, cause);
-		if (trigger->type->signal)
+		if (trigger->type->name)
 			P2P_APPEND(&pass->arena, pass->diagnosis.report.signals,
-				   describe_signal(&pass->arena, trigger));
+				   describe_trigger(&pass->arena, trigger));
 	}
 	return pass->arena.failed ? -ENOMEM : 0;
 }
@@ -272,11 +273,11 @@ int scheduler_add(struct scheduler *s, const struct trigger_type *type)
 	if (arena->failed)
 		return -ENOMEM;
 	trigger->started = r >= 0;
-	if (trigger->started || !type->signal)
+	if (trigger->started || !type->name)
 		return r;
 	trigger->error = r;
-	log_line(&s->manager->log, LOG_INFO, "The poll stands in for the %s signal: %s",
-		 type->signal, strerror(-r));
+	log_line(&s->manager->log, LOG_INFO, "The poll stands in for the %s trigger: %s",
+		 type->name, strerror(-r));
 	return 0;
 }
 
@@ -294,9 +295,9 @@ void scheduler_done(struct scheduler *s)
 }
 
 /*
- * Every signal that we take is blocked, so EINTR means that the process was frozen or stopped. That
- * shows even a sleep in which the clocks keep running, unless it began while we were at work. Such
- * a one is left to the reset signal and the poll.
+ * Every Unix signal that we handle is blocked, so EINTR means that the process was frozen or
+ * stopped. That reveals a system sleep even if the clocks kept running. A sleep that begins outside
+ * this wait is left to the reset trigger and the poll.
  */
 static void wait_for_events(struct scheduler *s)
 {
@@ -308,7 +309,7 @@ static void wait_for_events(struct scheduler *s)
 	resume(s);
 }
 
-/* sd_event_loop(), but with the wait in our hands, since that hides EINTR. */
+/* As sd_event_loop(), which cannot be used because it hides EINTR. */
 int scheduler_run(struct scheduler *s)
 {
 	sd_event *event = s->manager->event;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* Below --root there are no events, but the time of the devices' folder shows them come and go. */
+/* Below --root there are no events, so the mtime of the devices' folder stands in for them. */
 
 #include <sys/stat.h>
 

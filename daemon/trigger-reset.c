@@ -73,7 +73,7 @@ static int on_idle(sd_event_source *source, void *userdata)
 
 static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *userdata)
 {
-	scheduler_note_signal(userdata, CAUSE_RESET);
+	scheduler_note_change(userdata, CAUSE_RESET);
 	return 0;
 }
 
@@ -141,7 +141,7 @@ static void stop(struct trigger *trigger)
 }
 
 const struct trigger_type trigger_reset = {
-	.signal = "reset",
+	.name = "reset",
 	.size = sizeof(struct reset_trigger),
 	.start = start,
 	.stop = stop,

@@ -42,7 +42,7 @@ static int start(struct trigger *trigger)
 }
 
 const struct trigger_type trigger_resume = {
-	.signal = "resume",
+	.name = "resume",
 	.size = sizeof(struct trigger),
 	.start = start,
 };

@@ -18,7 +18,7 @@ struct uevent_trigger {
 	struct udev_monitor *monitor;
 };
 
-/* Which device it was does not matter, since a pass reads them all. So lost events cost nothing. */
+/* A pass reads every device, so an event is not examined, and a lost one does no harm. */
 static void collect(struct trigger *trigger)
 {
 	struct uevent_trigger *self = (struct uevent_trigger *)trigger;
@@ -72,7 +72,7 @@ static void stop(struct trigger *trigger)
 }
 
 const struct trigger_type trigger_uevent = {
-	.signal = "udev",
+	.name = "udev",
 	.relieves_poll = true,
 	.size = sizeof(struct uevent_trigger),
 	.start = start,

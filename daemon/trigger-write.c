@@ -38,7 +38,7 @@ static const struct p2p_root *root_of(const struct trigger *trigger)
 	return &trigger->scheduler->manager->engine->root;
 }
 
-/* `fd` may be a negative errno. What has gone is the business of the next pass. */
+/* `fd` may be a negative errno. A file that has gone is left to the next pass. */
 static void add_watch(const struct trigger *trigger, struct watches *watches, int fd)
 {
 	if (fd == -ENOENT) {
@@ -142,7 +142,7 @@ static void watch_proc(struct trigger *trigger)
 	replace_watches(trigger, watches);
 }
 
-/* A pass that time alone has called for seldom finds anything new to watch. */
+/* A periodic pass seldom finds anything new to watch, so the watches are kept if they can be. */
 static bool is_still_armed(const struct trigger *trigger, enum cause cause)
 {
 	const struct write_trigger *self = (const struct write_trigger *)trigger;
@@ -171,7 +171,7 @@ static int on_readable(sd_event_source *source, int fd, uint32_t mask, void *use
 	char events[64 * 1024];
 
 	if (read(fd, events, sizeof(events)) > 0)
-		scheduler_note_signal(trigger->scheduler, CAUSE_WRITE);
+		scheduler_note_change(trigger->scheduler, CAUSE_WRITE);
 	return 0;
 }
 
@@ -203,7 +203,7 @@ static void stop(struct trigger *trigger)
 }
 
 const struct trigger_type trigger_sysfs_write = {
-	.signal = "sysfs-write",
+	.name = "sysfs-write",
 	.relieves_poll = true,
 	.size = sizeof(struct write_trigger),
 	.start = start,
@@ -212,7 +212,7 @@ const struct trigger_type trigger_sysfs_write = {
 };
 
 const struct trigger_type trigger_proc_write = {
-	.signal = "proc-write",
+	.name = "proc-write",
 	.size = sizeof(struct write_trigger),
 	.start = start_proc,
 	.stop = stop,

@@ -72,7 +72,7 @@ static void target_close(struct target *target)
 	target->folder = -1;
 }
 
-/* In sysfs, reading a removed file fails. A plain file outlives its name. */
+/* Below --root a removed file stays readable through its descriptor, unlike in sysfs. */
 static bool is_replaced(const struct target *target, enum file file)
 {
 	struct stat st;
@@ -173,7 +173,7 @@ static enum watch_change read_target(const struct p2p_root *root, struct target 
 	return change;
 }
 
-/* The originals are still in memory then, and a pass saves them again. */
+/* If the state file is deleted, the originals are still in memory, and a pass saves them again. */
 static bool state_is_lost(const struct watch *watch)
 {
 	return watch->has_originals && !p2p_root_has(watch->root, P2P_STATE_PATH);
@@ -301,7 +301,7 @@ static struct watch *watch_new(const struct p2p_root *root, const struct p2p_sna
 	if (!watch)
 		return NULL;
 	*watch = (struct watch){ .root = root, .snap = snap };
-	/* The other half is for passes, signals and clients. */
+	/* The other half is for passes, triggers and clients. */
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
 		watch->room = limit.rlim_cur / 2;
 

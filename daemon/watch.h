@@ -19,7 +19,7 @@ struct watch *watch_renew(struct watch *old, const struct p2p_root *root,
 			  const struct p2p_snapshot *snap, const struct p2p_plan *plan);
 void watch_free(struct watch *watch);
 
-/* Whether it is over the very devices and files that the last one was. */
+/* Whether it covers the same devices and files as the last watch. */
 bool watch_is_unchanged(const struct watch *watch);
 
 /* Each port that p2pd looks after, and each function whose move to a guest would hold one. */
@@ -34,5 +34,5 @@ enum watch_change {
 /* Reads them all, and puts what it can into `fork`, a fork of the snapshot's facts, or NULL. */
 enum watch_change watch_read(struct watch *watch, struct p2p_facts *fork);
 
-/* For what no signal can show. It costs one config access for each port. */
+/* For changes that no trigger reports. It costs one config access for each port. */
 bool watch_registers_changed(struct watch *watch);

@@ -53,12 +53,11 @@ int p2p_engine_read_without_waking(const struct p2p_engine *engine,
  */
 void p2p_engine_read_history(struct p2p_engine *engine, struct p2p_facts *facts, uint64_t now);
 
-/* The inputs for deciding about this snapshot, as things stand. */
+/* The inputs of a plan or a diagnosis: the snapshot, the configuration and the saved state. */
 struct p2p_inputs p2p_engine_inputs(const struct p2p_engine *engine,
 				    const struct p2p_snapshot *snap, uint64_t now);
 
-/* Diagnoses another machine, or an earlier boot, by this policy and with none of the saved state.
- */
+/* Diagnoses another machine, or an earlier boot, by this policy and with no saved state. */
 int p2p_engine_diagnose_file(struct p2p_engine *engine, struct p2p_arena *arena,
 			     const struct p2p_facts *facts, struct p2p_diagnosis *ret,
 			     struct p2p_error *err);

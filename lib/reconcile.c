@@ -212,7 +212,7 @@ static int finish(struct run *run, struct p2p_pass **ret)
 	pass->diagnosis.report.changes = p2p_report_changes_made(&pass->arena, pass->outcomes);
 	pass->diagnosis.report.scope = run->scope;
 
-	/* A result must not come back to life if the change that outdated it is undone. */
+	/* An outdated test result must not count again if the change that outdated it is undone. */
 	EACH(transfer, pass->diagnosis.inspection.tests.outdated)
 		p2p_transfer_forget(&run->engine->root, *transfer);
 	pass->due = next_due(&pass->diagnosis.inspection);
@@ -248,8 +248,8 @@ int p2p_reconcile_once(struct p2p_engine *engine, struct p2p_facts *facts,
 	return finish(&run, ret);
 }
 
-int p2p_mend(struct p2p_engine *engine, struct p2p_facts *facts, uint64_t now,
-	     struct p2p_pass **ret, struct p2p_error *err)
+int p2p_repair_ports(struct p2p_engine *engine, struct p2p_facts *facts, uint64_t now,
+		     struct p2p_pass **ret, struct p2p_error *err)
 {
 	AUTO(run_done) struct run run = { .engine = engine, .now = now, .err = err };
 

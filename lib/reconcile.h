@@ -13,7 +13,7 @@ struct p2p_pass {
 	struct p2p_plan plan;
 	struct p2p_outcomes outcomes;
 
-	/* p2p_mend() leaves the rest empty. */
+	/* p2p_repair_ports() leaves the rest empty. */
 	struct p2p_facts *read_back;    /* with what the writes showed, and the kernel's log */
 	struct p2p_diagnosis diagnosis; /* of `read_back`; its report lists the changes made */
 	uint64_t due;                   /* when time alone will change the result, or UINT64_MAX */
@@ -44,8 +44,8 @@ int p2p_reconcile_once(struct p2p_engine *engine, struct p2p_facts *facts,
 		       struct p2p_error *err);
 
 /* The first half of p2p_reconcile(): the same guards and writes, with no diagnosis to wait for. */
-int p2p_mend(struct p2p_engine *engine, struct p2p_facts *facts, uint64_t now,
-	     struct p2p_pass **ret, struct p2p_error *err);
+int p2p_repair_ports(struct p2p_engine *engine, struct p2p_facts *facts, uint64_t now,
+		     struct p2p_pass **ret, struct p2p_error *err);
 
 void p2p_pass_free(struct p2p_pass *pass);
 DEFINE_AUTO(struct p2p_pass *, p2p_pass_free)

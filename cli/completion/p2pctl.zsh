@@ -48,7 +48,7 @@ local -a verbs=(
 	'explain:walk the route of one pair'
 	'test:move data between the GPUs, check it and time it'
 	'fix:show the steps, ask, and carry out those that it can'
-	'cmdline:say which kernel words to add and remove'
+	'cmdline:say which kernel parameters to change'
 	'capture:save the machine as JSON'
 	'diff:say what has changed, or which machines are odd'
 	'apply:enforce the policy now, and end a pause'

@@ -39,15 +39,15 @@ static void print_ports(const struct p2p_report *report)
 	}
 }
 
-static void print_signals(const struct p2p_report *report)
+static void print_triggers(const struct p2p_report *report)
 {
 	if (report->signals.count)
-		printf("\n%sSIGNAL        STATE%s\n", dim(), plain());
-	EACH(signal, report->signals)
-		if (signal->live)
-			printf("%-13s live\n", signal->name);
+		printf("\n%sTRIGGER       STATE%s\n", dim(), plain());
+	EACH(trigger, report->signals)
+		if (trigger->live)
+			printf("%-13s live\n", trigger->name);
 		else
-			printf("%-13s left to the poll: %s\n", signal->name, signal->error ?: "");
+			printf("%-13s left to the poll: %s\n", trigger->name, trigger->error ?: "");
 }
 
 static const char *iommu_label(const struct p2p_report_peer *peer)
@@ -86,7 +86,7 @@ int print_report(struct cli *cli)
 	if (cli->verbose || !report->pairs.count)
 		print_peers(report);
 	if (cli->verbose)
-		print_signals(report);
+		print_triggers(report);
 	print_steps(cli, report->findings);
 	return status;
 }

@@ -5,10 +5,10 @@
 #include "cmdline/cmdline.h"
 #include "cmdline/parameters.h"
 
-/* Either the whole word or its value may be in quotes. */
-static struct p2p_word word_split(struct p2p_arena *arena, const char *start, size_t length)
+/* Either the whole parameter or its value may be in quotes. */
+static struct p2p_word parameter_split(struct p2p_arena *arena, const char *start, size_t length)
 {
-	struct p2p_word word = { .text = p2p_format(arena, "%.*s", (int)length, start) };
+	struct p2p_word parameter = { .text = p2p_format(arena, "%.*s", (int)length, start) };
 	bool quoted = start[0] == '"';
 	char *name = p2p_alloc(arena, length + 1, 1);
 
@@ -24,24 +24,24 @@ static struct p2p_word word_split(struct p2p_arena *arena, const char *start, si
 	char *equals = name[0] ? strchr(name + 1, '=') : NULL;
 	if (equals) {
 		*equals = '\0';
-		word.value = equals + 1;
-		if (word.value[0] == '"') {
+		parameter.value = equals + 1;
+		if (parameter.value[0] == '"') {
 			quoted = true;
-			word.value++;
+			parameter.value++;
 		}
 	}
-	if (quoted && end > (word.value ?: name) && end[-1] == '"')
+	if (quoted && end > (parameter.value ?: name) && end[-1] == '"')
 		end[-1] = '\0';
-	word.for_init = !equals && streq(name, "--");
+	parameter.for_init = !equals && streq(name, "--");
 	for (char *at = name; *at; at++)
 		if (*at == '-')
 			*at = '_';
-	word.name = name;
-	return word;
+	parameter.name = name;
+	return parameter;
 }
 
-/* A word ends at the first white space outside quotes. */
-static size_t word_length(const char *text)
+/* A parameter ends at the first white space outside quotes. */
+static size_t parameter_length(const char *text)
 {
 	bool quoted = false;
 	size_t length = 0;
@@ -58,51 +58,52 @@ struct p2p_cmdline p2p_cmdline_parse(struct p2p_arena *arena, const char *text)
 	bool for_init = false;
 
 	while (text && *text) {
-		size_t length = word_length(text);
+		size_t length = parameter_length(text);
 
 		if (length) {
-			struct p2p_word word = word_split(arena, text, length);
+			struct p2p_word parameter = parameter_split(arena, text, length);
 
-			if (word.for_init)
+			if (parameter.for_init)
 				for_init = true;
-			word.for_init = for_init;
-			P2P_APPEND(arena, line, word);
+			parameter.for_init = for_init;
+			P2P_APPEND(arena, line, parameter);
 		}
 		text += MAX(length, 1);
 	}
 	return line;
 }
 
-struct p2p_strings p2p_cmdline_words(struct p2p_arena *arena, struct p2p_cmdline line)
+struct p2p_strings p2p_cmdline_parameters(struct p2p_arena *arena, struct p2p_cmdline line)
 {
-	struct p2p_strings words = {};
+	struct p2p_strings parameters = {};
 
-	EACH(word, line)
-		P2P_APPEND(arena, words, word->text);
-	return words;
+	EACH(parameter, line)
+		P2P_APPEND(arena, parameters, parameter->text);
+	return parameters;
 }
 
 const char *p2p_cmdline_text(struct p2p_arena *arena, struct p2p_cmdline line)
 {
-	return p2p_join(arena, p2p_cmdline_words(arena, line), " ");
+	return p2p_join(arena, p2p_cmdline_parameters(arena, line), " ");
 }
 
 struct p2p_strings p2p_cmdline_settings(struct p2p_arena *arena, struct p2p_cmdline line)
 {
 	struct p2p_strings settings = {};
 
-	EACH(word, line) {
-		const char *value = word->value;
+	EACH(parameter, line) {
+		const char *value = parameter->value;
 		struct p2p_strings values = { &value, 1 };
 
-		if (!value || word->for_init) {
-			P2P_APPEND(arena, settings, word->text);
+		if (!value || parameter->for_init) {
+			P2P_APPEND(arena, settings, parameter->text);
 			continue;
 		}
-		if (p2p_parameter_is_list(word->name))
+		if (p2p_parameter_is_list(parameter->name))
 			values = p2p_split(arena, value, ',');
 		EACH(item, values)
-			P2P_APPEND(arena, settings, p2p_format(arena, "%s=%s", word->name, *item));
+			P2P_APPEND(arena, settings,
+				   p2p_format(arena, "%s=%s", parameter->name, *item));
 	}
 	return settings;
 }
@@ -112,11 +113,11 @@ struct p2p_strings p2p_cmdline_items(struct p2p_arena *arena, struct p2p_cmdline
 {
 	struct p2p_strings items = {};
 
-	EACH(word, line) {
-		if (word->for_init || !word->value || !streq(word->name, name))
+	EACH(parameter, line) {
+		if (parameter->for_init || !parameter->value || !streq(parameter->name, name))
 			continue;
 
-		struct p2p_strings parts = p2p_split(arena, word->value, ',');
+		struct p2p_strings parts = p2p_split(arena, parameter->value, ',');
 		EACH(part, parts)
 			P2P_APPEND(arena, items, *part);
 	}
@@ -136,17 +137,17 @@ static enum p2p_tristate parse_boolean(const char *text)
 }
 
 enum p2p_tristate p2p_cmdline_passthrough(struct p2p_arena *arena, struct p2p_cmdline line,
-					  const struct p2p_word **ret_word)
+					  const struct p2p_word **ret_parameter)
 {
 	enum p2p_tristate passthrough = P2P_UNKNOWN;
 
-	EACH(word, line) {
+	EACH(parameter, line) {
 		struct p2p_strings items =
-			p2p_cmdline_items(arena, (struct p2p_cmdline){ word, 1 }, "iommu");
+			p2p_cmdline_items(arena, (struct p2p_cmdline){ parameter, 1 }, "iommu");
 		enum p2p_tristate asked = P2P_UNKNOWN;
 
-		if (!word->for_init && streq(word->name, "iommu.passthrough"))
-			asked = parse_boolean(word->value);
+		if (!parameter->for_init && streq(parameter->name, "iommu.passthrough"))
+			asked = parse_boolean(parameter->value);
 		EACH(item, items) {
 			if (startswith(*item, "pt"))
 				asked = P2P_YES;
@@ -156,8 +157,8 @@ enum p2p_tristate p2p_cmdline_passthrough(struct p2p_arena *arena, struct p2p_cm
 		if (asked == P2P_UNKNOWN)
 			continue;
 		passthrough = asked;
-		if (ret_word)
-			*ret_word = word;
+		if (ret_parameter)
+			*ret_parameter = parameter;
 	}
 	return passthrough;
 }
@@ -205,13 +206,13 @@ static enum p2p_tristate has_value(struct p2p_cmdline line, const struct p2p_wor
 {
 	enum p2p_tristate found = P2P_NO;
 
-	EACH(word, line) {
+	EACH(parameter, line) {
 		if (found == P2P_YES && p2p_parameter_is_repeatable(wanted->name))
 			break;
-		if (!word->for_init && streq(word->name, wanted->name))
-			found = value_is(word->value, wanted->value);
-		else if (found == P2P_NO && !wanted->value && streq(word->text, P2P_WITHHELD))
-			found = P2P_UNKNOWN; /* the withheld word may be the wanted one */
+		if (!parameter->for_init && streq(parameter->name, wanted->name))
+			found = value_is(parameter->value, wanted->value);
+		else if (found == P2P_NO && !wanted->value && streq(parameter->text, P2P_WITHHELD))
+			found = P2P_UNKNOWN; /* the withheld parameter may be the wanted one */
 	}
 	return found;
 }

@@ -4,7 +4,7 @@
 
 #include "model/facts.h"
 
-/* One word of the kernel command line, split as the kernel's next_arg() does. */
+/* One parameter of the kernel command line, split as the kernel's next_arg() does. */
 struct p2p_word {
 	const char *text;  /* as written */
 	const char *name;  /* with _ for - */
@@ -24,21 +24,21 @@ struct p2p_cmdline {
 
 struct p2p_cmdline p2p_cmdline_parse(struct p2p_arena *arena, const char *text);
 
-/* The words as written: each, and all with one space between them. */
-struct p2p_strings p2p_cmdline_words(struct p2p_arena *arena, struct p2p_cmdline line);
+/* The parameters as written: each, and all with one space between them. */
+struct p2p_strings p2p_cmdline_parameters(struct p2p_arena *arena, struct p2p_cmdline line);
 const char *p2p_cmdline_text(struct p2p_arena *arena, struct p2p_cmdline line);
 
-/* The words in a form to compare: without quotes, and each item of a list by itself. */
+/* The parameters in a form to compare: without quotes, and each item of a list by itself. */
 struct p2p_strings p2p_cmdline_settings(struct p2p_arena *arena, struct p2p_cmdline line);
 
-/* The items of every word of this name, in order: pci=a,b pci=c gives a, b and c. */
+/* The items of every parameter of this name, in order: pci=a,b pci=c gives a, b and c. */
 struct p2p_strings p2p_cmdline_items(struct p2p_arena *arena, struct p2p_cmdline line,
 				     const char *name);
 
-/* What the last word that sets the IOMMU's default domain asks for, and that word. */
+/* What the last parameter that sets the IOMMU's default domain asks for, and that parameter. */
 enum p2p_tristate p2p_cmdline_passthrough(struct p2p_arena *arena, struct p2p_cmdline line,
-					  const struct p2p_word **ret_word);
+					  const struct p2p_word **ret_parameter);
 
-/* Whether the word is in force: not overridden later, and in any of the spellings that work. */
+/* Whether the parameter is in force, in any spelling that works, and not overridden later. */
 enum p2p_tristate p2p_cmdline_has(struct p2p_arena *arena, struct p2p_cmdline line,
 				  const char *text);

@@ -3,27 +3,28 @@
 #include "cmdline/edit.h"
 #include "cmdline/parameters.h"
 
-/* COMMAND_LINE_SIZE on x86 and arm64, less the NUL. A word that does not fit is dropped. */
+/* COMMAND_LINE_SIZE on x86 and arm64, less the NUL. A parameter that does not fit is dropped. */
 #define KERNEL_LINE_BYTES 2047
 
 /* For what is added later: by recovery entries, kdump, the loader's variables or a new kernel. */
 #define SPARE_BYTES 256
 
-/* Each item of a list as a word of its own; else just the word. */
-static struct p2p_strings parts_of(struct p2p_arena *arena, const struct p2p_word *word)
+/* Each item of a list as a parameter of its own; else just the parameter. */
+static struct p2p_strings parts_of(struct p2p_arena *arena, const struct p2p_word *parameter)
 {
 	struct p2p_strings parts = {};
 
-	if (!word->value || !p2p_parameter_is_list(word->name) || strchr(word->text, '"')) {
-		P2P_APPEND(arena, parts, word->text);
+	if (!parameter->value || !p2p_parameter_is_list(parameter->name) ||
+	    strchr(parameter->text, '"')) {
+		P2P_APPEND(arena, parts, parameter->text);
 		return parts;
 	}
 
-	struct p2p_strings items = p2p_split(arena, word->value, ',');
+	struct p2p_strings items = p2p_split(arena, parameter->value, ',');
 	EACH(item, items)
-		P2P_APPEND(
-			arena, parts,
-			p2p_format(arena, "%.*s=%s", (int)strlen(word->name), word->text, *item));
+		P2P_APPEND(arena, parts,
+			   p2p_format(arena, "%.*s=%s", (int)strlen(parameter->name),
+				      parameter->text, *item));
 	return parts;
 }
 
@@ -51,7 +52,7 @@ static bool needs_iommu(struct p2p_arena *arena, const char *text)
 	       p2p_cmdline_has(arena, line, "intel_iommu=on") == P2P_YES;
 }
 
-/* Whether `other` would undo the wanted word. The kernel lets no later word undo an "off". */
+/* Whether `other` would undo the wanted parameter. Nothing later on the line undoes an "off". */
 static bool is_in_way(struct p2p_arena *arena, const char *other, const char *wanted,
 		      uint16_t cpu_vendor)
 {
@@ -63,43 +64,43 @@ static bool is_in_way(struct p2p_arena *arena, const char *other, const char *wa
 	return p2p_cmdline_has(arena, both, wanted) == P2P_NO;
 }
 
-static bool conflicts_with_any(struct p2p_arena *arena, struct p2p_strings others, const char *word,
-			       uint16_t cpu_vendor)
+static bool conflicts_with_any(struct p2p_arena *arena, struct p2p_strings others,
+			       const char *parameter, uint16_t cpu_vendor)
 {
 	EACH(other, others)
-		if (is_in_way(arena, *other, word, cpu_vendor) ||
-		    is_in_way(arena, word, *other, cpu_vendor))
+		if (is_in_way(arena, *other, parameter, cpu_vendor) ||
+		    is_in_way(arena, parameter, *other, cpu_vendor))
 			return true;
 	return false;
 }
 
-/* Not so a bare --, or a word with a quote left open. */
-static bool can_be_in_force(struct p2p_arena *arena, const char *word)
+/* A bare --, or a parameter with an unclosed quote, can never be in force. */
+static bool can_be_in_force(struct p2p_arena *arena, const char *parameter)
 {
-	struct p2p_cmdline line = p2p_cmdline_parse(arena, p2p_format(arena, "%s next", word));
+	struct p2p_cmdline line = p2p_cmdline_parse(arena, p2p_format(arena, "%s next", parameter));
 
-	return line.count == 2 && p2p_cmdline_has(arena, line, word) == P2P_YES;
+	return line.count == 2 && p2p_cmdline_has(arena, line, parameter) == P2P_YES;
 }
 
 static struct p2p_strings choose_wanted(struct p2p_arena *arena, struct p2p_goal goal)
 {
 	struct p2p_strings chosen = {};
 
-	EACH(word, goal.wanted) {
-		if (!can_be_in_force(arena, *word) ||
-		    conflicts_with_any(arena, chosen, *word, goal.cpu_vendor))
+	EACH(parameter, goal.wanted) {
+		if (!can_be_in_force(arena, *parameter) ||
+		    conflicts_with_any(arena, chosen, *parameter, goal.cpu_vendor))
 			continue;
-		if (p2p_strings_have(goal.kept, *word) ||
-		    !conflicts_with_any(arena, goal.kept, *word, goal.cpu_vendor))
-			P2P_APPEND(arena, chosen, *word);
+		if (p2p_strings_have(goal.kept, *parameter) ||
+		    !conflicts_with_any(arena, goal.kept, *parameter, goal.cpu_vendor))
+			P2P_APPEND(arena, chosen, *parameter);
 	}
 	return chosen;
 }
 
 static bool is_kept(struct p2p_arena *arena, struct p2p_goal goal, const char *part)
 {
-	EACH(word, goal.kept)
-		if (p2p_cmdline_has(arena, p2p_cmdline_parse(arena, *word), part) == P2P_YES)
+	EACH(parameter, goal.kept)
+		if (p2p_cmdline_has(arena, p2p_cmdline_parse(arena, *parameter), part) == P2P_YES)
 			return true;
 	return false;
 }
@@ -113,13 +114,13 @@ static bool is_removed(const struct p2p_edit *edit, const char *part)
 }
 
 static void remove_obstacles(struct p2p_arena *arena, struct p2p_edit *edit, struct p2p_goal goal,
-			     const struct p2p_word *word, const char *wanted)
+			     const struct p2p_word *parameter, const char *wanted)
 {
-	struct p2p_strings parts = parts_of(arena, word);
+	struct p2p_strings parts = parts_of(arena, parameter);
 
 	/* A quoted list is not taken apart, and must not lose its other items. */
-	if (word->for_init ||
-	    (parts.count == 1 && p2p_parameter_is_list(word->name) && strchr(word->text, ',')))
+	if (parameter->for_init || (parts.count == 1 && p2p_parameter_is_list(parameter->name) &&
+				    strchr(parameter->text, ',')))
 		return;
 	EACH(part, parts)
 		if (!is_removed(edit, *part) && is_in_way(arena, *part, wanted, goal.cpu_vendor) &&
@@ -127,14 +128,14 @@ static void remove_obstacles(struct p2p_arena *arena, struct p2p_edit *edit, str
 			P2P_APPEND(arena, edit->remove, (struct p2p_removal){ *part, wanted });
 }
 
-static bool is_missing(struct p2p_arena *arena, struct p2p_strings words, const char *wanted,
+static bool is_missing(struct p2p_arena *arena, struct p2p_strings parameters, const char *wanted,
 		       bool arm)
 {
 	struct p2p_strings effective = {};
 
-	EACH(word, words)
-		if (!arm || !startswith(*word, "iommu=") || streq(*word, wanted))
-			P2P_APPEND(arena, effective, *word);
+	EACH(parameter, parameters)
+		if (!arm || !startswith(*parameter, "iommu=") || streq(*parameter, wanted))
+			P2P_APPEND(arena, effective, *parameter);
 	return p2p_cmdline_has(arena, p2p_cmdline_parse(arena, p2p_join(arena, effective, " ")),
 			       wanted) == P2P_NO;
 }
@@ -146,8 +147,8 @@ struct p2p_edit p2p_edit_make(struct p2p_arena *arena, struct p2p_cmdline line,
 	struct p2p_edit edit = {};
 
 	EACH(wanted, chosen)
-		EACH(word, line)
-			remove_obstacles(arena, &edit, goal, word, *wanted);
+		EACH(parameter, line)
+			remove_obstacles(arena, &edit, goal, parameter, *wanted);
 	EACH(wanted, chosen) {
 		if (is_missing(arena, p2p_edit_apply(arena, &edit, line), *wanted, goal.arm))
 			P2P_APPEND(arena, edit.add, *wanted);
@@ -159,11 +160,11 @@ static struct p2p_strings parts_of_line(struct p2p_arena *arena, struct p2p_cmdl
 {
 	struct p2p_strings all = {};
 
-	EACH(word, line) {
-		struct p2p_strings parts = parts_of(arena, word);
+	EACH(parameter, line) {
+		struct p2p_strings parts = parts_of(arena, parameter);
 
 		EACH(part, parts)
-			if (!word->for_init)
+			if (!parameter->for_init)
 				P2P_APPEND(arena, all, *part);
 	}
 	return all;
@@ -182,7 +183,7 @@ struct p2p_edit p2p_edit_reverse(struct p2p_arena *arena, struct p2p_cmdline bef
 	EACH(part, added)
 		if (p2p_strings_have(now, *part))
 			P2P_APPEND(arena, edit.remove, (struct p2p_removal){ *part });
-	/* With none of the added words, the line does not have the change. */
+	/* With none of the added parameters, the line does not have the change. */
 	if (added.count && !edit.remove.count)
 		return edit;
 	EACH(part, removed)
@@ -206,46 +207,46 @@ int p2p_edit_check_length(struct p2p_arena *arena, const struct p2p_edit *edit,
 		bytes, KERNEL_LINE_BYTES, SPARE_BYTES);
 }
 
-const char *p2p_edit_word(struct p2p_arena *arena, const struct p2p_edit *edit,
-			  const struct p2p_word *word)
+const char *p2p_edit_parameter(struct p2p_arena *arena, const struct p2p_edit *edit,
+			       const struct p2p_word *parameter)
 {
-	struct p2p_strings parts = parts_of(arena, word), kept = {};
-	size_t prefix = strlen(word->name) + 1;
+	struct p2p_strings parts = parts_of(arena, parameter), kept = {};
+	size_t prefix = strlen(parameter->name) + 1;
 
 	EACH(part, parts) {
 		const char *text = kept.count ? *part + prefix : *part;
 
-		if (word->for_init || !is_removed(edit, *part))
+		if (parameter->for_init || !is_removed(edit, *part))
 			P2P_APPEND(arena, kept, text);
 	}
 	if (kept.count == parts.count)
-		return word->text;
+		return parameter->text;
 	return kept.count ? p2p_join(arena, kept, ",") : NULL;
 }
 
-static void add_new_words(struct p2p_arena *arena, const struct p2p_edit *edit,
-			  struct p2p_strings *words)
+static void add_new_parameters(struct p2p_arena *arena, const struct p2p_edit *edit,
+			       struct p2p_strings *parameters)
 {
-	EACH(word, edit->add)
-		P2P_APPEND(arena, *words, *word);
+	EACH(parameter, edit->add)
+		P2P_APPEND(arena, *parameters, *parameter);
 }
 
 struct p2p_strings p2p_edit_apply(struct p2p_arena *arena, const struct p2p_edit *edit,
 				  struct p2p_cmdline line)
 {
-	struct p2p_strings words = {};
+	struct p2p_strings parameters = {};
 	bool added = false;
 
-	EACH(word, line) {
-		const char *text = p2p_edit_word(arena, edit, word);
+	EACH(parameter, line) {
+		const char *text = p2p_edit_parameter(arena, edit, parameter);
 
-		if (word->for_init && !added)
-			add_new_words(arena, edit, &words);
-		added |= word->for_init;
+		if (parameter->for_init && !added)
+			add_new_parameters(arena, edit, &parameters);
+		added |= parameter->for_init;
 		if (text)
-			P2P_APPEND(arena, words, text);
+			P2P_APPEND(arena, parameters, text);
 	}
 	if (!added)
-		add_new_words(arena, edit, &words);
-	return words;
+		add_new_parameters(arena, edit, &parameters);
+	return parameters;
 }

@@ -2,21 +2,21 @@
 
 #pragma once
 
-/* The least change that puts some words in force on a line. */
+/* The least change that puts some parameters in force on a line. */
 
 #include "base/error.h"
 #include "cmdline/cmdline.h"
 
 struct p2p_goal {
 	struct p2p_strings wanted; /* of two that conflict, the first counts */
-	struct p2p_strings kept;   /* never removed, nor overridden by another wanted word */
+	struct p2p_strings kept;   /* never removed, nor overridden by another wanted parameter */
 	bool arm;                  /* which has no iommu= */
 	uint16_t cpu_vendor;       /* 0 if it is not known */
 };
 
 struct p2p_removal {
-	const char *word;      /* or one item of a list, as a word of its own: pci=realloc=off */
-	const char *in_way_of; /* a wanted word */
+	const char *word; /* or one item of a list, as a parameter of its own: pci=realloc=off */
+	const char *in_way_of; /* a wanted parameter */
 };
 
 struct p2p_edit {
@@ -28,8 +28,8 @@ struct p2p_edit p2p_edit_make(struct p2p_arena *arena, struct p2p_cmdline line,
 			      struct p2p_goal goal);
 
 /*
- * The edit that takes the change from `before` to `after` out of `line`. A word that the change
- * removed does not come back if it would undo one that the line has gained since.
+ * The edit that takes the change from `before` to `after` out of `line`. A parameter that the
+ * change removed does not come back if it would undo one that the line has gained since.
  */
 struct p2p_edit p2p_edit_reverse(struct p2p_arena *arena, struct p2p_cmdline before,
 				 struct p2p_cmdline after, struct p2p_cmdline line);
@@ -38,11 +38,11 @@ struct p2p_edit p2p_edit_reverse(struct p2p_arena *arena, struct p2p_cmdline bef
 int p2p_edit_check_length(struct p2p_arena *arena, const struct p2p_edit *edit,
 			  struct p2p_cmdline line, size_t loader_bytes, struct p2p_error *err);
 
-/* What becomes of one word: its own text, a shorter list, or NULL. */
-const char *p2p_edit_word(struct p2p_arena *arena, const struct p2p_edit *edit,
-			  const struct p2p_word *word);
+/* What becomes of one parameter: its own text, a shorter list, or NULL. */
+const char *p2p_edit_parameter(struct p2p_arena *arena, const struct p2p_edit *edit,
+			       const struct p2p_word *parameter);
 
-/* Every other word stays, in order. New ones come last, but before a bare --. */
+/* Every other parameter stays, in order. New ones come last, but before a bare --. */
 struct p2p_strings p2p_edit_apply(struct p2p_arena *arena, const struct p2p_edit *edit,
 				  struct p2p_cmdline line);
 

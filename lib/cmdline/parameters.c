@@ -149,13 +149,13 @@ bool p2p_parameter_is_repeatable(const char *name)
 	return matches_any(names, name);
 }
 
-bool p2p_word_is_loaders_own(const char *word)
+bool p2p_parameter_is_from_loader(const char *parameter)
 {
-	return startswith(word, "BOOT_IMAGE=") || startswith(word, "boot_image=") ||
-	       startswith(word, "initrd=");
+	return startswith(parameter, "BOOT_IMAGE=") || startswith(parameter, "boot_image=") ||
+	       startswith(parameter, "initrd=");
 }
 
-bool p2p_word_is_for_one_boot(const char *word, struct p2p_strings line)
+bool p2p_parameter_is_for_one_boot(const char *parameter, struct p2p_strings line)
 {
 	static const char *const rescue[] = {
 		"single",
@@ -176,6 +176,6 @@ bool p2p_word_is_for_one_boot(const char *word, struct p2p_strings line)
 	};
 	static const char *const with_recovery[] = { "nomodeset", "dis_ucode_ldr", NULL };
 
-	return matches_any(rescue, word) ||
-	       (p2p_strings_have(line, "recovery") && matches_any(with_recovery, word));
+	return matches_any(rescue, parameter) ||
+	       (p2p_strings_have(line, "recovery") && matches_any(with_recovery, parameter));
 }

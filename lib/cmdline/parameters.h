@@ -15,6 +15,6 @@ bool p2p_parameter_takes(const char *name, const char *item);
 /* Whether every occurrence counts, as for console=. */
 bool p2p_parameter_is_repeatable(const char *name);
 
-/* These take a whole word. The first is for those that a loader adds: the image and the initrd. */
-bool p2p_word_is_loaders_own(const char *word);
-bool p2p_word_is_for_one_boot(const char *word, struct p2p_strings line);
+/* These take NAME=VALUE. A loader adds the parameters that name the image and the initrd. */
+bool p2p_parameter_is_from_loader(const char *parameter);
+bool p2p_parameter_is_for_one_boot(const char *parameter, struct p2p_strings line);

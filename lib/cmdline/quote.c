@@ -16,9 +16,9 @@ static const char *escape(struct p2p_arena *arena, const char *text, const char 
 	return escaped ?: "";
 }
 
-const char *p2p_quote_for_grub(struct p2p_arena *arena, const char *word)
+const char *p2p_quote_for_grub(struct p2p_arena *arena, const char *parameter)
 {
-	return escape(arena, word, " \t;&|<>{}$'\\#", "\"");
+	return escape(arena, parameter, " \t;&|<>{}$'\\#", "\"");
 }
 
 const char *p2p_escape_for_shell(struct p2p_arena *arena, const char *text)

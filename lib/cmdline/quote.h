@@ -2,14 +2,15 @@
 
 #pragma once
 
-/* A word on its way to the kernel through other parsers. */
+/* A parameter on its way to the kernel through other parsers. */
 
 #include "cmdline/cmdline.h"
 
 /*
- * For GRUB's script. It takes the word's own quotes away, and puts a word with a space in new ones.
+ * For GRUB's script. It takes the parameter's own quotes away, and puts a parameter with a space in
+ * new ones.
  */
-const char *p2p_quote_for_grub(struct p2p_arena *arena, const char *word);
+const char *p2p_quote_for_grub(struct p2p_arena *arena, const char *parameter);
 
 /* For a shell: to stand between double quotes, and as an argument. */
 const char *p2p_escape_for_shell(struct p2p_arena *arena, const char *text);

@@ -13,18 +13,20 @@ static void add_parts(struct p2p_arena *arena, struct p2p_strings *list, const c
 		P2P_APPEND(arena, *list, *part);
 }
 
-/* The last word of a name is the one in force, but holding for the others too does no harm. */
+/* The last parameter of a name is the one in force, but holding for the others too does no harm. */
 struct p2p_reservations p2p_reservations_parse(struct p2p_arena *arena, struct p2p_cmdline line)
 {
 	struct p2p_reservations found = {};
 
-	EACH(word, line) {
-		if (!word->value || word->for_init)
+	EACH(parameter, line) {
+		if (!parameter->value || parameter->for_init)
 			continue;
-		if (streq(word->name, "vfio_pci.ids") || streq(word->name, "pci_stub.ids"))
-			add_parts(arena, &found.ids, word->value, ',');
-		else if (streq(word->name, "xen_pciback.hide") || streq(word->name, "pciback.hide"))
-			add_parts(arena, &found.addresses, word->value, '(');
+		if (streq(parameter->name, "vfio_pci.ids") ||
+		    streq(parameter->name, "pci_stub.ids"))
+			add_parts(arena, &found.ids, parameter->value, ',');
+		else if (streq(parameter->name, "xen_pciback.hide") ||
+			 streq(parameter->name, "pciback.hide"))
+			add_parts(arena, &found.addresses, parameter->value, '(');
 	}
 	return found;
 }

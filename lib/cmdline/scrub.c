@@ -69,23 +69,23 @@ static bool is_plain(const char *text, size_t max_length)
 	return strlen(text) <= max_length && digits <= MAX_DIGITS;
 }
 
-static const char *scrub_word(struct p2p_arena *arena, const struct p2p_word *word,
-			      struct p2p_strings labels)
+static const char *scrub_parameter(struct p2p_arena *arena, const struct p2p_word *parameter,
+				   struct p2p_strings labels)
 {
-	if (p2p_parameter_is_audited(word->name))
-		return word->text;
-	if (!is_plain(word->name, MAX_NAME_LENGTH))
+	if (p2p_parameter_is_audited(parameter->name))
+		return parameter->text;
+	if (!is_plain(parameter->name, MAX_NAME_LENGTH))
 		return P2P_WITHHELD;
-	if (!word->value) {
-		bool harmless =
-			is_plain(word->text, MAX_NAME_LENGTH) && !mentions_host(labels, word->text);
+	if (!parameter->value) {
+		bool harmless = is_plain(parameter->text, MAX_NAME_LENGTH) &&
+				!mentions_host(labels, parameter->text);
 
-		return harmless ? word->text : P2P_WITHHELD;
+		return harmless ? parameter->text : P2P_WITHHELD;
 	}
-	if (!is_plain(word->value, MAX_VALUE_LENGTH) || mentions_host(labels, word->value) ||
-	    matches_any(personal, word->name))
-		return p2p_format(arena, "%s=" P2P_WITHHELD, word->name);
-	return word->text;
+	if (!is_plain(parameter->value, MAX_VALUE_LENGTH) ||
+	    mentions_host(labels, parameter->value) || matches_any(personal, parameter->name))
+		return p2p_format(arena, "%s=" P2P_WITHHELD, parameter->name);
+	return parameter->text;
 }
 
 const char *p2p_cmdline_scrub(struct p2p_arena *arena, const char *text, const char *hostname)
@@ -97,7 +97,7 @@ const char *p2p_cmdline_scrub(struct p2p_arena *arena, const char *text, const c
 	struct p2p_strings labels = p2p_split(arena, hostname ?: "", '.');
 	struct p2p_strings kept = {};
 
-	EACH(word, line)
-		P2P_APPEND(arena, kept, scrub_word(arena, word, labels));
+	EACH(parameter, line)
+		P2P_APPEND(arena, kept, scrub_parameter(arena, parameter, labels));
 	return p2p_join(arena, kept, " ");
 }

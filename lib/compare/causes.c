@@ -225,8 +225,7 @@ static const struct sighting *add_sighting(struct finder *f, const struct set *s
 	return sighting;
 }
 
-/* A verdict is put down to the whole machine, as to its kernel, only if no device accounts for it.
- */
+/* A machine-wide cause, such as the kernel, gets only the verdicts that no device explains. */
 static bool is_due_to(const struct p2p_difference *verdict, const struct set *cause,
 		      struct sets sets)
 {

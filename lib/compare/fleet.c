@@ -26,8 +26,7 @@ void p2p_fleet_add(struct p2p_fleet *fleet, const char *file, const struct p2p_d
 	P2P_APPEND(fleet->arena, group->machines, traits);
 	P2P_APPEND(fleet->arena, group->files, p2p_import(fleet->arena, file));
 
-	/* A group whose first machine lacks a fact, or has lost every GPU, must not match all
-	 * kinds. */
+	/* If the first machine lacks a fact or its GPUs, the group must not match every kind. */
 	group->kind.board = group->kind.board ?: traits.kind.board;
 	group->kind.host_bridge = group->kind.host_bridge ?: traits.kind.host_bridge;
 	if (traits.kind.gpus.count > group->kind.gpus.count)

@@ -9,7 +9,7 @@
 struct p2p_config {
 	struct p2p_settings settings;
 	struct p2p_policy *policy;
-	struct p2p_error error; /* the latest load's, or zeroed */
+	struct p2p_error error; /* why the latest load failed; zeroed if it worked */
 	bool frozen;            /* no load has worked, and `policy` is only the shipped one */
 };
 

@@ -19,7 +19,7 @@ struct drop_ins {
 	struct p2p_strings near_misses; /* paths */
 };
 
-/* Whether a name that is not read was likely meant to be. Backups and files set aside were not. */
+/* Whether a file with this name was probably meant as a policy. Backups are not. */
 static bool is_near_miss(const char *name)
 {
 	static const char *const globs[] = { "*.yaml", "*.yml",  "*.yaml ", "*.y*ml.txt", "*.conf",

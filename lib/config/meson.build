@@ -4,7 +4,7 @@ lib_sources += files(
   'drop-ins.c',
   'match.c',
   'policy-json.c',
-  'policy-words.c',
+  'policy-cmdline.c',
   'policy.c',
   'read.c',
   'settings.c',

@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-#include "config/policy-words.h"
+#include "config/policy-cmdline.h"
 #include "config/policy.h"
 #include "config/yaml-value.h"
 #include "model/codes.h"
@@ -208,7 +208,7 @@ static bool may_widen(const struct p2p_acs_rule *later, const struct p2p_acs_rul
 	uint16_t cleared_earlier = earlier->mask & ~earlier->value;
 	unsigned later_ports = later->rule.match.ports, earlier_ports = earlier->rule.match.ports;
 
-	/* It replaces a rule of its name, and so also matches the ports that that left out. */
+	/* A rule replaces the earlier one of its name, and may match more ports than that did. */
 	if (streq(later->rule.name, earlier->rule.name))
 		return cleared_later;
 	if (later_ports && earlier_ports && !(later_ports & earlier_ports))
@@ -415,7 +415,7 @@ static void read_sections(struct reader *r, const struct p2p_node *node)
 	p2p_yaml_word(r->yaml, p2p_yaml_get(node, "iommu"), p2p_iommu_want_names,
 		      &r->policy->iommu);
 	read_vfio(r, p2p_yaml_get(node, "vfio"));
-	p2p_policy_read_words(r->yaml, p2p_yaml_get(node, "cmdline"), &r->policy->cmdline);
+	p2p_policy_read_cmdline(r->yaml, p2p_yaml_get(node, "cmdline"), &r->policy->cmdline);
 	read_each(r, p2p_yaml_get(node, "ignore"), read_ignore);
 }
 

@@ -36,8 +36,7 @@ static int parse_interval(const char *value, uint64_t *ret, struct p2p_error *er
 	return 0;
 }
 
-/* Of a repeated key the last value counts, as in systemd, but a stray line must not end an audit.
- */
+/* A repeated key takes its last value, as in systemd, but a stray line must not end an audit. */
 static int parse_mode(const char *value, struct p2p_settings *settings, struct p2p_error *err)
 {
 	static const char *const modes[] = { "enforce", "audit", NULL };

@@ -47,7 +47,7 @@ static void record_intent(const struct job *job)
 	uint16_t target = p2p_step_target(step, job->outcome->found);
 	uint16_t changed = target ^ job->outcome->found;
 
-	/* If another program has done our work, the original is still ours to give back. */
+	/* Even if another program has made the change, p2pd must restore the original. */
 	if (entry->saved)
 		changed |= (target ^ entry->original_acs) & step->mask;
 
@@ -80,7 +80,7 @@ static bool may_write(const struct job *job)
 	return job->step->action != P2P_ACTION_ENFORCE || job->entry->durable;
 }
 
-/* Whether its power step keeps the port awake, and is not the return of the original. */
+/* Whether the write to power/control pins the port awake, rather than restoring the original. */
 static bool pins(const struct job *job)
 {
 	return job->step->action == P2P_ACTION_ENFORCE || job->step->stays_awake;

@@ -11,10 +11,10 @@ struct p2p_outcome {
 	uint16_t found, result; /* ACS control before and after */
 	enum p2p_power power;   /* power/control after */
 	bool written;
-	bool repair;       /* it had been written before, and something had undone that */
+	bool repair;       /* p2pd had set the port before, and something undid that */
 	bool gone;         /* it stopped answering */
 	int failure;       /* why it is not as planned, as a negative errno; or 0 */
-	bool newly_failed; /* the pass before did not fail so */
+	bool newly_failed; /* the previous pass did not have this failure */
 };
 
 struct p2p_outcomes {

@@ -49,8 +49,8 @@ int p2p_boot_change_plan_fix(const struct p2p_fix_context *context,
 
 	const struct p2p_boot_entry *entry = change.menu.items;
 	change.edit = p2p_edit_make(arena, entry->line, goal);
-	EACH(word, change.edit.add)
-		touch(arena, &change, *word);
+	EACH(parameter, change.edit.add)
+		touch(arena, &change, *parameter);
 	EACH(removal, change.edit.remove)
 		touch(arena, &change, removal->word);
 
@@ -70,8 +70,8 @@ int p2p_boot_change_plan_fix(const struct p2p_fix_context *context,
 }
 
 /* A record from 1.1.0 lists a fix's parameters only once it has finished. Its files have them. */
-static void touch_words_of_files(struct p2p_arena *arena, struct p2p_boot_change *change,
-				 struct p2p_file_changes made)
+static void touch_parameters_of_files(struct p2p_arena *arena, struct p2p_boot_change *change,
+				      struct p2p_file_changes made)
 {
 	EACH(file, made) {
 		if (file->makes_fallback)
@@ -99,10 +99,10 @@ int p2p_boot_change_plan_undo(const struct p2p_fix_context *context,
 	if (r < 0)
 		return r;
 	change.edit = p2p_edit_against_fixes(arena, record->words, change.menu.items[0].line);
-	EACH(word, record->words)
-		touch(arena, &change, word->word);
+	EACH(parameter, record->words)
+		touch(arena, &change, parameter->word);
 	if (record->unfinished)
-		touch_words_of_files(arena, &change, made);
+		touch_parameters_of_files(arena, &change, made);
 
 	r = loader->plan_undo(context, made, &change, err);
 	if (r < 0)

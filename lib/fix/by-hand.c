@@ -13,46 +13,47 @@ struct advisor {
 	struct p2p_cmdline running;
 	struct p2p_edit edit;
 
-	/* The edit in whole words, since tools know nothing of a list's items. */
+	/* The edit in whole parameters, since tools know nothing of a list's items. */
 	struct p2p_strings to_add, to_remove;
 };
 
 #define TEXT(...) p2p_format(a->arena, __VA_ARGS__)
 
-static void find_whole_words(struct advisor *a)
+static void find_whole_parameters(struct advisor *a)
 {
-	EACH(word, a->running) {
-		const char *edited = p2p_edit_word(a->arena, &a->edit, word);
+	EACH(parameter, a->running) {
+		const char *edited = p2p_edit_parameter(a->arena, &a->edit, parameter);
 
-		if (streq(edited, word->text))
+		if (streq(edited, parameter->text))
 			continue;
-		P2P_APPEND(a->arena, a->to_remove, word->text);
+		P2P_APPEND(a->arena, a->to_remove, parameter->text);
 		if (edited)
 			P2P_APPEND(a->arena, a->to_add, edited);
 	}
-	EACH(word, a->edit.add)
-		P2P_APPEND(a->arena, a->to_add, *word);
+	EACH(parameter, a->edit.add)
+		P2P_APPEND(a->arena, a->to_add, *parameter);
 }
 
 /* One argument that holds them all, after its option; or "". */
-static const char *option(const struct advisor *a, const char *name, struct p2p_strings words)
+static const char *option(const struct advisor *a, const char *name, struct p2p_strings parameters)
 {
-	return words.count ? TEXT(" %s%s", name,
-				  p2p_quote_for_shell(a->arena, p2p_join(a->arena, words, " ")))
-			   : "";
+	return parameters.count
+		       ? TEXT(" %s%s", name,
+			      p2p_quote_for_shell(a->arena, p2p_join(a->arena, parameters, " ")))
+		       : "";
 }
 
-/* The option again for each. */
-static const char *options(const struct advisor *a, const char *name, struct p2p_strings words)
+/* Repeats the option for each parameter. */
+static const char *options(const struct advisor *a, const char *name, struct p2p_strings parameters)
 {
 	const char *text = "";
 
-	EACH(word, words)
-		text = TEXT("%s%s", text, option(a, name, (struct p2p_strings){ word, 1 }));
+	EACH(parameter, parameters)
+		text = TEXT("%s%s", text, option(a, name, (struct p2p_strings){ parameter, 1 }));
 	return text;
 }
 
-static const char *in_words(const struct advisor *a)
+static const char *in_prose(const struct advisor *a)
 {
 	const char *add = p2p_join(a->arena, a->to_add, " "),
 		   *remove = p2p_join(a->arena, a->to_remove, " ");
@@ -63,14 +64,15 @@ static const char *in_words(const struct advisor *a)
 }
 
 /*
- * For a tool that replaces every word of the same name: the others of that name must be given too.
+ * For a tool that replaces every parameter of the same name: the others of that name must be given
+ * too.
  */
 static struct p2p_strings with_namesakes(const struct advisor *a)
 {
 	struct p2p_cmdline added = p2p_cmdline_parse(a->arena, p2p_join(a->arena, a->to_add, " "));
 	struct p2p_cmdline line = p2p_cmdline_parse(
 		a->arena, p2p_join(a->arena, p2p_edit_apply(a->arena, &a->edit, a->running), " "));
-	struct p2p_strings words = {}, names = {};
+	struct p2p_strings parameters = {}, names = {};
 
 	EACH(new, added) {
 		if (p2p_strings_have(names, new->name))
@@ -79,15 +81,15 @@ static struct p2p_strings with_namesakes(const struct advisor *a)
 		if (p2p_parameter_is_list(new->name)) {
 			struct p2p_strings items = p2p_cmdline_items(a->arena, line, new->name);
 
-			P2P_APPEND(a->arena, words,
+			P2P_APPEND(a->arena, parameters,
 				   TEXT("%s=%s", new->name, p2p_join(a->arena, items, ",")));
 			continue;
 		}
-		EACH(word, line)
-			if (!word->for_init && streq(word->name, new->name))
-				P2P_APPEND(a->arena, words, word->text);
+		EACH(parameter, line)
+			if (!parameter->for_init && streq(parameter->name, new->name))
+				P2P_APPEND(a->arena, parameters, parameter->text);
 	}
-	return words;
+	return parameters;
 }
 
 static const char *semicolon_caveat(const struct advisor *a)
@@ -97,7 +99,7 @@ static const char *semicolon_caveat(const struct advisor *a)
 	return "\nGRUB may cut the line short at the ;. If 'p2pctl check' says so after the reboot, write it as \\; instead.";
 }
 
-/* The drop-in of a fix is read last, and would take the word out again. */
+/* The drop-in of a fix is read last, and would take the parameter out again. */
 static const char *undo_first(const struct advisor *a)
 {
 	EACH(fixed, a->context->fixed)
@@ -126,7 +128,7 @@ static const char *for_grub(const struct advisor *a, const char *update)
 	return TEXT("%s%sRun:%s\n  sudo %s", undo_first(a), removal, addition, update);
 }
 
-/* The new text is made from the file, never from the running line, which may lack or add words. */
+/* The new text is made from the file, never from the running line, which may differ from it. */
 static const char *for_kernel_cmdline(const struct advisor *a, const char *update)
 {
 	const char *text = NULL;
@@ -137,13 +139,13 @@ static const char *for_kernel_cmdline(const struct advisor *a, const char *updat
 	const char *first = TEXT("%.*s", (int)strcspn(text ?: "", "\r\n"), text ?: "");
 	const char *line = p2p_kernel_cmdline_edit(a->arena, first, a->goal);
 	bool is_one_line = text && strcspn(text, "\n") + 1 >= strlen(text);
-	bool has_words = p2p_cmdline_parse(a->arena, first).count;
+	bool has_parameters = p2p_cmdline_parse(a->arena, first).count;
 	bool is_printable = streq(p2p_import(a->arena, line), line);
 
-	if (!is_one_line || !has_words || !is_printable)
+	if (!is_one_line || !has_parameters || !is_printable)
 		return TEXT("In " P2P_KERNEL_CMDLINE
 			    ", which must hold the whole line, %s. Then run:\n  sudo %s",
-			    in_words(a), update);
+			    in_prose(a), update);
 	return TEXT("Run:\n  printf '%%s\\n' %s | sudo tee " P2P_KERNEL_CMDLINE "\n  sudo %s",
 		    p2p_quote_for_shell(a->arena, line), update);
 }
@@ -153,23 +155,23 @@ static const char *for_systemd_boot(const struct advisor *a)
 	return TEXT(
 		"In the 'options' line of your entry in /boot/loader/entries or /boot/efi/loader/entries, %s. If " P2P_KERNEL_CMDLINE
 		" exists, do the same there, since new kernels get their line from it.",
-		in_words(a));
+		in_prose(a));
 }
 
 static const char *for_nixos(const struct advisor *a)
 {
 	const char *list = "";
 
-	EACH(word, a->to_add)
-		list = TEXT("%s\"%s\" ", list, p2p_escape_for_shell(a->arena, *word));
+	EACH(parameter, a->to_add)
+		list = TEXT("%s\"%s\" ", list, p2p_escape_for_shell(a->arena, *parameter));
 	return TEXT(
 		"In configuration.nix, %s:\n  boot.kernelParams = [ %s];\nThen run:\n  sudo nixos-rebuild boot",
-		in_words(a), list);
+		in_prose(a), list);
 }
 
-static bool repeats_a_name(const struct advisor *a, struct p2p_strings words)
+static bool repeats_a_name(const struct advisor *a, struct p2p_strings parameters)
 {
-	struct p2p_cmdline line = p2p_cmdline_parse(a->arena, p2p_join(a->arena, words, " "));
+	struct p2p_cmdline line = p2p_cmdline_parse(a->arena, p2p_join(a->arena, parameters, " "));
 
 	for (size_t i = 1; i < line.count; i++)
 		if (streq(line.items[i].name, line.items[i - 1].name))
@@ -179,19 +181,19 @@ static bool repeats_a_name(const struct advisor *a, struct p2p_strings words)
 
 static const char *for_suse(const struct advisor *a)
 {
-	struct p2p_strings words = with_namesakes(a);
+	struct p2p_strings parameters = with_namesakes(a);
 	const char *text = "Run:";
 
-	/* pbl keeps one word of each name. */
-	if (repeats_a_name(a, words))
+	/* pbl keeps one parameter of each name. */
+	if (repeats_a_name(a, parameters))
 		return TEXT("In YaST's boot loader settings, under Kernel Parameters, %s.%s",
-			    in_words(a), semicolon_caveat(a));
-	EACH(word, a->to_remove)
+			    in_prose(a), semicolon_caveat(a));
+	EACH(parameter, a->to_remove)
 		text = TEXT("%s\n  sudo pbl --del-option %s", text,
-			    p2p_quote_for_shell(a->arena, *word));
-	EACH(word, words)
+			    p2p_quote_for_shell(a->arena, *parameter));
+	EACH(parameter, parameters)
 		text = TEXT("%s\n  sudo pbl --add-option %s", text,
-			    p2p_quote_for_shell(a->arena, *word));
+			    p2p_quote_for_shell(a->arena, *parameter));
 	return TEXT("%s\n  sudo pbl --config%s", text, semicolon_caveat(a));
 }
 
@@ -202,7 +204,7 @@ const char *p2p_loader_instructions(const struct p2p_fix_context *context, struc
 
 	a->running = p2p_cmdline_parse(a->arena, context->host->cmdline);
 	a->edit = p2p_edit_make(a->arena, a->running, goal);
-	find_whole_words(a);
+	find_whole_parameters(a);
 	if (p2p_edit_check_length(a->arena, &a->edit, a->running, 0, &err) < 0)
 		return TEXT(
 			"First make room: %s. Take out what you do not need, or narrow the policy to fewer ports.",
@@ -232,7 +234,7 @@ const char *p2p_loader_instructions(const struct p2p_fix_context *context, struc
 			option(a, "--delete-options ", a->to_remove),
 			option(a, "--add-options ", a->to_add),
 			a->to_remove.count
-				? "\nDeleting shuffles the other words. Check their order with 'sudo kernelstub --print-config'."
+				? "\nDeleting shuffles the other parameters. Check their order with 'sudo kernelstub --print-config'."
 				: "");
 	case P2P_LOADER_OSTREE:
 		return TEXT("Run:\n  sudo rpm-ostree kargs%s%s%s",
@@ -248,8 +250,8 @@ const char *p2p_loader_instructions(const struct p2p_fix_context *context, struc
 				"kernel-install add \"$(uname -r)\" \"/boot/vmlinuz-$(uname -r)\""));
 	default:
 		return TEXT(
-			"In your boot loader's settings, %s, and leave every other word as it is. With GRUB that is GRUB_CMDLINE_LINUX_DEFAULT in /etc/default/grub, with \\; for each ;, and then update-grub. With systemd-boot it is the entry's 'options', and " P2P_KERNEL_CMDLINE
+			"In your boot loader's settings, %s, and leave every other parameter as it is. With GRUB that is GRUB_CMDLINE_LINUX_DEFAULT in /etc/default/grub, with \\; for each ;, and then update-grub. With systemd-boot it is the entry's 'options', and " P2P_KERNEL_CMDLINE
 			".",
-			in_words(a));
+			in_prose(a));
 	}
 }

@@ -127,7 +127,7 @@ static void take_command(struct p2p_arena *arena, struct command command,
 	entry->kernel = word_at(command, 1);
 	entry->is_cut = command.rest[0] == ';';
 	for (size_t i = 2; i < command.words.count; i++) {
-		P2P_APPEND(arena, entry->words, as_kernel_gets(arena, word_at(command, i)));
+		P2P_APPEND(arena, entry->parameters, as_kernel_gets(arena, word_at(command, i)));
 		P2P_APPEND(arena, entry->spellings, command.spellings.items[i]);
 	}
 }

@@ -7,10 +7,10 @@
 #include "base/arena.h"
 
 struct p2p_grub_entry {
-	const char *kernel;           /* NULL if it has no linux command */
-	struct p2p_strings words;     /* as the kernel gets them; variables are not expanded */
-	struct p2p_strings spellings; /* as the file has them */
-	bool is_cut;                  /* a bare ; ends the command early */
+	const char *kernel;            /* NULL if it has no linux command */
+	struct p2p_strings parameters; /* as the kernel gets them; variables are not expanded */
+	struct p2p_strings spellings;  /* as the file has them */
+	bool is_cut;                   /* a bare ; ends the command early */
 };
 
 /* What the default is set to: a number, a title or an ID, with > after a submenu's. */

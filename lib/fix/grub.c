@@ -51,9 +51,9 @@ static const char menu_script[] =
 /* update-grub passes the option on to grub-mkconfig, after its own. */
 static struct p2p_command draft_command(void)
 {
-	static const char *words[] = { "update-grub", "-o", DRAFT };
+	static const char *argv[] = { "update-grub", "-o", DRAFT };
 
-	return (struct p2p_command){ { words, ELEMENTS(words) } };
+	return (struct p2p_command){ { argv, ELEMENTS(argv) } };
 }
 
 static const char *default_path(const struct p2p_fix_context *context, const char *config)
@@ -61,7 +61,7 @@ static const char *default_path(const struct p2p_fix_context *context, const cha
 	const char *environment = NULL;
 	struct p2p_error ignored;
 
-	/* GRUB does without one too. */
+	/* A missing grubenv is no error, for GRUB either. */
 	p2p_fix_read_file(context, "/boot/grub/grubenv", &environment, &ignored);
 	return p2p_grub_default(context->arena, config, environment);
 }
@@ -98,7 +98,7 @@ static struct p2p_boot_menu parse_menu(const struct p2p_fix_context *context, co
 		.name = "GRUB's default entry",
 		.file = CONFIG,
 		.text = config,
-		.line = p2p_cmdline_parse(arena, p2p_join(arena, found.words, " ")),
+		.line = p2p_cmdline_parse(arena, p2p_join(arena, found.parameters, " ")),
 		.spellings = found.spellings,
 		.loader_bytes = strlen("BOOT_IMAGE= ") + strlen(found.kernel ?: ""),
 	};
@@ -137,20 +137,20 @@ static int read_menu(const struct p2p_fix_context *context, struct p2p_boot_menu
 	return 0;
 }
 
-static const char *spell(struct p2p_arena *arena, struct p2p_strings words)
+static const char *spell(struct p2p_arena *arena, struct p2p_strings parameters)
 {
 	struct p2p_strings spellings = {};
 
-	EACH(word, words)
-		P2P_APPEND(arena, spellings, p2p_quote_for_grub(arena, *word));
+	EACH(parameter, parameters)
+		P2P_APPEND(arena, spellings, p2p_quote_for_grub(arena, *parameter));
 	return p2p_join(arena, spellings, " ");
 }
 
 /* _DEFAULT comes last on the line, and is left out of the recovery entries. */
-const char *p2p_grub_addition(struct p2p_arena *arena, struct p2p_strings words)
+const char *p2p_grub_addition(struct p2p_arena *arena, struct p2p_strings parameters)
 {
 	return p2p_format(arena, "GRUB_CMDLINE_LINUX_DEFAULT=\"${GRUB_CMDLINE_LINUX_DEFAULT-} %s\"",
-			  p2p_escape_for_shell(arena, spell(arena, words)));
+			  p2p_escape_for_shell(arena, spell(arena, parameters)));
 }
 
 static void add_replacement(struct p2p_arena *arena, struct p2p_strings *lines, const char *old,
@@ -173,11 +173,11 @@ static const char *assignments_for(struct p2p_arena *arena, const struct p2p_edi
 	bool has_dashes = false;
 
 	for (size_t i = 0; i < MIN(entry->line.count, entry->spellings.count); i++) {
-		const struct p2p_word *word = &entry->line.items[i];
-		const char *edited = p2p_edit_word(arena, edit, word);
+		const struct p2p_word *parameter = &entry->line.items[i];
+		const char *edited = p2p_edit_parameter(arena, edit, parameter);
 
-		has_dashes |= word->for_init;
-		if (!streq(edited, word->text))
+		has_dashes |= parameter->for_init;
+		if (!streq(edited, parameter->text))
 			add_replacement(arena, &lines, entry->spellings.items[i],
 					p2p_quote_for_grub(arena, edited ?: ""));
 	}
@@ -223,10 +223,10 @@ static int plan_fix(const struct p2p_fix_context *context, struct p2p_boot_chang
 static bool continues_fix(struct p2p_arena *arena, const struct p2p_boot_change *change,
 			  const char *line)
 {
-	struct p2p_strings words = p2p_settings_in_script(arena, line);
+	struct p2p_strings parameters = p2p_settings_in_script(arena, line);
 
-	EACH(word, words)
-		if (strchr(*word, '=') && p2p_strings_have(change->touched, *word))
+	EACH(parameter, parameters)
+		if (strchr(*parameter, '=') && p2p_strings_have(change->touched, *parameter))
 			return true;
 	return strcasestr(line, "p2pd_");
 }
@@ -297,10 +297,10 @@ untouched_outline(struct p2p_arena *arena, const struct p2p_boot_change *change,
 	struct p2p_grub_outline outline = p2p_grub_outline(arena, config, MENU_SCRIPT);
 
 	EACH(command, outline) {
-		struct p2p_cmdline words = p2p_cmdline_parse(arena, command->text);
+		struct p2p_cmdline parameters = p2p_cmdline_parse(arena, command->text);
 
 		command->text =
-			p2p_join(arena, p2p_boot_change_untouched(arena, change, words), " ");
+			p2p_join(arena, p2p_boot_change_untouched(arena, change, parameters), " ");
 	}
 	return outline;
 }

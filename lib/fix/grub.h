@@ -9,5 +9,5 @@
 
 extern const struct p2p_loader_type p2p_loader_grub;
 
-/* The assignment that adds these words to GRUB's settings. */
-const char *p2p_grub_addition(struct p2p_arena *arena, struct p2p_strings words);
+/* The assignment that adds these parameters to GRUB's settings. */
+const char *p2p_grub_addition(struct p2p_arena *arena, struct p2p_strings parameters);

@@ -19,12 +19,12 @@ static size_t last_line_for_kernel(struct p2p_arena *arena, struct p2p_strings l
 	size_t last = lines.count - 1;
 
 	for (size_t i = 0; i < lines.count; i++) {
-		struct p2p_cmdline words = p2p_cmdline_parse(arena, lines.items[i]);
+		struct p2p_cmdline parameters = p2p_cmdline_parse(arena, lines.items[i]);
 
-		if (p2p_line_is_comment(lines.items[i]) || !words.count)
+		if (p2p_line_is_comment(lines.items[i]) || !parameters.count)
 			continue;
 		last = i;
-		if (words.items[words.count - 1].for_init)
+		if (parameters.items[parameters.count - 1].for_init)
 			break;
 	}
 	return last;
@@ -37,12 +37,13 @@ static const char *apply(struct p2p_arena *arena, const char *text, struct p2p_e
 	const struct p2p_edit removals = { .remove = edit.remove };
 
 	for (size_t i = 0; i < lines.count && i <= last; i++) {
-		struct p2p_cmdline words = p2p_cmdline_parse(arena, lines.items[i]);
+		struct p2p_cmdline parameters = p2p_cmdline_parse(arena, lines.items[i]);
 		const char *new = p2p_join(
-			arena, p2p_edit_apply(arena, i == last ? &edit : &removals, words), " ");
+			arena, p2p_edit_apply(arena, i == last ? &edit : &removals, parameters),
+			" ");
 
 		if (!p2p_line_is_comment(lines.items[i]) &&
-		    !streq(p2p_cmdline_text(arena, words), new))
+		    !streq(p2p_cmdline_text(arena, parameters), new))
 			lines.items[i] = new;
 	}
 	return p2p_join(arena, lines, "\n");

@@ -6,15 +6,15 @@
 struct p2p_boot_entry p2p_boot_entry_from_running(const struct p2p_fix_context *context)
 {
 	struct p2p_cmdline running = p2p_cmdline_parse(context->arena, context->host->cmdline);
-	struct p2p_strings words = p2p_cmdline_words(context->arena, running);
+	struct p2p_strings parameters = p2p_cmdline_parameters(context->arena, running);
 	struct p2p_boot_entry entry = { .name = "the running line" };
 
-	EACH(word, running) {
-		if (p2p_word_is_loaders_own(word->text)) {
-			entry.loader_bytes += strlen(word->text) + 1;
-		} else if (!p2p_word_is_for_one_boot(word->text, words)) {
-			P2P_APPEND(context->arena, entry.line, *word);
-			P2P_APPEND(context->arena, entry.spellings, word->text);
+	EACH(parameter, running) {
+		if (p2p_parameter_is_from_loader(parameter->text)) {
+			entry.loader_bytes += strlen(parameter->text) + 1;
+		} else if (!p2p_parameter_is_for_one_boot(parameter->text, parameters)) {
+			P2P_APPEND(context->arena, entry.line, *parameter);
+			P2P_APPEND(context->arena, entry.spellings, parameter->text);
 		}
 	}
 	return entry;
@@ -88,11 +88,11 @@ struct p2p_edit p2p_edit_against_fixes(struct p2p_arena *arena, struct p2p_fixed
 {
 	struct p2p_strings added = {}, removed = {};
 
-	EACH(word, fixed)
-		if (word->removed)
-			P2P_APPEND(arena, removed, word->word);
+	EACH(parameter, fixed)
+		if (parameter->removed)
+			P2P_APPEND(arena, removed, parameter->word);
 		else
-			P2P_APPEND(arena, added, word->word);
+			P2P_APPEND(arena, added, parameter->word);
 	return p2p_edit_reverse(arena, p2p_cmdline_parse(arena, p2p_join(arena, removed, " ")),
 				p2p_cmdline_parse(arena, p2p_join(arena, added, " ")), line);
 }

@@ -106,5 +106,5 @@ int p2p_fail_out_of_step(const char *command, struct p2p_error *err);
 struct p2p_edit p2p_edit_against_fixes(struct p2p_arena *arena, struct p2p_fixed_words fixed,
 				       struct p2p_cmdline line);
 
-/* Each word of a settings file as a kernel parameter, without a shell's quotes and escapes. */
+/* Reads a shell script as if it were a kernel command line, without quotes and escapes. */
 struct p2p_strings p2p_settings_in_script(struct p2p_arena *arena, const char *text);

@@ -11,14 +11,14 @@ static void append_files(struct p2p_arena *arena, struct p2p_file_changes *to,
 		P2P_APPEND(arena, *to, *file);
 }
 
-static struct p2p_fixed_word fixed_word(const struct p2p_fix_context *context,
-					struct p2p_fixed_words earlier,
-					const struct p2p_word_change *change)
+static struct p2p_fixed_word fixed_parameter(const struct p2p_fix_context *context,
+					     struct p2p_fixed_words earlier,
+					     const struct p2p_word_change *change)
 {
-	EACH(word, earlier)
-		if (streq(word->word, change->word) && word->removed == change->removed &&
-		    streq(word->boot_id, context->host->boot_id))
-			return *word;
+	EACH(parameter, earlier)
+		if (streq(parameter->word, change->word) && parameter->removed == change->removed &&
+		    streq(parameter->boot_id, context->host->boot_id))
+			return *parameter;
 	return (struct p2p_fixed_word){ change->word, change->removed,
 					p2p_join(context->arena, change->codes, " "),
 					context->host->boot_id, (uint64_t)time(NULL) };
@@ -42,11 +42,11 @@ static struct p2p_fix_record record_plan(const struct p2p_fix_context *context,
 	append_files(arena, &new.files, plan->policy_files);
 	EACH(change, plan->words) {
 		P2P_APPEND(arena, changed, change->word);
-		P2P_APPEND(arena, new.words, fixed_word(context, old->words, change));
+		P2P_APPEND(arena, new.words, fixed_parameter(context, old->words, change));
 	}
-	EACH(word, old->words)
-		if (!p2p_strings_have(changed, word->word))
-			P2P_APPEND(arena, new.words, *word);
+	EACH(parameter, old->words)
+		if (!p2p_strings_have(changed, parameter->word))
+			P2P_APPEND(arena, new.words, *parameter);
 	return new;
 }
 

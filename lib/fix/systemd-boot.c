@@ -44,7 +44,7 @@ static struct p2p_strings install_command(const struct p2p_fix_context *context,
 					  const struct p2p_boot_entry *entry)
 {
 	const char *version = version_of(context, entry);
-	const char *const words[] = {
+	const char *const arguments[] = {
 		"kernel-install",
 		"add",
 		version,
@@ -54,8 +54,8 @@ static struct p2p_strings install_command(const struct p2p_fix_context *context,
 	};
 	struct p2p_strings argv = {};
 
-	for (size_t i = 0; i < ELEMENTS(words) && words[i]; i++)
-		P2P_APPEND(context->arena, argv, words[i]);
+	for (size_t i = 0; i < ELEMENTS(arguments) && arguments[i]; i++)
+		P2P_APPEND(context->arena, argv, arguments[i]);
 	return argv;
 }
 
@@ -101,7 +101,7 @@ static int check_copy(const struct p2p_fix_context *context, const struct p2p_bo
 		copy, source);
 }
 
-/* What shows without running the tool: that it would not give the entry the files that it has. */
+/* Fails early if kernel-install would not give the entry the kernel and initrd that it has now. */
 static int check_images(const struct p2p_fix_context *context, const struct p2p_boot_entry *entry,
 			struct p2p_error *err)
 {
@@ -206,7 +206,7 @@ static int plan_fallback(const struct p2p_fix_context *context, struct p2p_boot_
 				    &change->settings, err);
 }
 
-/* The file is the whole line, so a new one starts from the default entry's. */
+/* /etc/kernel/cmdline holds the whole line, so a new file starts from the default entry's line. */
 static const char *default_line(struct p2p_arena *arena, const struct p2p_boot_change *change)
 {
 	return p2p_format(arena, "%s\n", p2p_cmdline_text(arena, change->menu.items[0].line));
@@ -350,7 +350,7 @@ static int plan_undo(const struct p2p_fix_context *context, struct p2p_file_chan
 	return r;
 }
 
-/* The draft's paths start at its file system's top, and the partition's at its own. */
+/* kernel-install writes paths relative to the file system, so a draft's include its folder. */
 static const char *without_draft_folder(struct p2p_arena *arena, const char *text)
 {
 	struct p2p_strings lines = p2p_split(arena, text, '\n');

@@ -154,8 +154,8 @@ static int run_tools(const struct p2p_transaction *t, struct p2p_commands comman
 
 int p2p_transaction_switch_service(struct p2p_transaction *t, const char *verb)
 {
-	const char *words[] = { "systemctl", verb, "--now", "p2pd.service" };
-	struct p2p_command command = { { words, ELEMENTS(words) } };
+	const char *argv[] = { "systemctl", verb, "--now", "p2pd.service" };
+	struct p2p_command command = { { argv, ELEMENTS(argv) } };
 
 	return run_tools(t, (struct p2p_commands){ &command, 1 });
 }

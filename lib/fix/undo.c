@@ -111,7 +111,7 @@ struct p2p_strings p2p_undo_run(const struct p2p_fix_context *context,
 		return obstacles;
 	}
 
-	/* A full disk may prevent this, and must not prevent the undo. */
+	/* A full disk may prevent saving the record, and must not prevent the undo. */
 	left.unfinished = true;
 	p2p_transaction_save(&t, &left);
 

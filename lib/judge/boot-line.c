@@ -139,11 +139,11 @@ struct p2p_word_changes p2p_edit_explain(const struct p2p_inspection *in,
 
 struct p2p_strings p2p_words_for_one_boot(const struct p2p_inspection *in)
 {
-	struct p2p_strings words = p2p_cmdline_words(in->arena, in->cmdline);
+	struct p2p_strings words = p2p_cmdline_parameters(in->arena, in->cmdline);
 	struct p2p_strings found = {};
 
 	EACH(word, words)
-		if (p2p_word_is_for_one_boot(*word, words) &&
+		if (p2p_parameter_is_for_one_boot(*word, words) &&
 		    !p2p_strings_have(in->policy->cmdline, *word))
 			P2P_APPEND(in->arena, found, *word);
 	return found;

@@ -2,7 +2,7 @@
 
 #pragma once
 
-/* The reasons not to do what a port's rule wants. */
+/* The reasons to hold a port, that is, not to do what its rule wants. */
 
 #include "plan/inputs.h"
 
@@ -15,7 +15,7 @@ enum p2p_hold {
 
 extern const char *const p2p_hold_names[];
 
-/* Whether a guest has a device on the port's switch or just had one, and the policy minds. */
+/* Whether a guest has, or just had, a device on the port's switch. 'vfio: ignore' gives false. */
 bool p2p_guard_has_guest(const struct p2p_inputs *inputs, const struct p2p_device *port,
 			 const struct p2p_history *history);
 

@@ -22,8 +22,8 @@ struct p2p_inputs {
 	const struct p2p_config *config;
 	const struct p2p_ledger *ledger;
 	const struct p2p_memory *memory;
-	struct p2p_pause pause;  /* where originals are to go back, whatever the settings say */
-	enum p2p_intent intent;  /* of this very pass */
+	struct p2p_pause pause;  /* the ports to restore, whatever the settings say */
+	enum p2p_intent intent;  /* of this pass */
 	bool opens_nothing;      /* no port is enforced */
 	struct p2p_strings only; /* if there are any, no port but these is enforced */
 	const char *store_error; /* why the state cannot be saved, or NULL */

@@ -15,13 +15,13 @@
 struct p2p_ledger_entry {
 	const char *key;
 
-	/* What the port was, and what we have to give back. The first originals in a boot stay. */
+	/* The port's original values. Those saved first in a boot are never replaced. */
 	bool saved;
 	uint16_t original_acs;
 	enum p2p_power original_power;
 	uint16_t owned; /* ACS bits that we may have changed */
 	bool pinned;    /* we may have changed power/control */
-	bool isolated;  /* it was given its isolation back for a hold */
+	bool isolated;  /* p2pd has isolated the port because of a hold */
 
 	uint64_t instance; /* the enumeration that `corrected` and `failure` are about */
 	uint16_t goal_mask, goal_value; /* the bits that we last set out to write */
@@ -29,7 +29,7 @@ struct p2p_ledger_entry {
 	uint64_t repaired_at[P2P_REPAIRS_KEPT]; /* newest first */
 	uint64_t repairs;
 
-	/* Not stored: these start afresh with each process. */
+	/* Not stored: these are reset in each process. */
 	bool durable;                /* `owned` and `pinned` are on disk */
 	int failure, power_failure;  /* why the last write of each failed, as a negative errno */
 	enum p2p_power failed_power; /* the value that `power_failure` is about */

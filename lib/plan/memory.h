@@ -2,7 +2,7 @@
 
 #pragma once
 
-/* What only time can show. Nothing but observing, and loading the saved state, changes it. */
+/* What earlier passes have seen. Only p2p_observe() and loading the saved state change it. */
 
 #include "plan/table.h"
 
@@ -15,7 +15,7 @@ struct p2p_history {
 
 	/* A port. */
 	uint32_t classes_below; /* a bit for each enum p2p_class ever seen there */
-	bool guest;             /* a guest could reach it at the last look */
+	bool guest;             /* a guest could reach it in the last pass */
 	uint64_t held_until;    /* it stays isolated until then, though the guest has gone */
 
 	/* A peer, or a bridge above one. */
@@ -24,8 +24,8 @@ struct p2p_history {
 	uint8_t best_speed, best_width;
 	uint64_t correctable, correctable_rose_at;
 
-	/* Not stored: these start afresh with each process. */
-	bool present; /* at the last look */
+	/* Not stored: these are reset in each process. */
+	bool present; /* in the last pass */
 	uint64_t instance;
 	uint64_t wait_until; /* a new port is not written before then */
 };
@@ -36,7 +36,7 @@ struct p2p_memory {
 
 	/* Not stored. */
 	bool is_current;    /* this process follows the machine; else the histories may be stale */
-	bool first_in_boot; /* the last look is the one that set `boot_reported` */
+	bool first_in_boot; /* the last pass is the one that set `boot_reported` */
 };
 
 /* The history of a peer or a bridge above one. NULL if there is none that is current. */

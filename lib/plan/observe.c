@@ -51,7 +51,7 @@ static int observe_port(struct p2p_memory *memory, const struct p2p_device *port
 
 	/*
 	 * Until a new port is bound, the kernel forms IOMMU groups from the bits that it finds
-	 * there. The ports of the first look are not new.
+	 * there. The ports of the first pass are not new.
 	 */
 	if (history->instance != port->fn->instance && memory->is_current)
 		history->wait_until = now + P2P_BIND_TIME;

@@ -2,7 +2,7 @@
 
 #pragma once
 
-/* Which ports `restore` has taken out of the policy's hands. */
+/* A pause: the ports that `p2pctl restore` has exempted from the policy. */
 
 #include "base/error.h"
 #include "config/policy.h"
@@ -10,8 +10,8 @@
 enum p2p_intent {
 	P2P_INTENT_MAINTAIN, /* do what the mode says */
 	P2P_INTENT_APPLY,    /* end a pause first */
-	P2P_INTENT_RESTORE,  /* begin one */
-	P2P_INTENT_PRUNE,    /* in any mode, give back the ports that no rule manages any more */
+	P2P_INTENT_RESTORE,  /* begin a pause */
+	P2P_INTENT_PRUNE,    /* in any mode, restore the ports that no rule manages any more */
 };
 
 struct p2p_request {
@@ -19,7 +19,7 @@ struct p2p_request {
 	struct p2p_strings devices; /* as the user named them; none for the whole machine */
 };
 
-/* A device, by a name that survives its removal and one that survives bus renumbering. */
+/* A device's address, which works after its removal, and its path, which survives renumbering. */
 struct p2p_place {
 	const char *address, *path;
 };
@@ -34,7 +34,7 @@ struct p2p_pause {
 	struct p2p_places devices; /* the switches above these are isolated, whatever `all` says */
 };
 
-/* What a request comes to. Its strings live in the arena. */
+/* The effect of a request on the pause. Its strings live in the arena. */
 struct p2p_pause_change {
 	struct p2p_pause after;
 	struct p2p_strings scope; /* the devices named and the ports that they concern, or none */

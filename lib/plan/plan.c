@@ -13,7 +13,7 @@ uint16_t p2p_step_deviation(const struct p2p_step *step, uint16_t control)
 
 	if (!p2p_step_is_managed(step) || regs->acs != P2P_YES)
 		return 0;
-	/* A bit that the port lacks is off for good. */
+	/* A bit that the port does not support counts as off. */
 	return ((control & regs->acs_supported) ^ step->rule->value) & p2p_step_rule_mask(step);
 }
 
@@ -32,7 +32,7 @@ static struct p2p_ledger_entry look_up_entry(const struct p2p_ledger *ledger, co
 	return entry;
 }
 
-/* With the ledger lost, take it that we changed the port, from what the kernel sets. */
+/* With the ledger lost, assume that p2pd changed the port, and that it had the kernel's bits. */
 static void assume_originals(struct p2p_step *step)
 {
 	struct p2p_ledger_entry *entry = &step->entry;
@@ -174,7 +174,7 @@ static void note_pause(const struct planner *p, struct p2p_step *step)
 		step->paused_for = p2p_format(p->arena, "%s", place->address);
 }
 
-/* What the kernel, and others before us, have made of the port. */
+/* Notes the ACS bits that the kernel and its parameters set on the port. */
 static void note_others_settings(const struct planner *p, struct p2p_step *step)
 {
 	const struct p2p_device *port = step->port;

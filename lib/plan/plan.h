@@ -8,7 +8,7 @@
 enum p2p_action {
 	P2P_ACTION_NONE,
 	P2P_ACTION_ENFORCE, /* do what the rule wants */
-	P2P_ACTION_ISOLATE, /* give isolation back for a hold */
+	P2P_ACTION_ISOLATE, /* turn isolation back on, because of a hold */
 	P2P_ACTION_RESTORE, /* put the original back */
 };
 
@@ -21,31 +21,31 @@ struct p2p_step {
 	const struct p2p_acs_rule *rule; /* the one that decides, or NULL */
 	struct p2p_ledger_entry entry; /* the ledger's, with originals assumed if they were lost */
 	enum p2p_hold hold;
-	bool paused;            /* its original is to go back */
-	const char *paused_for; /* the device for whose sake, or NULL */
+	bool paused;            /* its original values are to be restored */
+	const char *paused_for; /* the paused device behind this port, or NULL */
 	bool waiting;           /* the kernel is still adding it, or removing what is above it */
 	bool suspended;         /* its writes fail, and it is not yet time to try again */
 
-	/* Bits of the rule that it does not get. */
+	/* The rule's bits that are withheld from this port. */
 	uint16_t configured;   /* pci=config_acs sets them otherwise */
 	bool keeps_forwarding; /* Upstream Forwarding, since a switch port below redirects */
 
 	bool kernel_option;      /* one of the kernel's ACS options names it */
 	uint16_t configured_off; /* the bits that pci=config_acs clears, which p2pd never sets */
-	uint16_t kernel_bits;    /* those that the kernel turns on, if it uses ACS at all */
-	bool may_be_open;        /* the kernel uses ACS, and those bits have not been read as on */
+	uint16_t kernel_bits;    /* the bits that the kernel turns on, if it uses ACS at all */
+	bool may_be_open;        /* the kernel uses ACS, and kernel_bits have not been read as on */
 	bool isolates_guest;     /* a guest's IOMMU group relies on it, whoever opens it */
 	bool stays_awake;        /* for a guest, since the kernel would open it again on waking */
 	bool locked_down;        /* the kernel forbids any write */
 
 	enum p2p_action action;
-	uint16_t mask, value; /* the ACS bits to write, and what to */
+	uint16_t mask, value; /* the ACS bits to write, and their values */
 	enum p2p_power power; /* what to write to power/control; unknown for nothing */
 };
 
 struct p2p_plan {
 	LIST(struct p2p_step) steps; /* one for each port, by address */
-	uint64_t due;                /* when time alone will change it, or UINT64_MAX */
+	uint64_t due;                /* when a hold or a wait runs out, or UINT64_MAX */
 };
 
 /* It changes nothing, and touches no file or clock. Test `arena->failed` afterwards. */
@@ -66,7 +66,7 @@ static inline uint16_t p2p_step_rule_mask(const struct p2p_step *step)
 	return step->rule->mask & ~step->configured & ~forwarding;
 }
 
-/* Whether a rule manages the port, or p2pd has yet to give it back. */
+/* Whether a rule manages the port, or p2pd has yet to restore it. */
 static inline bool p2p_step_is_ours(const struct p2p_step *step)
 {
 	return p2p_step_is_managed(step) || step->entry.owned;
@@ -96,11 +96,11 @@ static inline uint16_t p2p_step_control(const struct p2p_step *step)
 	return step->port->fn->regs.acs_control;
 }
 
-/* What the step's action would make of this control word. */
+/* What the step's action would make of this value of ACS control. */
 static inline uint16_t p2p_step_target(const struct p2p_step *step, uint16_t control)
 {
 	return (control & ~step->mask) | (step->value & step->mask);
 }
 
-/* The bits of this control word that are not as the port's rule wants. */
+/* The bits of this value of ACS control that are not as the port's rule wants. */
 uint16_t p2p_step_deviation(const struct p2p_step *step, uint16_t control);

@@ -166,8 +166,8 @@ LINE = "root=/dev/a ro pci=noaer iommu=nopt"
     ("arch-systemd-boot", "", {"LoaderInfo": "systemd-boot 257"}, {"etc/os-release": "ID=arch\n"},
      "take out iommu=nopt and add iommu=pt pci=realloc"),
     ("uki", "", {"LoaderInfo": "systemd-boot 257", "StubInfo": "systemd-stub 257"}, {}, "signed"),
-    (None, "", {}, DEFAULTS | {"etc/kernel/cmdline": LINE}, "leave every other word"),
-    (None, GRUB, {"LoaderInfo": "rEFInd 0.14"}, DEFAULTS, "leave every other word"),
+    (None, "", {}, DEFAULTS | {"etc/kernel/cmdline": LINE}, "every other parameter"),
+    (None, GRUB, {"LoaderInfo": "rEFInd 0.14"}, DEFAULTS, "every other parameter"),
 ])
 def test_other_loaders_get_commands_and_no_change(booted, name, image, variables, files, commands):
     machine = booted(image + LINE, TRANSLATED, "cmdline: [pci=realloc]")

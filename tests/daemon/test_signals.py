@@ -17,7 +17,7 @@ def passes(daemon):
     return daemon.log_path.read_text().count("Pass (")
 
 
-def test_a_write_is_mended_before_it_is_reported(machine, daemon):
+def test_a_write_is_repaired_before_it_is_reported(machine, daemon):
     machine.set_acs(PORT, 0x1D)
     report = until(lambda: (report := daemon.report())["repairs"] and report)
     assert report["changes"] == [{"address": PORT, "action": "enforce", "old": 0x1D, "new": 0}]

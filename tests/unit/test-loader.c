@@ -38,7 +38,7 @@ START_TEST(grubs_default_entry_is_found)
 		ck_assert_pstr_eq(entry.kernel, cases[i][1]);
 	}
 	p2p_grub_find(&arena, menu, "0", &entry);
-	ck_assert_str_eq(p2p_join(&arena, entry.words, "|"), "ro|\"a=b c\"|d;e|$f");
+	ck_assert_str_eq(p2p_join(&arena, entry.parameters, "|"), "ro|\"a=b c\"|d;e|$f");
 	ck_assert_str_eq(p2p_grub_default(&arena, "  set default=\"1>2\"\n", NULL), "1>2");
 	ck_assert_str_eq(p2p_grub_default(&arena, saved, "# GRUB\nsaved_entry=a>b\n###"), "a>b");
 	ck_assert_str_eq(p2p_grub_default(&arena, saved, NULL), "0");

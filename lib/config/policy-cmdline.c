@@ -4,17 +4,18 @@
 
 #include "cmdline/cmdline.h"
 #include "cmdline/parameters.h"
-#include "config/policy-words.h"
+#include "config/policy-cmdline.h"
 #include "config/yaml-value.h"
 
-#define MAX_WORDS 4096
+#define MAX_PARAMETERS 4096
 
-/* In [a=1,2] YAML sees two entries. Whether `node` is likely the rest of the word before it. */
+/* In [a=1,2] YAML sees two entries. Whether `node` is likely the rest of the one before it. */
 static bool continues(struct p2p_yaml *yaml, const char *text, const struct p2p_node *previous,
 		      const struct p2p_node *node)
 {
-	struct p2p_cmdline words = p2p_cmdline_parse(yaml->arena, text);
-	const struct p2p_word *last = words.count ? &words.items[words.count - 1] : NULL;
+	struct p2p_cmdline parameters = p2p_cmdline_parse(yaml->arena, text);
+	const struct p2p_word *last =
+		parameters.count ? &parameters.items[parameters.count - 1] : NULL;
 	size_t name_length = strcspn(node->text, "=");
 
 	if (!last || !last->value || previous->line != node->line || !node->text[0])
@@ -48,7 +49,7 @@ static struct p2p_strings read_entries(struct p2p_yaml *yaml, const struct p2p_n
 				yaml->arena, yaml->warnings,
 				p2p_format(
 					yaml->arena,
-					"%s:%zu:%zu: YAML has split %s at a comma; it is read as one word, but put it in quotes",
+					"%s:%zu:%zu: YAML has split %s at a comma; it is read as one kernel parameter, but put it in quotes",
 					yaml->path, node->line, node->column, *last));
 		} else {
 			P2P_APPEND(yaml->arena, entries, text);
@@ -58,23 +59,24 @@ static struct p2p_strings read_entries(struct p2p_yaml *yaml, const struct p2p_n
 	return entries;
 }
 
-/* One entry may hold several words, as they would be pasted from a boot line. */
-void p2p_policy_read_words(struct p2p_yaml *yaml, const struct p2p_node *list,
-			   struct p2p_strings *words)
+/* One entry may hold several parameters, as they would be pasted from a boot line. */
+void p2p_policy_read_cmdline(struct p2p_yaml *yaml, const struct p2p_node *list,
+			     struct p2p_strings *parameters)
 {
 	struct p2p_strings entries = read_entries(yaml, list);
 
 	EACH(entry, entries) {
 		struct p2p_cmdline line = p2p_cmdline_parse(yaml->arena, *entry);
 
-		EACH(word, line) {
-			if (words->count >= MAX_WORDS) {
-				p2p_yaml_fail(yaml, list, "more than %d 'cmdline' words",
-					      MAX_WORDS);
+		EACH(parameter, line) {
+			if (parameters->count >= MAX_PARAMETERS) {
+				p2p_yaml_fail(yaml, list,
+					      "more than %d kernel parameters in 'cmdline'",
+					      MAX_PARAMETERS);
 				return;
 			}
-			if (!p2p_strings_have(*words, word->text))
-				P2P_APPEND(yaml->arena, *words, word->text);
+			if (!p2p_strings_have(*parameters, parameter->text))
+				P2P_APPEND(yaml->arena, *parameters, parameter->text);
 		}
 	}
 }
