@@ -23,7 +23,7 @@ struct session {
 	struct p2p_test_run run;
 	struct p2p_trial *trial; /* the one that is running */
 	uint64_t timeout;
-	bool keeps_results;
+	bool keeps_results, has_lost_result;
 };
 
 /* One question for all pairs, before any transfer. */
@@ -32,10 +32,10 @@ static void ask_about_unsafe_pairs(const struct p2p_test_run *run)
 	size_t count = 0;
 
 	EACH(trial, run->trials) {
-		if (!p2p_trial_hazard(trial) || trial->from > trial->to)
+		if (!trial->hazard || (trial->to && (!trial->from || trial->from > trial->to)))
 			continue;
-		fprintf(stderr, "%s and %s are unsafe: %s\n", trial->from->label, trial->to->label,
-			p2p_trial_hazard(trial));
+		fprintf(stderr, "%s and %s are unsafe: %s\n", trial->from->label,
+			p2p_end_label(trial->to), trial->hazard);
 		count++;
 	}
 	if (!count)
@@ -44,8 +44,9 @@ static void ask_about_unsafe_pairs(const struct p2p_test_run *run)
 	if (run->force || confirm("Test them anyway?"))
 		return;
 	EACH(trial, run->trials)
-		if (p2p_trial_hazard(trial))
-			trial->detail = "the pair's verdict is unsafe; --force tests it anyway";
+		if (trial->hazard)
+			trial->detail =
+				"a transfer between them is unsafe; --force tests it anyway";
 }
 
 static void on_line(const char *line, void *userdata)
@@ -121,12 +122,30 @@ static void keep_result(struct session *s, struct p2p_trial *trial)
 {
 	struct p2p_error err;
 
-	if (p2p_trial_keep(&s->run, &s->cli->diagnosis.inspection, trial, &err) < 0) {
-		complain(EXIT_OK, "the results cannot be kept: %s", err.text);
-		s->keeps_results = false;
-	} else if (trial->result >= P2P_RESULT_ERROR) {
-		daemon_refresh(s->cli);
+	if (p2p_trial_keep(&s->run, &s->cli->diagnosis.inspection, trial, &err) < 0 &&
+	    !s->has_lost_result) {
+		complain(EXIT_OK, "a result could not be stored: %s", err.text);
+		s->has_lost_result = true;
 	}
+	if (trial->result >= P2P_RESULT_ERROR)
+		daemon_refresh(s->cli);
+}
+
+static void say_what_is_not_kept(const struct session *s)
+{
+	enum p2p_result best = P2P_RESULT_SKIPPED;
+
+	EACH(trial, s->run.trials)
+		if (trial->result && (!best || trial->result < best))
+			best = trial->result;
+	if (best && !s->keeps_results)
+		complain(
+			EXIT_OK,
+			"these results are not kept, and 'p2pctl status' will not show them, since only root can store them; try sudo");
+	else if (best == P2P_RESULT_OK && s->run.size < P2P_TEST_SIZE)
+		complain(EXIT_OK,
+			 "a pass below the default size of %s is not kept, and changes no verdict",
+			 p2p_size_label(P2P_TEST_SIZE).text);
 }
 
 /* Returns false if the run was cut short. */
@@ -185,6 +204,7 @@ int verb_test(struct cli *cli)
 
 	bool is_complete = run_trials(&s);
 	status = print_trials(cli, s.run.trials, is_complete);
+	say_what_is_not_kept(&s);
 	if (s.keeps_results)
 		daemon_refresh(cli);
 	return status;

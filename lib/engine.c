@@ -6,6 +6,7 @@
 #include "source/sysfs.h"
 #include "store/fix-record.h"
 #include "store/regression.h"
+#include "store/transfers.h"
 
 #define ALL_CLASSES (~0U)
 #define LOG_LIFETIME (10 * SECOND)
@@ -110,6 +111,7 @@ void p2p_engine_read_history(struct p2p_engine *engine, struct p2p_facts *facts,
 	facts->fix_is_unfinished = record.unfinished;
 	facts->fixed = record.unfinished ? (struct p2p_fixed_words){} : record.words;
 	facts->setback = p2p_setback_load(&engine->root, &facts->arena);
+	p2p_transfers_read(&engine->root, facts);
 
 	if (now >= engine->log_stale_at) {
 		p2p_kernel_log_read_journal(&engine->log, &engine->root, facts->host.boot_id);

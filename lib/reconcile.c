@@ -212,9 +212,9 @@ static int finish(struct run *run, struct p2p_pass **ret)
 	pass->diagnosis.report.changes = p2p_report_changes_made(&pass->arena, pass->outcomes);
 	pass->diagnosis.report.scope = run->scope;
 
-	/* An outdated test result must not count again if the change that outdated it is undone. */
+	/* An outdated pass of a test must not count again if the change is undone. */
 	EACH(transfer, pass->diagnosis.inspection.tests.outdated)
-		p2p_transfer_forget(&run->engine->root, *transfer);
+		p2p_transfer_forget(&run->engine->root, *transfer, &(struct p2p_error){});
 	pass->due = next_due(&pass->diagnosis.inspection);
 
 	if (pass->arena.failed)

@@ -80,6 +80,9 @@ Text that is "for people" may change.
 	*tested*: null, or the *result* and *mb_per_s* of the worse direction in
 	a test. One good direction alone is null.
 
+	*hazard*: why a transfer may hang or crash the machine, even where the
+	verdict is refused; or null. *p2pctl test* asks before it tests such a pair.
+
 	*folded*: with more than 32 peers, the codes of its findings above info
 	that are given under another pair.
 

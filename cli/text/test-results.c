@@ -301,5 +301,11 @@ int print_trials(struct cli *cli, struct p2p_trials trials, bool is_complete)
 		print_legend(cli, trials);
 	}
 	print_remarks(cli, trials);
+	if (state == P2P_INFO) {
+		putchar('\n');
+		print_marked(
+			"",
+			"These were single transfers, one at a time. No job was run, and one may load the links harder.");
+	}
 	return status_of(cli, state);
 }

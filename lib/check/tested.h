@@ -2,35 +2,53 @@
 
 #pragma once
 
-/* Which results of `p2pctl test` still speak for the machine as it is. */
+/*
+ * What the results of `p2pctl test` say of the machine as it is now. A bad result stands until a
+ * test at least as hard passes. A pass counts only while nothing on its route has changed.
+ */
 
 #include "model/route.h"
 
-/*
- * All that a result rests on, as text: the route, the BARs and the drivers. A NULL `b` is the host.
- * The order of the two does not matter.
- */
-const char *p2p_transfer_conditions(struct p2p_arena *arena, const struct p2p_hardware *hw,
-				    const struct p2p_snapshot *snap, const struct p2p_device *a,
-				    const struct p2p_device *b);
+/* Fills in a new result's places, route and conditions. `from` or `to` is NULL for the host. */
+void p2p_transfer_describe(struct p2p_arena *arena, const struct p2p_hardware *hw,
+			   const struct p2p_snapshot *snap, const struct p2p_device *from,
+			   const struct p2p_device *to, struct p2p_transfer *transfer);
 
-/* A result, and the devices that it is about. */
+/* One result, and the devices that it is about. */
 struct p2p_tested {
 	const struct p2p_transfer *transfer;
+	const struct p2p_device *from;
 	const struct p2p_device *gpu, *peer; /* by address; `peer` is NULL for the host */
+	bool is_stale; /* a bad result from before a reboot, or before a change on the route */
+
+	/* These are about all results of the two ends, and are set only in `valid`. */
+	bool data_arrives;      /* both ways, at the default size or more, on the route as it is */
+	enum p2p_method method; /* by which it did, in the direction that was tested less */
+	uint64_t hardest;       /* the largest size of a bad result that stands, in bytes */
 };
 
 struct p2p_tests {
-	LIST(struct p2p_tested) valid; /* the worse direction of each pair, sorted */
-	LIST(const struct p2p_transfer *) outdated;
+	LIST(struct p2p_tested) valid;   /* the worst result of each two ends, sorted */
+	LIST(struct p2p_tested) located; /* every result whose devices are here, counting or not */
+	LIST(const struct p2p_transfer *) outdated; /* passes that must not count again */
 };
 
 struct p2p_tests p2p_tests_sort(struct p2p_arena *arena, const struct p2p_hardware *hw,
 				const struct p2p_snapshot *snap);
 
-/* NULL if the pair has no result. One direction in which data arrived is none. */
-const struct p2p_transfer *p2p_tests_find(const struct p2p_tests *tests,
-					  const struct p2p_pair *pair);
+/* NULL if the pair has no result. A pass in one direction alone is none. */
+const struct p2p_tested *p2p_tests_of(const struct p2p_tests *tests, const struct p2p_pair *pair);
+
+static inline const struct p2p_transfer *p2p_tests_find(const struct p2p_tests *tests,
+							const struct p2p_pair *pair)
+{
+	const struct p2p_tested *tested = p2p_tests_of(tests, pair);
+
+	return tested ? tested->transfer : NULL;
+}
+
+/* The command whose pass would clear the bad results of these ends. */
+const char *p2p_tested_command(struct p2p_arena *arena, const struct p2p_tested *tested);
 
 /* Whether `p2pctl test` has a runtime for the pair. */
 static inline bool p2p_pair_is_testable(const struct p2p_pair *pair)

@@ -215,7 +215,16 @@ int p2p_boots_keep(struct p2p_boots *boots, const struct p2p_report *report, str
 	if (r < 0)
 		return r;
 
-	AUTO(json_object_putp) json_object *capture = p2p_capture_make(facts, boots->now->names);
+	/* A pass ends with its boot. If it were kept, the next boot would look like a regression.
+	 */
+	struct p2p_facts lasting = *facts;
+	lasting.transfers.items = NULL;
+	lasting.transfers.count = 0;
+	EACH(transfer, facts->transfers)
+		if (p2p_transfer_is_fault(transfer))
+			P2P_APPEND(boots->arena, lasting.transfers, *transfer);
+
+	AUTO(json_object_putp) json_object *capture = p2p_capture_make(&lasting, boots->now->names);
 	bool failed = !capture;
 	if (capture)
 		p2p_fields_write(p2p_json_object((struct p2p_json){ capture, &failed }, "boot"),

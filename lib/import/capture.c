@@ -12,11 +12,14 @@
 #include "source/infer.h"
 #include "source/sysfs.h"
 #include "store/nvml-record.h"
-#include "store/record.h"
+#include "store/transfers.h"
 
 #define FORMAT "p2pd-capture"
 
-static const struct p2p_field facts_fields[] = { {} };
+static const struct p2p_field facts_fields[] = {
+	P2P_LIST_FIELD("tests", struct p2p_facts, transfers, p2p_transfer_fields),
+	{},
+};
 static const struct p2p_record_format format = { FORMAT, 1, facts_fields };
 
 #define HOST(member) P2P_FIELD(#member, struct p2p_host, member)
@@ -87,6 +90,7 @@ static const struct p2p_field device_fields[] = {
 	DEVICE(kfd_left_out),
 	DEVICE(kfd_no_atomics),
 	DEVICE(rdma_name),
+	DEVICE(binding),
 	{},
 };
 
@@ -182,6 +186,17 @@ static const char *anonymous_name(const char *rdma_name)
 	return rdma_name && strlen(rdma_name) > 16 ? P2P_WITHHELD : rdma_name;
 }
 
+/* The detail of a pass or an error may quote what a GPU runtime printed. */
+static struct p2p_transfer anonymous_transfer(struct p2p_arena *arena, struct p2p_transfer transfer)
+{
+	transfer.boot_id = NULL;
+	if (transfer.mb_per_s)
+		transfer.detail = p2p_format(arena, "%.1f GB/s", (double)transfer.mb_per_s / 1000);
+	else if (transfer.result < P2P_RESULT_HANG && transfer.result != P2P_RESULT_REFUSED)
+		transfer.detail = P2P_WITHHELD;
+	return transfer;
+}
+
 static void write_device(struct p2p_json to, const struct p2p_function *fn)
 {
 	p2p_json_string(to, "address", fn->label);
@@ -206,7 +221,12 @@ static void write_device(struct p2p_json to, const struct p2p_function *fn)
 json_object *p2p_capture_make(const struct p2p_facts *facts, const char *const *names)
 {
 	AUTO(p2p_arena_done) struct p2p_arena arena = {};
-	struct p2p_json root = p2p_record_write(&format, facts, &arena.failed);
+	struct p2p_facts anonymous = {};
+
+	EACH(transfer, facts->transfers)
+		P2P_APPEND(&arena, anonymous.transfers, anonymous_transfer(&arena, *transfer));
+
+	struct p2p_json root = p2p_record_write(&format, &anonymous, &arena.failed);
 	AUTO(json_object_putp) json_object *document = root.node;
 	struct p2p_host host = facts->host;
 
@@ -229,6 +249,10 @@ json_object *p2p_capture_make(const struct p2p_facts *facts, const char *const *
 
 		named.name = names[i];
 		named.rdma_name = anonymous_name(named.rdma_name);
+		/* Only test results refer to it, and it would make captures of like machines
+		 * differ. */
+		if (!facts->transfers.count)
+			named.binding = 0;
 		write_device(p2p_json_object(devices, NULL), &named);
 	}
 	return arena.failed ? NULL : STEAL(document);
@@ -405,6 +429,10 @@ static int parse(const char *file, const struct p2p_hardware *hw, struct p2p_fac
 	}
 	if (facts->host.cmdline && strlen(facts->host.cmdline) > P2P_CMDLINE_MAX)
 		return p2p_fail(err, -EINVAL, "'cmdline' is longer than a kernel takes");
+	EACH(transfer, facts->transfers)
+		if (!p2p_transfer_is_whole(transfer))
+			return p2p_fail(err, -EINVAL,
+					"an entry of 'tests' lacks 'from', 'to' or 'result'");
 	r = read_log(p2p_get(document, "log"), facts, err);
 	if (r < 0)
 		return r;

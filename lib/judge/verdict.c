@@ -8,7 +8,7 @@
 /* What some findings add up to. */
 struct burden {
 	unsigned effects;
-	const struct p2p_judged_finding *worst;
+	const struct p2p_judged_finding *worst, *worst_unsafe;
 };
 
 struct scoped_burdens {
@@ -70,6 +70,9 @@ static void burden_add(struct burden *sum, struct burden more)
 	sum->effects |= more.effects;
 	if (more.worst && (!sum->worst || is_worse(more.worst, sum->worst)))
 		sum->worst = more.worst;
+	if (more.worst_unsafe &&
+	    (!sum->worst_unsafe || is_worse(more.worst_unsafe, sum->worst_unsafe)))
+		sum->worst_unsafe = more.worst_unsafe;
 }
 
 static bool index_init(struct index *index, struct p2p_arena *arena,
@@ -86,7 +89,8 @@ static void index_add(const struct p2p_inspection *in, struct index *index,
 		      const struct p2p_judged_finding *judged)
 {
 	const struct p2p_finding *finding = judged->finding;
-	const struct burden burden = { 1U << judged->effect, judged };
+	const struct burden burden = { 1U << judged->effect, judged,
+				       judged->effect == P2P_VERDICT_UNSAFE ? judged : NULL };
 
 	if (judged->effect == P2P_VERDICT_GOOD)
 		return;
@@ -124,15 +128,15 @@ static struct burden burden_of(const struct p2p_inspection *in, const struct ind
 static const char *good_reason(const struct p2p_inspection *in, const struct p2p_pair *pair,
 			       const char *environment)
 {
-	const struct p2p_transfer *transfer = p2p_tests_find(&in->tests, pair);
+	static const char *const methods[] = { "", " by copy engine", " by kernels" };
+	const struct p2p_tested *tested = p2p_tests_of(&in->tests, pair);
 	const char *seen = "";
 
-	if (transfer)
+	if (tested && tested->data_arrives)
 		return TEXT(
 			in,
 			"It works: a test transfer%s ran at %.1f GB/s, and every byte arrived.%s",
-			transfer->method == P2P_METHOD_COPY ? " by copy engine" : "",
-			(double)transfer->mb_per_s / 1000,
+			methods[tested->method], (double)tested->transfer->mb_per_s / 1000,
 			environment ? TEXT(in, " %s needs %s to use it.", p2p_library_name(pair),
 					   environment)
 				    : "");
@@ -173,9 +177,10 @@ static const char *bad_reason(const struct p2p_inspection *in, const struct p2p_
 static struct p2p_judgement judge(const struct p2p_inspection *in, const struct p2p_pair *pair,
 				  struct burden burden)
 {
-	const struct p2p_transfer *transfer = p2p_tests_find(&in->tests, pair);
+	const struct p2p_tested *tested = p2p_tests_of(&in->tests, pair);
 	struct p2p_judgement judgement = {
 		.effects = burden.effects,
+		.hazard = burden.worst_unsafe ? bad_reason(in, pair, burden.worst_unsafe) : NULL,
 		.environment = p2p_library_environment(in, pair),
 	};
 
@@ -186,7 +191,8 @@ static struct p2p_judgement judge(const struct p2p_inspection *in, const struct 
 	} else {
 		judgement.reason = good_reason(in, pair, judgement.environment);
 	}
-	judgement.works = transfer && transfer->result == P2P_RESULT_OK &&
+	judgement.works = tested && tested->data_arrives &&
+			  tested->transfer->result == P2P_RESULT_OK &&
 			  judgement.verdict < P2P_VERDICT_UNSAFE;
 	return judgement;
 }
@@ -198,12 +204,13 @@ static struct p2p_judgement judge(const struct p2p_inspection *in, const struct 
 static bool is_outranked(const struct p2p_inspection *in, const struct p2p_pair *pair,
 			 struct burden burden)
 {
-	const struct p2p_transfer *transfer = p2p_tests_find(&in->tests, pair);
+	const struct p2p_tested *tested = p2p_tests_of(&in->tests, pair);
 
-	if (!transfer || transfer->result == P2P_RESULT_REFUSED ||
-	    transfer->result == P2P_RESULT_ERROR)
+	if (tested && tested->transfer->result >= P2P_RESULT_HANG)
+		return true;
+	if (!tested || !tested->data_arrives || tested->transfer->result > P2P_RESULT_SLOW)
 		return false;
-	return transfer->method != P2P_METHOD_COPY || !(burden.effects & 1U << P2P_VERDICT_UNSAFE);
+	return tested->method != P2P_METHOD_COPY || !burden.worst_unsafe;
 }
 
 const struct p2p_judgement *p2p_judge_pairs(const struct p2p_inspection *in,

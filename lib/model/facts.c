@@ -89,7 +89,6 @@ struct p2p_facts *p2p_facts_fork(const struct p2p_facts *earlier)
 		return NULL;
 	fork->incomplete = earlier->incomplete;
 	fork->host = earlier->host;
-	fork->transfers = earlier->transfers;
 	fork->fixed = earlier->fixed;
 	EACH(fn, earlier->functions)
 		P2P_APPEND(&fork->arena, fork->functions, *fn);

@@ -108,6 +108,7 @@ static struct p2p_report_pair build_pair(struct p2p_arena *arena, const struct p
 		.transport = pair->transport,
 		.verdict = judgement->verdict,
 		.reason = judgement->reason,
+		.hazard = judgement->hazard,
 		.environment = judgement->environment,
 	};
 

@@ -82,6 +82,7 @@ const struct p2p_field p2p_pair_fields[] = {
 	OPTIONAL(environment),
 	FIELD(folded),
 	OBJECT(tested, tested_fields),
+	OPTIONAL(hazard),
 	{},
 };
 

@@ -63,6 +63,7 @@ struct p2p_report_pair {
 	enum p2p_transport transport;
 	enum p2p_verdict verdict;
 	const char *reason, *environment;
+	const char *hazard; /* why a transfer is unsafe, whatever the verdict; or NULL */
 	struct p2p_strings folded;
 	const struct p2p_report_tested *tested;
 };

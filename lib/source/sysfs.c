@@ -17,7 +17,6 @@
 #include "source/modprobe.h"
 #include "source/nvml.h"
 #include "source/sysfs.h"
-#include "store/transfers.h"
 
 /* What the walk knows about a function besides its facts. */
 struct visit {
@@ -358,7 +357,6 @@ int p2p_sysfs_read(const struct p2p_sysfs_request *request, struct p2p_facts **r
 	p2p_drivers_read(request->root, request->hardware, facts);
 	p2p_nvml_read_stored(request->root, facts);
 	p2p_xgmi_read_hives(request->root, facts);
-	p2p_transfers_read(request->root, facts);
 	if (facts->arena.failed)
 		return p2p_fail_memory(err);
 	p2p_facts_infer(facts, request->hardware);

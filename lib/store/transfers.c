@@ -1,58 +1,94 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
+#include <inttypes.h>
+
 #include "store/transfers.h"
-#include "store/record.h"
+
+#define THIS_BOOT P2P_RUN "/tests"
+#define LASTING P2P_LIB "/tests"
 
 #define FIELD(member) P2P_FIELD(#member, struct p2p_transfer, member)
-static const struct p2p_field fields[] = {
+const struct p2p_field p2p_transfer_fields[] = {
 	FIELD(boot_id),
 	FIELD(from),
 	FIELD(to),
+	FIELD(from_place),
+	FIELD(to_place),
 	P2P_WORD_FIELD("result", struct p2p_transfer, result, p2p_result_names),
 	P2P_WORD_FIELD("method", struct p2p_transfer, method, p2p_method_names),
+	FIELD(missed_kernels),
 	FIELD(mb_per_s),
 	FIELD(bytes),
 	FIELD(detail),
+	FIELD(route),
 	FIELD(conditions),
+	FIELD(passed_on_other_route),
+	FIELD(of_earlier_boot),
 	{},
 };
-static const struct p2p_record_format format = { "p2pd-test", 1, fields };
+static const struct p2p_record_format format = { "p2pd-test", 1, p2p_transfer_fields };
 
-static const char *path_of(struct p2p_arena *arena, const struct p2p_transfer *transfer)
+static void read_folder(const struct p2p_root *root, const char *folder, struct p2p_facts *facts)
 {
-	return p2p_format(arena, P2P_TRANSFERS_PATH "/%s-%s.json", transfer->from, transfer->to);
+	struct p2p_arena *arena = &facts->arena;
+	struct p2p_strings names = {};
+
+	p2p_root_list(root, folder, arena, &names);
+	EACH(name, names) {
+		struct p2p_transfer transfer = { .path = p2p_format(arena, "%s/%s", folder,
+								    *name) };
+		struct p2p_error err;
+
+		if (p2p_record_load(&format, root, transfer.path, &transfer, arena, &err) < 0 ||
+		    !p2p_transfer_is_whole(&transfer))
+			continue;
+		transfer.of_earlier_boot = !streq(transfer.boot_id, facts->host.boot_id);
+		if (!transfer.of_earlier_boot || streq(folder, LASTING))
+			P2P_APPEND(arena, facts->transfers, transfer);
+	}
 }
 
 void p2p_transfers_read(const struct p2p_root *root, struct p2p_facts *facts)
 {
-	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
-	struct p2p_strings names = {};
-
-	p2p_root_list(root, P2P_TRANSFERS_PATH, &scratch, &names);
-	EACH(name, names) {
-		const char *path = p2p_format(&scratch, P2P_TRANSFERS_PATH "/%s", *name);
-		struct p2p_transfer transfer = {};
-		struct p2p_error err;
-
-		if (p2p_record_load(&format, root, path, &transfer, &facts->arena, &err) == 0 &&
-		    transfer.from && transfer.to && transfer.result &&
-		    streq(path, path_of(&scratch, &transfer)) &&
-		    streq(transfer.boot_id, facts->host.boot_id))
-			P2P_APPEND(&facts->arena, facts->transfers, transfer);
-	}
+	facts->transfers.items = NULL;
+	facts->transfers.count = 0;
+	read_folder(root, THIS_BOOT, facts);
+	read_folder(root, LASTING, facts);
 }
 
-int p2p_transfer_save(const struct p2p_root *root, const struct p2p_transfer *transfer,
-		      struct p2p_error *err)
+/* A direction has one pass. It may have several bad results, and none may overwrite another. */
+static const char *new_path(struct p2p_arena *arena, const char *folder,
+			    const struct p2p_transfer *transfer)
 {
-	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+	const char *stem = p2p_format(arena, "%s/%s-%s", folder, transfer->from, transfer->to);
 
-	return p2p_record_save(&format, root, path_of(&scratch, transfer), transfer, err);
+	if (transfer->result == P2P_RESULT_OK)
+		return p2p_format(arena, "%s.json", stem);
+	return p2p_format(arena, "%s.%" PRIu64 ".json", stem, p2p_clock(CLOCK_REALTIME));
 }
 
-void p2p_transfer_forget(const struct p2p_root *root, const struct p2p_transfer *transfer)
+int p2p_transfer_save(const struct p2p_root *root, struct p2p_arena *arena,
+		      struct p2p_transfer *transfer, struct p2p_error *err)
 {
-	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+	bool is_new_fault = !transfer->path && p2p_transfer_is_fault(transfer);
+	struct p2p_error second;
 
-	p2p_file_replace(root, path_of(&scratch, transfer), NULL, 0);
+	if (!transfer->path)
+		transfer->path = new_path(arena, is_new_fault ? LASTING : THIS_BOOT, transfer);
+	if (arena->failed)
+		return p2p_fail_memory(err);
+
+	int r = p2p_record_save(&format, root, transfer->path, transfer, err);
+	if (r < 0 && is_new_fault &&
+	    p2p_record_save(&format, root, new_path(arena, THIS_BOOT, transfer), transfer,
+			    &second) == 0)
+		return p2p_fail(err, r, "%s; it is kept only until the next boot",
+				p2p_format(arena, "%s", err->text));
+	return r;
+}
+
+int p2p_transfer_forget(const struct p2p_root *root, const struct p2p_transfer *transfer,
+			struct p2p_error *err)
+{
+	return p2p_record_save(&format, root, transfer->path, NULL, err);
 }

@@ -2,16 +2,25 @@
 
 #pragma once
 
-/* The results of `p2pctl test` in this boot. Each direction has a file, so writers need no lock. */
+/*
+ * The results of `p2pctl test`, a file each, so that writers need no lock. Faults are kept below
+ * /var/lib, since a hang often ends in a reboot. The rest are kept below /run, for this boot.
+ */
 
-#include "base/root.h"
 #include "model/facts.h"
+#include "store/record.h"
 
-#define P2P_TRANSFERS_PATH "/run/p2pd/tests"
+/* What a capture carries of a result too. */
+extern const struct p2p_field p2p_transfer_fields[];
 
-/* A file that is damaged, of another boot or of a later version is no result. */
+/* A file that is damaged or of a later version is no result. */
 void p2p_transfers_read(const struct p2p_root *root, struct p2p_facts *facts);
 
-int p2p_transfer_save(const struct p2p_root *root, const struct p2p_transfer *transfer,
-		      struct p2p_error *err);
-void p2p_transfer_forget(const struct p2p_root *root, const struct p2p_transfer *transfer);
+/*
+ * Writes it to its `path`, which it is given if it has none. If a fault cannot be written below
+ * /var/lib this fails, but first tries to keep it for this boot.
+ */
+int p2p_transfer_save(const struct p2p_root *root, struct p2p_arena *arena,
+		      struct p2p_transfer *transfer, struct p2p_error *err);
+int p2p_transfer_forget(const struct p2p_root *root, const struct p2p_transfer *transfer,
+			struct p2p_error *err);

@@ -1,53 +1,125 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "trial/keep.h"
+#include <inttypes.h>
+
 #include "store/transfers.h"
+#include "trial/keep.h"
 
-/* Only a test that is at least as searching, and in which data arrives, outweighs a failure. */
-static bool outweighs(const struct p2p_transfer *new, const struct p2p_transfer *old)
+static bool is_as_hard(const struct p2p_transfer *new, const struct p2p_transfer *old)
 {
-	if (old->result < P2P_RESULT_ERROR || new->result >= old->result)
-		return true;
-	return new->result <= P2P_RESULT_SLOW &&new->bytes >= MIN(old->bytes, P2P_TEST_SIZE) &&
-	       (new->method == P2P_METHOD_ALL || new->method == old->method);
+	enum p2p_method method = new->missed_kernels ? P2P_METHOD_COPY : new->method;
+
+	if (new->bytes < old->bytes)
+		return false;
+	/* Where kernels cannot run, copies must be able to clear what copies found. */
+	return method == P2P_METHOD_ALL || method == old->method ||
+	       (new->missed_kernels && old->missed_kernels);
 }
 
-static bool hides_failure(const struct p2p_facts *facts, const struct p2p_transfer *new)
+static bool is_on_same_route(const struct p2p_transfer *new, const struct p2p_transfer *old)
 {
-	EACH(old, facts->transfers)
-		if (streq(old->from, new->from) && streq(old->to, new->to) &&
-		    streq(old->conditions, new->conditions))
-			return !outweighs(new, old);
-	return false;
+	return !old->route || streq(new->route, old->route);
 }
 
-int p2p_trial_keep(const struct p2p_test_run *run, const struct p2p_inspection *in,
-		   struct p2p_trial *trial, struct p2p_error *err)
+enum fate {
+	FATE_STAYS,
+	FATE_REMOVED,
+	FATE_PASSED_ON_OTHER_ROUTE,
+};
+
+/* What a new result does to an earlier one of the same direction. */
+static enum fate fate_of(const struct p2p_transfer *old, const struct p2p_transfer *new)
 {
-	const struct p2p_device *from =
-		p2p_snapshot_find_label(in->snap, p2p_end_address(trial->from));
-	const struct p2p_device *to = p2p_snapshot_find_label(in->snap, p2p_end_address(trial->to));
-	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+	bool clears = p2p_transfer_proves_arrival(new) &&
+		      new->result < old->result &&is_as_hard(new, old);
+
+	/* Only faults pile up. Any other result gives way to the next that is kept. */
+	if (!p2p_transfer_is_fault(old))
+		return FATE_REMOVED;
+	if (!is_on_same_route(new, old))
+		return clears ? FATE_PASSED_ON_OTHER_ROUTE : FATE_STAYS;
+	if (clears || (new->result >= old->result &&is_as_hard(new, old)))
+		return FATE_REMOVED;
+	return FATE_STAYS;
+}
+
+static struct p2p_transfer transfer_of(struct p2p_arena *arena, const struct p2p_test_run *run,
+				       const struct p2p_trial *trial)
+{
 	struct p2p_transfer transfer = {
 		.from = p2p_end_address(trial->from),
 		.to = p2p_end_address(trial->to),
 		.result = trial->result,
 		.method = trial->method,
+		.missed_kernels = run->method == P2P_METHOD_ALL && !trial->ran_kernels,
 		.mb_per_s = trial->mb_per_s,
-		.bytes = run->size,
-		.boot_id = in->host->boot_id,
-		.detail = p2p_trial_describe(&scratch, trial),
-		.conditions = p2p_transfer_conditions(&scratch, in->hardware, in->snap, from ?: to,
-						      from ? to : NULL),
+		.bytes = trial->moved_data ? run->size : 0,
+		.detail = p2p_trial_describe(arena, trial),
+		.boot_id = run->report->boot_id,
 	};
 
 	/* A runtime that is slow to start says nothing about the path. */
 	if (transfer.result == P2P_RESULT_HANG && !trial->moved_data)
 		transfer.result = P2P_RESULT_ERROR;
-	if (!hides_failure(in->snap->facts, &transfer))
-		return p2p_transfer_save(run->root, &transfer, err);
-	if (transfer.result == P2P_RESULT_OK)
-		trial->detail =
-			"an earlier failure still stands; to clear it, test without --size and --method";
-	return 0;
+	return transfer;
+}
+
+static int supersede(const struct p2p_test_run *run, struct p2p_transfer old,
+		     const struct p2p_transfer *new, struct p2p_error *err)
+{
+	if (streq(old.path, new->path))
+		return 0;
+	switch (fate_of(&old, new)) {
+	case FATE_REMOVED:
+		return p2p_transfer_forget(run->root, &old, err);
+	case FATE_PASSED_ON_OTHER_ROUTE:
+		old.passed_on_other_route = true;
+		return p2p_transfer_save(run->root, run->arena, &old, err);
+	default:
+		return 0;
+	}
+}
+
+int p2p_trial_keep(const struct p2p_test_run *run, const struct p2p_inspection *in,
+		   struct p2p_trial *trial, struct p2p_error *err)
+{
+	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+	struct p2p_transfer new = transfer_of(&scratch, run, trial);
+	const struct p2p_device *from = p2p_snapshot_find_label(in->snap, new.from);
+	const struct p2p_device *to = p2p_snapshot_find_label(in->snap, new.to);
+	LIST(struct p2p_transfer) earlier = {};
+	uint64_t standing = 0; /* the largest size of a fault that stands, if any does */
+
+	p2p_transfer_describe(&scratch, in->hardware, in->snap, from, to, &new);
+	EACH(tested, in->tests.located) {
+		const struct p2p_transfer *old = tested->transfer;
+
+		if (tested->from != from ||
+		    (tested->gpu == from ? tested->peer : tested->gpu) != to)
+			continue;
+		P2P_APPEND(&scratch, earlier, *old);
+		if (fate_of(old, &new) == FATE_STAYS &&
+		    (!old->passed_on_other_route || is_on_same_route(&new, old)))
+			standing = MAX(standing, old->bytes);
+	}
+	if (new.result == P2P_RESULT_OK && standing)
+		trial->detail = p2p_format(
+			run->arena,
+			"an earlier bad result still stands; to clear it, test without --method, at a size of %" PRIu64
+			"M or more",
+			(MAX(standing, P2P_TEST_SIZE) - 1) / MIB + 1);
+	if (new.result == P2P_RESULT_OK && !p2p_transfer_proves_arrival(&new))
+		return 0;
+
+	/* The new result is written first, so that a crash cannot leave less bad news than there
+	 * is. */
+	int r = 0;
+	if (new.result != P2P_RESULT_OK || !standing)
+		r = p2p_transfer_save(run->root, &scratch, &new, err);
+	EACH(old, earlier)
+		if (r == 0)
+			r = supersede(run, *old, &new, err);
+		else if (old->result == P2P_RESULT_OK)
+			p2p_transfer_forget(run->root, old, &(struct p2p_error){});
+	return r;
 }

@@ -100,6 +100,25 @@ static const char *objection_to(const struct p2p_test_run *run, const struct p2p
 	return NULL;
 }
 
+/* The verdict is tested too, since a daemon of 1.1.0 may still run, and reports no hazard. */
+static const char *hazard_between(const struct p2p_report_pair *pair)
+{
+	if (!pair)
+		return NULL;
+	return pair->verdict == P2P_VERDICT_UNSAFE ? pair->reason : pair->hazard;
+}
+
+/* Only an earlier test against the host shows that another is unsafe. */
+static const char *hazard_with_host(const struct p2p_report *report, const char *gpu)
+{
+	EACH(finding, report->findings)
+		if (finding->check == P2P_CHECK_TEST &&
+		    (finding->severity == P2P_FAIL || finding->ignored) && !finding->peer &&
+		    streq(finding->device, gpu))
+			return finding->summary;
+	return NULL;
+}
+
 static struct p2p_trial plan_trial(const struct p2p_test_run *run,
 				   const struct p2p_report_peer *from,
 				   const struct p2p_report_peer *to)
@@ -115,15 +134,19 @@ static struct p2p_trial plan_trial(const struct p2p_test_run *run,
 
 	if (!from || !to) {
 		trial.ceiling = ceiling_to_host(run->report, p2p_end_address(from ?: to));
-		return trial;
+		trial.hazard = hazard_with_host(run->report, p2p_end_address(from ?: to));
+	} else {
+		trial.pair = p2p_report_find_pair(run->report->pairs, from->address, to->address);
+		trial.hazard = hazard_between(trial.pair);
+		if (vendor_of(from) != vendor_of(to))
+			trial.detail =
+				"no runtime drives GPUs of two makers; name one to test it against the host";
 	}
-	if (vendor_of(from) != vendor_of(to))
-		trial.detail =
-			"no runtime drives GPUs of two makers; name one to test it against the host";
-	trial.pair = p2p_report_find_pair(run->report->pairs, from->address, to->address);
 	if (trial.pair && trial.pair->transport == P2P_TRANSPORT_PCIE &&
 	    trial.pair->ceiling_mb_per_s > 0)
 		trial.ceiling = (uint64_t)trial.pair->ceiling_mb_per_s;
+	if (trial.detail[0])
+		trial.hazard = NULL;
 	return trial;
 }
 
@@ -139,11 +162,4 @@ int p2p_trials_plan(struct p2p_test_run *run, struct p2p_strings names, struct p
 			if (*from != *to)
 				P2P_APPEND(run->arena, run->trials, plan_trial(run, *from, *to));
 	return run->arena->failed ? p2p_fail_memory(err) : 0;
-}
-
-const char *p2p_trial_hazard(const struct p2p_trial *trial)
-{
-	if (trial->detail[0] || !trial->pair || trial->pair->verdict != P2P_VERDICT_UNSAFE)
-		return NULL;
-	return trial->pair->reason;
 }

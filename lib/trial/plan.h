@@ -12,6 +12,3 @@
  * for a while after it has ended.
  */
 int p2p_trials_plan(struct p2p_test_run *run, struct p2p_strings names, struct p2p_error *err);
-
-/* Why the trial may hang or crash the machine. NULL if nothing says so, or if it is skipped. */
-const char *p2p_trial_hazard(const struct p2p_trial *trial);

@@ -17,6 +17,7 @@
 struct p2p_trial {
 	const struct p2p_report_peer *from, *to; /* one may be NULL, for the host */
 	const struct p2p_report_pair *pair;      /* NULL with the host */
+	const char *hazard;                      /* why it may hang or crash the machine; or NULL */
 	unsigned vendor;
 	uint64_t ceiling; /* MB/s; 0 if none is known or applies */
 
@@ -32,7 +33,7 @@ struct p2p_trial {
 
 	const char *phase;    /* what the helper was last doing */
 	char stray_line[200]; /* the last line that the GPU runtime itself printed */
-	bool moved_data, has_result;
+	bool moved_data, ran_kernels, has_result;
 };
 
 struct p2p_trials {

@@ -20,13 +20,14 @@ class Rig(Machine):
         return ENVIRONMENT | {
             "LD_LIBRARY_PATH": str(FAKES), "LD_PRELOAD": str(FAKES / "libfake-gpu.so"),
             "FAKE_GPUS": gpus,
+            # Two chunks of the helper's staging buffer, the second of them short.
+            "FAKE_BYTES": str(4100 * 1024),
             # These would hide every GPU, if the helper let them.
             "CUDA_VISIBLE_DEVICES": "", "ROCR_VISIBLE_DEVICES": "",
         } | {f"FAKE_{name.upper()}": str(value) for name, value in settings.items()}
 
     def command(self, *arguments):
-        # Two chunks of the helper's staging buffer, the second of them short.
-        return [BUILD / "p2pctl", "--root", self.root, "test", "--size", "4100K", *arguments]
+        return [BUILD / "p2pctl", "--root", self.root, "test", *arguments]
 
     def test(self, *arguments, **settings):
         return Result(subprocess.run(self.command(*arguments), env=self.environment(**settings),

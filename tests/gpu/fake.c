@@ -57,6 +57,17 @@ static const char *setting(const char *name)
 	return getenv(name) ?: "";
 }
 
+/* This runs before the helper's main(), and glibc gives it the same arguments. */
+__attribute__((constructor)) static void limit_size(int argc, char **argv)
+{
+	const int size_at = 5;
+	char *most = getenv("FAKE_BYTES");
+
+	if (most && argc > size_at && startswith(program_invocation_short_name, "p2p-probe") &&
+	    strtoull(argv[size_at], NULL, 10) > strtoull(most, NULL, 10))
+		argv[size_at] = most;
+}
+
 int fake_gpu_count(void)
 {
 	return (int)(strlen(setting("FAKE_GPUS")) + 1) / (ADDRESS_LENGTH + 1);

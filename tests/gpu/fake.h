@@ -11,6 +11,7 @@
  *   FAKE_LIE       lose, tail, ones, flip, late, tire, crawl, hang, crash, fault, deaf, refuse,
  *                  full, mig, busy, prohibited, nvlink, no-jit, coarse, tardy, unmappable,
  *                  old-rocm, read-only, dead-links, mute, nvml-hang or nvml-crash
+ *   FAKE_BYTES     the most that the helper really moves, whatever size p2pctl asks of it
  *   FAKE_ONLY      tell it only in this way (copy, write, read), or from this address
  *   FAKE_VRAM      the size of VRAM in GiB, as NVML gives it
  *   FAKE_DISPLAY   the address of the GPU on which NVML sees a display

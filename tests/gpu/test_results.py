@@ -2,13 +2,17 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
 
-from harness import ENVIRONMENT, alarms
+from harness import ENVIRONMENT, Result, alarms, p2pctl, until
 
 A, B = "0000:03:00.0", "0000:04:00.0"
+PORT = "0000:02:01.0"
+GEFORCE = "nvidia 00.0 id=10de:2684 bar=32G bar-max=32G"
+ACROSS_THE_CPU = "host 00.0\nroot 01.0 acs=0000\n nvidia 00.0\nroot 02.0 acs=0000\n nvidia 00.0"
 
 
 def pair_of(report):
@@ -63,12 +67,85 @@ def test_a_transfer_does_not_excuse_a_port_or_an_untested_pair(make_rig):
     assert {"acs.redirects", "iommu.translated"} <= set(alarms(report))
 
 
+BAD_NEWS = pytest.mark.parametrize("lie, result", [
+    ("flip", "corrupt"), ("deaf", "hang"), ("fault", "error"), ("crawl", "slow")])
+
+
+def result_of(rig):
+    return pair_of(rig.check())[1]
+
+
 @pytest.mark.parametrize("arguments, lie", [
-    (["--method", "copy"], ""), (["--size", "4K"], ""), ([], "crash"), ([], "refuse")])
+    (["--method", "copy"], ""), (["--method", "kernel"], ""), (["--size", "127M"], ""),
+    ([], "no-jit"), ([], "crash"), ([], "refuse"), (["--size", "8M"], "crawl")])
 def test_a_weaker_test_does_not_hide_a_failure(nvidia, arguments, lie):
     nvidia.test(lie="lose", only="read")
-    assert ("still stands" in nvidia.test("--force", *arguments, lie=lie).out) == (not lie)
+    text = " ".join(nvidia.test("--force", *arguments, lie=lie).out.split())
+    assert ("still stands" in text) == (lie in ("", "no-jit"))
     assert pair_of(nvidia.check()) == ("unsafe", "corrupt")
+
+
+@BAD_NEWS
+def test_bad_news_is_cleared_only_at_its_own_size(nvidia, lie, result):
+    nvidia.test("--size", "1G", lie=lie)
+    assert "1024M or more" in " ".join(nvidia.test("--force").out.split())
+    report = nvidia.check()
+    assert pair_of(report)[1] == result
+    nvidia.test("--force", "--size", "1G")
+    assert pair_of(nvidia.check()) == ("good", "ok")
+    assert not list((nvidia.root / "var/lib/p2pd/tests").iterdir())
+
+
+@pytest.mark.parametrize("second", [["--size", "4K"], ["--method", "copy"]])
+def test_an_easier_failure_does_not_lower_the_bar(nvidia, second):
+    nvidia.test("--size", "256M", lie="flip")
+    nvidia.test("--force", *second, lie="flip")
+    nvidia.test("--force", *second)
+    nvidia.test("--force")
+    assert result_of(nvidia) == "corrupt"
+
+
+def test_each_bad_result_has_its_own_bar(nvidia):
+    nvidia.test("--size", "1G", lie="crawl")
+    nvidia.test("--method", "copy", lie="flip")
+    assert result_of(nvidia) == "corrupt"
+    nvidia.test("--force", "--method", "copy")
+    assert pair_of(nvidia.check()) == ("degraded", "slow")
+
+
+def test_repeating_a_failure_stores_no_more(nvidia):
+    for _ in range(3):
+        nvidia.test("--force", lie="flip")
+    assert len(list((nvidia.root / "var/lib/p2pd/tests").iterdir())) == 2
+
+
+def test_without_kernels_copies_clear_what_copies_found(nvidia):
+    nvidia.test(lie="flip")
+    nvidia.test("--force", lie="no-jit")
+    assert pair_of(nvidia.check()) == ("good", "ok")
+
+
+@pytest.mark.parametrize("arguments, settings", [
+    (["--size", "1"], {}), (["--size", "127M"], {}), (["--size", "8M"], {"lie": "crawl"})])
+def test_a_small_transfer_does_not_make_a_pair_safe(make_rig, arguments, settings):
+    rig = make_rig(*["nvidia 00.0 iommu=DMA"] * 2)
+    run = rig.test("--force", *arguments, **settings)
+    assert ("not kept" in run.err) == (not settings)
+    assert pair_of(rig.check()) == ("unsafe", "slow" if settings else None)
+
+
+def test_a_small_pass_leaves_a_full_one_alone(nvidia):
+    assert nvidia.test().err == ""
+    nvidia.test("--size", "4K", mb_per_s=400)
+    assert nvidia.check()["pairs"][0]["tested"]["mb_per_s"] == pytest.approx(26000, abs=20)
+
+
+@pytest.mark.parametrize("method, named", [
+    ("all", "a test transfer ran"), ("copy", "by copy engine"), ("kernel", "by kernels")])
+def test_works_names_what_was_run(nvidia, method, named):
+    text = " ".join(nvidia.test("--method", method).out.split())
+    assert named in nvidia.check()["pairs"][0]["reason"]
+    assert "No job was run" in text and "safe" not in text
 
 
 def test_copies_alone_do_not_make_a_pair_safe(make_rig):
@@ -126,20 +203,217 @@ def bind_again(rig):
     link.with_name("new").rename(link)
 
 
-@pytest.mark.parametrize("change", [
-    lambda rig: rig.set_acs("0000:02:01.0", 0x1D),
+def reboot(rig):
+    rig.write("proc/sys/kernel/random/boot_id", os.urandom(16).hex())
+    shutil.rmtree(rig.root / "run", ignore_errors=True)
+
+
+def set_iommu(rig, mode):
+    for group in (rig.root / "sys/kernel/iommu_groups").iterdir():
+        (group / "type").write_text(mode + "\n")
+
+
+CHANGES = pytest.mark.parametrize("change", [
+    lambda rig: rig.set_acs(PORT, 0x1D),
+    lambda rig: rig.set_acs(PORT, 0x01),
     lambda rig: rig.write("proc/sys/kernel/random/boot_id", "0" * 32),
+    reboot,
     lambda rig: rig.write("sys/module/nvidia/version", "595.45\n"),
+    lambda rig: set_iommu(rig, "DMA"),
     resize_bar,
     bind_again,
-], ids=["route", "boot", "driver version", "BAR", "binding"])
-def test_a_change_ends_the_result(nvidia, change):
+], ids=["route", "ACS bit", "boot ID", "reboot", "driver version", "IOMMU", "BAR", "binding"])
+
+
+@CHANGES
+def test_a_change_ends_a_pass(nvidia, change):
     nvidia.test()
     change(nvidia)
     assert nvidia.check()["pairs"][0]["tested"] is None
 
 
-def test_the_daemon_reports_it_and_forgets_it_for_good(nvidia, start_bus, start):
+@CHANGES
+def test_no_change_ends_a_failure(nvidia, change):
+    nvidia.test(lie="flip", only=A)
+    change(nvidia)
+    nvidia.p2pctl("apply")
+    assert pair_of(nvidia.check()) == ("unsafe", "corrupt")
+
+
+def test_a_root_ports_acs_ends_only_a_pass_that_crossed_it(nvidia, scratch):
+    across = type(nvidia)(scratch / "across", ACROSS_THE_CPU)
+    for rig, result in (across, None), (nvidia, "ok"):
+        rig.test()
+        assert result_of(rig) == "ok"
+        rig.set_acs("0000:00:01.0", rig.acs("0000:00:01.0") ^ 0x1D)
+        assert result_of(rig) == result
+
+
+def test_a_narrower_link_between_switch_and_cpu_ends_a_pass(nvidia):
+    nvidia.set_acs(PORT, 0x1D)
+    nvidia.test()
+    assert result_of(nvidia) == "ok"
+    nvidia.poke("0000:01:00.0", 0x68 + 0x12, 0x44)
+    assert result_of(nvidia) is None
+
+
+@BAD_NEWS
+def test_bad_news_outlives_restore_restarts_and_reboots(nvidia, start, lie, result):
+    daemon = start(nvidia)
+    nvidia.test(lie=lie, only="" if lie == "deaf" else A)
+    for command in "restore gpu0", "apply gpu0", "restore", "apply":
+        nvidia.p2pctl(*command.split())
+        assert pair_of(daemon.report())[1] == result
+    daemon.stop()
+    reboot(nvidia)
+    daemon = start(nvidia)
+    assert pair_of(daemon.report())[1] == result
+    nvidia.test("--force")
+    assert pair_of(daemon.report()) == ("good", "ok")
+
+
+def test_a_refusal_lasts_for_its_boot(nvidia):
+    nvidia.test(lie="refuse")
+    bind_again(nvidia)
+    nvidia.p2pctl("apply")
+    assert result_of(nvidia) == "refused"
+    reboot(nvidia)
+    assert result_of(nvidia) is None
+
+
+def test_a_cure_that_took_a_reboot_is_proved_by_a_test_and_ends_with_the_cure(nvidia):
+    nvidia.test(lie="flip")
+    reboot(nvidia)
+    nvidia.write("sys/module/nvidia/version", "595.45\n")
+    assert nvidia.check()["steps"][0]["command"] == f"sudo p2pctl test --force {A} {B}"
+    nvidia.test("--force")
+    assert pair_of(nvidia.check()) == ("good", "ok")
+    reboot(nvidia)
+    assert pair_of(nvidia.check()) == ("good", None)
+
+    (nvidia.root / "sys/module/nvidia/version").unlink()
+    assert pair_of(nvidia.check()) == ("unsafe", "corrupt")
+
+
+def test_a_pass_by_way_of_the_cpu_does_not_clear_the_switch(nvidia):
+    nvidia.test(lie="flip")
+    nvidia.set_acs(PORT, 0x1D)
+    nvidia.test("--force")
+    assert result_of(nvidia) == "ok"
+    nvidia.p2pctl("apply")
+    assert pair_of(nvidia.check()) == ("unsafe", "corrupt")
+
+
+def test_an_old_slow_result_does_not_make_a_new_route_safe(nvidia):
+    nvidia.test(lie="crawl")
+    set_iommu(nvidia, "DMA")
+    assert pair_of(nvidia.check()) == ("unsafe", "slow")
+
+
+@pytest.mark.parametrize("above, card, result", [
+    ("root 00.1 acs=none", "nvidia 00.0", "corrupt"), ("", "nvidia 00.0 id=10de:2330", None)])
+def test_a_failure_stays_with_its_cards_and_slots(nvidia, scratch, above, card, result):
+    nvidia.test(lie="flip")
+    kept = shutil.move(nvidia.root / "var", scratch)
+    shutil.rmtree(nvidia.root)
+    rig = type(nvidia)(nvidia.root, f"host 00.0\n{above}\nroot 01.0\n up 00.0\n"
+                       f"  down 00.0 acs=0000\n   {card}\n  down 01.0 acs=0000\n   {card}")
+    shutil.move(kept, rig.root)
+    reboot(rig)
+    assert (rig.check()["pairs"][0]["a"] == A) == (not above)
+    assert result_of(rig) == result
+
+
+def test_a_failure_that_var_cannot_take_is_kept_for_this_boot(nvidia):
+    nvidia.write("var/lib/p2pd/tests", "")
+    assert "only until the next boot" in nvidia.test(lie="flip").err
+    assert result_of(nvidia) == "corrupt"
+
+
+def test_a_result_that_cannot_be_stored_is_said_to_be_lost(nvidia):
+    nvidia.write("run/p2pd/tests", "")
+    run = nvidia.test("--json")
+    assert run.json["state"] == "ok" and run.err.count("could not be stored") == 1
+
+
+def test_a_user_is_told_that_results_are_not_kept(nvidia, scratch):
+    user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+    environment = nvidia.environment(lie="flip")
+    scratch.chmod(0o755)
+    nvidia.root.chmod(0o555)
+    run = subprocess.run((user if os.geteuid() == 0 else []) + nvidia.command(), env=environment,
+                         capture_output=True, timeout=120)
+    nvidia.root.chmod(0o755)
+    if run.returncode in (126, 127):
+        pytest.skip("another user cannot read the build")
+    assert Result(run).status == 1 and "not kept" in Result(run).err
+    assert result_of(nvidia) is None
+
+
+def test_a_refusal_does_not_hide_an_unsafe_pair_from_the_question(make_rig):
+    rig = make_rig(*[GEFORCE + " iommu=DMA"] * 2)
+    [pair] = rig.check()["pairs"]
+    assert pair["verdict"] == "refused" and "IOMMU" in pair["hazard"]
+    run = rig.test("--json")
+    assert [row["result"] for row in run.json["tests"]] == ["skipped"] * 2 and "IOMMU" in run.err
+
+
+def test_a_gpu_that_hung_against_the_host_needs_force(make_rig):
+    rig = make_rig("nvidia 00.0")
+    rig.test(lie="deaf")
+    assert "gpu0 and host are unsafe" in rig.test().err and rig.test().status == 3
+    assert rig.test("--force").status == 0 and alarms(rig.check()) == {}
+
+
+def from_capture(capture):
+    return p2pctl("check", "--json", "--from", "-", stdin=capture.encode())
+
+
+@pytest.mark.parametrize("lie", ["", "flip", "deaf", "crash", "crawl", "refuse"])
+@pytest.mark.parametrize("change", [lambda rig: None, bind_again, reboot],
+                         ids=["fresh", "binding", "reboot"])
+def test_a_capture_carries_the_results(nvidia, lie, change):
+    nvidia.test(lie=lie)
+    change(nvidia)
+    live, captured = nvidia.check(), from_capture(nvidia.p2pctl("capture").out).json
+    assert captured["pairs"] == live["pairs"] and captured["steps"] == live["steps"]
+
+
+def test_a_capture_has_no_boot_id_and_nothing_that_a_runtime_printed(nvidia):
+    assert "Memory access fault" in nvidia.rows(lie="crash")[0]["detail"]
+    capture = nvidia.p2pctl("capture").out
+    assert len(json.loads(capture)["tests"]) == 2
+    assert "Memory access" not in capture and nvidia.check()["boot_id"] not in capture
+
+
+@pytest.mark.parametrize("damage", [{"from": None}, {"result": "fine"}, {"bytes": -1}])
+def test_a_capture_with_a_damaged_result_is_refused(nvidia, damage):
+    nvidia.test(lie="flip")
+    capture = nvidia.p2pctl("capture").json
+    capture["tests"][0] |= damage
+    result = from_capture(json.dumps(capture))
+    assert (result.status, result.out) == (2, "") and f"'{next(iter(damage))}'" in result.err
+
+
+def test_a_boot_without_a_pass_is_no_regression(make_rig):
+    rig = make_rig(GEFORCE, GEFORCE)
+    rig.test()
+    rig.p2pctl("capture", "--keep")
+    reboot(rig)
+    assert rig.p2pctl("diff", "--json").json["differences"] == []
+
+
+def test_the_daemon_drops_a_pass_when_a_root_port_changes(nvidia, scratch, start):
+    rig = type(nvidia)(scratch / "across", ACROSS_THE_CPU)
+    rig.settings("PollInterval=20ms", "RecheckInterval=1s")
+    daemon = start(rig)
+    rig.test()
+    assert pair_of(daemon.report())[1] == "ok"
+    rig.set_acs("0000:00:01.0", 0x1D)
+    until(lambda: pair_of(daemon.report())[1] is None)
+
+
+def test_the_daemon_reports_it_and_forgets_a_pass_for_good(nvidia, start_bus, start):
     bus = start_bus(nvidia)
     daemon = start(nvidia)
     nvidia.test(lie="lose", only=A)
@@ -165,7 +439,7 @@ def test_the_daemon_reports_it_and_forgets_it_for_good(nvidia, start_bus, start)
 @pytest.mark.parametrize("damage", [
     lambda record: "{", lambda record: json.dumps(record | {"version": 2}),
     lambda record: json.dumps(record | {"result": "fine"}),
-    lambda record: json.dumps(record | {"to": A})])
+    lambda record: json.dumps(record | {"to_place": record["from_place"]})])
 def test_a_damaged_record_is_no_result(nvidia, damage):
     nvidia.test()
     path = nvidia.root / f"run/p2pd/tests/{A}-{B}.json"

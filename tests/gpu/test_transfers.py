@@ -223,6 +223,7 @@ def test_errors_counted_meanwhile_explain_a_failure(nvidia):
 
 def test_the_diagnosis_explains_a_failure_or_else_says_what_to_try(nvidia):
     assert "The host looks clean" in words(nvidia.test(lie="lose"))
+    shutil.rmtree(nvidia.root / "var/lib/p2pd/tests")
     nvidia.set_acs("0000:02:00.0", 0x1D)
     assert "ACS sends it through the CPU" in words(nvidia.test(mb_per_s=1850))
 

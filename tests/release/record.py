@@ -1,6 +1,7 @@
 """Fills a new release's folder with what its build writes and offers. See docs/testing.md."""
 
 import itertools
+import json
 import shutil
 import subprocess
 import sys
@@ -206,9 +207,8 @@ def record_test_results(release, scratch):
                                 ("gpu2 gpu3 --method kernel", {"lie": "lose"}),
                                 ("gpu3", {"lie": "flip"})]:
         rig.test(*arguments.split(), **settings)
-    # Each file is one line, and its name follows from its members.
-    lines = [path.read_text().strip() + "\n"
-             for path in sorted((rig.root / stored.TEST_RESULTS).iterdir())]
+    lines = [json.dumps(stored.read_json(path)) + "\n"
+             for path in sorted(rig.root.glob("**/p2pd/tests/*.json"))]
     (release / "test-results.jsonl").write_text("".join(lines))
     report = rig.check()
     stored.write_json(release / "test-results.expected.json", {
