@@ -151,8 +151,11 @@ static const struct p2p_device *find_end(const struct p2p_snapshot *snap, struct
 {
 	const struct placed_gpu key = { place }, *found = NULL;
 
-	if (!place)
-		return p2p_snapshot_find_label(snap, address);
+	if (!place) {
+		const struct p2p_device *dev = p2p_snapshot_find_label(snap, address);
+
+		return dev && dev->class == P2P_CLASS_GPU ? dev : NULL;
+	}
 	if (places.count)
 		found = bsearch(&key, places.items, places.count, sizeof(key), compare_places);
 	return found ? found->dev : NULL;

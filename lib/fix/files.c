@@ -72,13 +72,13 @@ static struct p2p_strings trimmed_lines(struct p2p_arena *arena, const char *tex
 	return lines;
 }
 
-/* Takes out one line for each of `unwanted`. */
+/* Removes from `text` one matching line for each line of `unwanted`. */
 static const char *without_lines(struct p2p_arena *arena, const char *text, const char *unwanted)
 {
 	struct p2p_strings lines = p2p_split(arena, text, '\n'), keys = trimmed_lines(arena, text);
 	struct p2p_strings left = trimmed_lines(arena, unwanted), kept = {};
 
-	/* What follows the last newline is no line to take out. */
+	/* The empty string after the last newline is not a line. */
 	if (left.count && !left.items[left.count - 1][0])
 		left.count--;
 	for (size_t i = 0; i < MIN(lines.count, keys.count); i++) {

@@ -20,19 +20,19 @@ const char *p2p_file_change_folder(struct p2p_arena *arena, const struct p2p_fil
 int p2p_file_change_plan(const struct p2p_fix_context *context, struct p2p_file_change change,
 			 struct p2p_file_changes *files, struct p2p_error *err);
 
-/* Each path once, the last to be changed first. */
+/* Lists each changed path once, the most recently changed first. */
 struct p2p_strings p2p_file_changes_paths(struct p2p_arena *arena, struct p2p_file_changes changes);
 
-/* A file as it now is, less the lines that fixes have added. */
+/* A file's present text, without the lines that fixes have added. */
 struct p2p_reverted_file {
 	const char *text;               /* NULL if nothing is left of a file that a fix created */
-	struct p2p_strings owner_lines; /* added or edited since, and no comments */
+	struct p2p_strings owner_lines; /* lines added or edited since, except comments */
 };
 
 int p2p_file_revert(const struct p2p_fix_context *context, struct p2p_file_changes made,
 		    const char *path, struct p2p_reverted_file *ret, struct p2p_error *err);
 
-/* For a file whose lines work only together. It fails if the owner has edited any of them. */
+/* Plans to revert a file whose lines work only together. Fails if the owner has edited any. */
 int p2p_file_revert_plan(const struct p2p_fix_context *context, struct p2p_file_changes made,
 			 const char *path, struct p2p_file_changes *files, struct p2p_error *err);
 

@@ -15,7 +15,7 @@
 struct p2p_file_change {
 	const char *path;
 	const char *before, *after; /* NULL for no file */
-	const char *stand_in;       /* what `after` was made from, if there was no file to edit */
+	const char *stand_in;       /* the text that was edited, if there was no file */
 	uint32_t mode;
 	bool made_folder;
 	bool makes_fallback; /* it is, or generates, the fallback entry */
@@ -29,7 +29,7 @@ struct p2p_file_changes {
 struct p2p_fix_record {
 	struct p2p_file_changes files;
 	struct p2p_fixed_words words;
-	enum p2p_loader loader; /* whose tool was run, if any */
+	enum p2p_loader loader; /* the loader whose tool was run, if any */
 	bool enabled_service;
 	bool unfinished;
 };

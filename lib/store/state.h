@@ -13,11 +13,11 @@ struct p2p_state {
 	struct p2p_memory memory;
 };
 
-/* Leaves it empty, and of the same boot. */
+/* Empties the state, and keeps its boot ID. */
 void p2p_state_done(struct p2p_state *state);
 
 /* NULL if out of memory. */
 json_object *p2p_state_to_json(const struct p2p_state *state);
 
-/* Fills an empty state. One stored in another boot gives nothing. */
+/* Fills an empty state. A file from another boot leaves it empty. */
 int p2p_state_parse(struct p2p_state *state, const char *text, struct p2p_error *err);

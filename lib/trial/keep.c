@@ -5,20 +5,20 @@
 #include "store/transfers.h"
 #include "trial/keep.h"
 
-static bool is_as_hard(const struct p2p_transfer *new, const struct p2p_transfer *old)
+static bool is_as_hard(const struct p2p_transfer *later, const struct p2p_transfer *old)
 {
-	enum p2p_method method = new->missed_kernels ? P2P_METHOD_COPY : new->method;
+	enum p2p_method method = later->missed_kernels ? P2P_METHOD_COPY : later->method;
 
-	if (new->bytes < old->bytes)
+	if (later->bytes < old->bytes)
 		return false;
 	/* Where kernels cannot run, copies must be able to clear what copies found. */
 	return method == P2P_METHOD_ALL || method == old->method ||
-	       (new->missed_kernels && old->missed_kernels);
+	       (later->missed_kernels && old->missed_kernels);
 }
 
-static bool is_on_same_route(const struct p2p_transfer *new, const struct p2p_transfer *old)
+static bool is_on_same_route(const struct p2p_transfer *later, const struct p2p_transfer *old)
 {
-	return !old->route || streq(new->route, old->route);
+	return !old->route || streq(later->route, old->route);
 }
 
 enum fate {
@@ -27,20 +27,27 @@ enum fate {
 	FATE_PASSED_ON_OTHER_ROUTE,
 };
 
-/* What a new result does to an earlier one of the same direction. */
-static enum fate fate_of(const struct p2p_transfer *old, const struct p2p_transfer *new)
+/* What a later result does to an earlier one of the same direction. */
+static enum fate fate_of(const struct p2p_transfer *old, const struct p2p_transfer *later)
 {
-	bool clears = p2p_transfer_proves_arrival(new) &&
-		      new->result < old->result &&is_as_hard(new, old);
+	bool clears = p2p_transfer_proves_arrival(later) && later->result < old->result &&
+		      is_as_hard(later, old);
 
 	/* Only faults pile up. Any other result gives way to the next that is kept. */
 	if (!p2p_transfer_is_fault(old))
 		return FATE_REMOVED;
-	if (!is_on_same_route(new, old))
+	if (!is_on_same_route(later, old))
 		return clears ? FATE_PASSED_ON_OTHER_ROUTE : FATE_STAYS;
-	if (clears || (new->result >= old->result &&is_as_hard(new, old)))
+	if (clears || (later->result >= old->result && is_as_hard(later, old)))
 		return FATE_REMOVED;
 	return FATE_STAYS;
+}
+
+static bool still_stands(const struct p2p_transfer *old, const struct p2p_transfer *later)
+{
+	if (old->passed_on_other_route && !is_on_same_route(later, old))
+		return false;
+	return fate_of(old, later) == FATE_STAYS;
 }
 
 static struct p2p_transfer transfer_of(struct p2p_arena *arena, const struct p2p_test_run *run,
@@ -65,11 +72,11 @@ static struct p2p_transfer transfer_of(struct p2p_arena *arena, const struct p2p
 }
 
 static int supersede(const struct p2p_test_run *run, struct p2p_transfer old,
-		     const struct p2p_transfer *new, struct p2p_error *err)
+		     const struct p2p_transfer *later, struct p2p_error *err)
 {
-	if (streq(old.path, new->path))
+	if (streq(old.path, later->path))
 		return 0;
-	switch (fate_of(&old, new)) {
+	switch (fate_of(&old, later)) {
 	case FATE_REMOVED:
 		return p2p_transfer_forget(run->root, &old, err);
 	case FATE_PASSED_ON_OTHER_ROUTE:
@@ -84,13 +91,13 @@ int p2p_trial_keep(const struct p2p_test_run *run, const struct p2p_inspection *
 		   struct p2p_trial *trial, struct p2p_error *err)
 {
 	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
-	struct p2p_transfer new = transfer_of(&scratch, run, trial);
-	const struct p2p_device *from = p2p_snapshot_find_label(in->snap, new.from);
-	const struct p2p_device *to = p2p_snapshot_find_label(in->snap, new.to);
+	struct p2p_transfer later = transfer_of(&scratch, run, trial);
+	const struct p2p_device *from = p2p_snapshot_find_label(in->snap, later.from);
+	const struct p2p_device *to = p2p_snapshot_find_label(in->snap, later.to);
 	LIST(struct p2p_transfer) earlier = {};
 	uint64_t standing = 0; /* the largest size of a fault that stands, if any does */
 
-	p2p_transfer_describe(&scratch, in->hardware, in->snap, from, to, &new);
+	p2p_transfer_describe(&scratch, in->hardware, in->snap, from, to, &later);
 	EACH(tested, in->tests.located) {
 		const struct p2p_transfer *old = tested->transfer;
 
@@ -98,28 +105,28 @@ int p2p_trial_keep(const struct p2p_test_run *run, const struct p2p_inspection *
 		    (tested->gpu == from ? tested->peer : tested->gpu) != to)
 			continue;
 		P2P_APPEND(&scratch, earlier, *old);
-		if (fate_of(old, &new) == FATE_STAYS &&
-		    (!old->passed_on_other_route || is_on_same_route(&new, old)))
+		if (still_stands(old, &later))
 			standing = MAX(standing, old->bytes);
 	}
-	if (new.result == P2P_RESULT_OK && standing)
+	if (later.result == P2P_RESULT_OK && standing)
 		trial->detail = p2p_format(
 			run->arena,
 			"an earlier bad result still stands; to clear it, test without --method, at a size of %" PRIu64
 			"M or more",
 			(MAX(standing, P2P_TEST_SIZE) - 1) / MIB + 1);
-	if (new.result == P2P_RESULT_OK && !p2p_transfer_proves_arrival(&new))
+	if (later.result == P2P_RESULT_OK && !p2p_transfer_proves_arrival(&later))
 		return 0;
 
-	/* The new result is written first, so that a crash cannot leave less bad news than there
-	 * is. */
+	/* Written first, so that a crash cannot remove a fault and lose what supersedes it. */
 	int r = 0;
-	if (new.result != P2P_RESULT_OK || !standing)
-		r = p2p_transfer_save(run->root, &scratch, &new, err);
-	EACH(old, earlier)
+	if (later.result != P2P_RESULT_OK || !standing)
+		r = p2p_transfer_save(run->root, &scratch, &later, err);
+	EACH(old, earlier) {
+		/* Even a result that could not be stored ends an earlier pass. */
 		if (r == 0)
-			r = supersede(run, *old, &new, err);
+			r = supersede(run, *old, &later, err);
 		else if (old->result == P2P_RESULT_OK)
 			p2p_transfer_forget(run->root, old, &(struct p2p_error){});
+	}
 	return r;
 }

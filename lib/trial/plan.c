@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "trial/plan.h"
+#include "model/kinds.h"
 #include "model/link.h"
 #include "source/kfd.h"
 
@@ -111,11 +112,13 @@ static const char *hazard_between(const struct p2p_report_pair *pair)
 /* Only an earlier test against the host shows that another is unsafe. */
 static const char *hazard_with_host(const struct p2p_report *report, const char *gpu)
 {
-	EACH(finding, report->findings)
-		if (finding->check == P2P_CHECK_TEST &&
-		    (finding->severity == P2P_FAIL || finding->ignored) && !finding->peer &&
+	EACH(finding, report->findings) {
+		const struct p2p_finding_kind *kind = p2p_finding_kind_of(finding->code);
+
+		if ((kind == KIND(TEST_HANG) || kind == KIND(TEST_CORRUPT)) && !finding->peer &&
 		    streq(finding->device, gpu))
 			return finding->summary;
+	}
 	return NULL;
 }
 

@@ -77,8 +77,7 @@ def test_a_pause_follows_its_device_to_new_bus_numbers(path, build, start):
         == [port["acs_control"] for port in expected["ports"]]
 
 
-@each("test-results.jsonl")
-def test_results_count_as_they_did(path, build):
+def machine_with_results(path, build):
     expected = expected_of(path)
     machine = build(expected["machine"])
     bindings = stored.bindings(machine)
@@ -88,5 +87,21 @@ def test_results_count_as_they_did(path, build):
         for address, inode in expected["bindings"].items():
             line = re.sub(f"({address} \\S+ \\S+) {inode} ", f"\\1 {bindings[address]} ", line)
         machine.write(f"{stored.TEST_RESULTS}/{result['from']}-{result['to']}.json", line)
-    outcomes = {key: expected[key] for key in ("pairs", "findings")}
+    return machine
+
+
+@each("test-results.jsonl")
+def test_results_count_as_they_did(path, build):
+    machine = machine_with_results(path, build)
+    outcomes = {key: expected_of(path)[key] for key in ("pairs", "findings")}
     assert stored.without_additions(machine.check(), outcomes) == outcomes
+
+
+@each("test-results.jsonl")
+def test_bad_results_outlive_a_change_and_small_passes_prove_nothing(path, build):
+    machine = machine_with_results(path, build)
+    assert "It works" not in machine.check()["pairs"][0]["reason"]
+    machine.write("sys/module/nvidia/version", "595.45\n")
+    machine.p2pctl("apply")
+    assert [pair["tested"] for pair in machine.check()["pairs"]] \
+        == [None] + [pair["tested"] for pair in expected_of(path)["pairs"][1:]]

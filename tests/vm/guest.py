@@ -100,7 +100,7 @@ class Guest(Lab):
         self.sh(f"[ -d {folder} ] || mkdir -p {folder}; printf %s {shlex.quote(text)} >{path}")
 
     def reboot(self) -> None:
-        self.sh("rm -rf /etc/p2pd/*")
+        self.sh("rm -rf /etc/p2pd/* /var/lib/p2pd/tests")
         super().reboot()
         self.used = self.spent = False
         self._since = "0"
@@ -112,7 +112,7 @@ class Guest(Lab):
         self.used = True
         self._since = self.sh(f"""
             systemctl stop p2pd 'test-*'
-            rm -rf /run/p2pd /etc/p2pd/*
+            rm -rf /run/p2pd /etc/p2pd/* /var/lib/p2pd/tests
             if [ -e {REFUSALS} ]; then rm {REFUSALS}; systemctl daemon-reload; fi
             echo 0 >$P/stuck; echo 0 >$P/gone; echo 32768 >$P/bar_mb
             # Enumerating is slow, so only if a GPU has come, gone or been given away.
