@@ -25,8 +25,8 @@ static const char usage[] =
 	"It is meant to run as p2pd.service. See p2pd(8) and p2pctl(1).\n";
 
 static const struct trigger_type *const triggers[] = {
-	&trigger_uevent, &trigger_fake_uevent, &trigger_sysfs_write, &trigger_proc_write,
-	&trigger_reset,  &trigger_resume,      &trigger_poll,
+	&trigger_uevent,     &trigger_fake_uevent, &trigger_sysfs_write,
+	&trigger_proc_write, &trigger_reset,       &trigger_resume,
 };
 
 static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *info, void *userdata)

@@ -182,11 +182,28 @@ static bool poll_finds_change(struct scheduler *s)
 	return watch_registers_changed(s->watch);
 }
 
-void scheduler_poll(struct scheduler *s)
+static uint64_t poll_due(const struct scheduler *s)
 {
+	uint64_t interval = s->manager->engine->config.settings.poll_interval;
+
+	return MAX(s->polled_at + interval, s->poll_rests_until);
+}
+
+/* Reads what no live trigger covers. Returns whether a pass has run or is scheduled. */
+static bool poll_machine(struct scheduler *s)
+{
+	uint64_t due = poll_due(s), began = p2p_now();
+
 	/* Reading may wait out a reset. If that sends an event, a pass is already due. */
-	if (!device_events_wait(s) && poll_finds_change(s) && !device_events_wait(s))
+	bool has_changed = device_events_wait(s) || poll_finds_change(s);
+	if (has_changed && !device_events_wait(s))
 		pass_now(s, CAUSE_POLL);
+
+	/* Rest as long as that took, or a fight over a port could starve the bus. */
+	uint64_t now = p2p_now();
+	s->polled_at = due;
+	s->poll_rests_until = now + MIN(now - began, SECOND);
+	return has_changed;
 }
 
 static int on_timer(sd_event_source *source, uint64_t time, void *userdata)
@@ -295,18 +312,28 @@ void scheduler_done(struct scheduler *s)
 }
 
 /*
+ * Waits until the event loop has work, and polls meanwhile. An idle daemon thus wakes with one
+ * system call, and does not go round the loop.
+ *
  * Every Unix signal that we handle is blocked, so EINTR means that the process was frozen or
  * stopped. That reveals a system sleep even if the clocks kept running. A sleep that begins outside
  * this wait is left to the reset trigger and the poll.
  */
 static void wait_for_events(struct scheduler *s)
 {
+	int fd = sd_event_get_fd(s->manager->event), count;
 	struct epoll_event ready;
 
-	if (epoll_wait(sd_event_get_fd(s->manager->event), &ready, 1, -1) >= 0 || errno != EINTR)
-		return;
-	has_slept(s);
-	resume(s);
+	do {
+		uint64_t now = p2p_now(), left = MAX(poll_due(s), now) - now;
+
+		count = epoll_wait(fd, &ready, 1, (int)((left + MSEC - 1) / MSEC));
+	} while (count == 0 && !poll_machine(s));
+
+	if (count < 0 && errno == EINTR) {
+		has_slept(s);
+		resume(s);
+	}
 }
 
 /* As sd_event_loop(), which cannot be used because it hides EINTR. */
@@ -315,6 +342,7 @@ int scheduler_run(struct scheduler *s)
 	sd_event *event = s->manager->event;
 	int code = 0;
 
+	s->polled_at = p2p_now();
 	while (sd_event_get_state(event) != SD_EVENT_FINISHED) {
 		int r = sd_event_prepare(event);
 
@@ -326,7 +354,9 @@ int scheduler_run(struct scheduler *s)
 			r = sd_event_dispatch(event);
 		if (r < 0)
 			return r;
+		/* Clients can keep the loop from ever waiting, and must not delay the poll. */
+		if (sd_event_get_exit_code(event, &code) < 0 && p2p_now() >= poll_due(s))
+			poll_machine(s);
 	}
-	sd_event_get_exit_code(event, &code);
 	return code;
 }

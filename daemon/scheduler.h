@@ -34,7 +34,7 @@ struct trigger_type {
 	void (*collect)(struct trigger *trigger);
 };
 
-/* Decides when a pass runs: when a trigger fires, and when a hold or a wait runs out. */
+/* Decides when a pass runs: on a trigger, on a change that a poll finds, and on a timer. */
 struct scheduler {
 	struct manager *manager;
 	LIST(struct trigger *) triggers;
@@ -43,6 +43,8 @@ struct scheduler {
 	uint64_t burst_began;    /* 0 if no device event is waiting */
 	enum cause repair_cause; /* of the repair that is yet to be reported; else CAUSE_POLL */
 	uint64_t repair_reported_at;
+	uint64_t polled_at; /* when the last poll was due */
+	uint64_t poll_rests_until;
 	uint64_t time_asleep; /* in this boot, as of the last look */
 };
 
@@ -63,9 +65,6 @@ void scheduler_note_change(struct scheduler *s, enum cause cause);
 
 /* The same, once the loop runs again. */
 void scheduler_look_soon(struct scheduler *s);
-
-/* Reads what no live trigger covers, and runs a pass if that has changed. */
-void scheduler_poll(struct scheduler *s);
 
 /* Runs a pass if the machine has slept since the last look. */
 void scheduler_pass_if_resumed(struct scheduler *s);

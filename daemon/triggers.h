@@ -12,4 +12,3 @@ extern const struct trigger_type trigger_sysfs_write;
 extern const struct trigger_type trigger_proc_write;
 extern const struct trigger_type trigger_reset;
 extern const struct trigger_type trigger_resume;
-extern const struct trigger_type trigger_poll;

@@ -28,10 +28,12 @@ BUILDS = [BUILD]
 
 
 def add_build(folder: Path, scratch: Path) -> None:
-    """The folder is a build tree or an installation. The simulator and the fakes stay ours."""
+    """The folder is a build tree or an installation. Only a build tree has fake GPU runtimes."""
     links = scratch / "other-build"
     links.mkdir()
-    (links / "tests").symlink_to(BUILD.resolve() / "tests")
+    (links / "tests").mkdir()
+    (links / "tests/p2p-sim").symlink_to(BUILD.resolve() / "tests/p2p-sim")
+    (links / "tests/gpu").symlink_to(folder.resolve() / "tests/gpu")
     for name in "p2pd", "p2pctl":
         found = [path for pattern in (name, f"**/*bin/{name}") for path in folder.glob(pattern)
                  if path.is_file()]
@@ -217,10 +219,12 @@ def peak_memory(hosts: list[Machine]) -> None:
 
 def test_cost(build: Path, machine: Machine) -> str:
     """With a fake runtime and the least size, what is left is p2pctl's own."""
+    if not (build / "tests/gpu").exists():
+        return "needs a build tree"
     gpus = [peer["address"] for peer in machine.check()["peers"]]
     command = ["/usr/bin/time", "-f", "%e %M", build / "p2pctl", "--root", machine.root, "test",
                "--size", "4K"]
-    environment = {"LD_LIBRARY_PATH": str(BUILD / "tests/gpu"), "FAKE_GPUS": " ".join(gpus)}
+    environment = {"LD_LIBRARY_PATH": str(build / "tests/gpu"), "FAKE_GPUS": " ".join(gpus)}
     result = subprocess.run(command, capture_output=True, text=True, check=True, env=environment)
     seconds, kib = result.stderr.split()[-2:]
     each = 1000 * float(seconds) / (len(gpus) * (len(gpus) - 1))
