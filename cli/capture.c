@@ -11,14 +11,14 @@
 static int compare_and_keep(struct cli *cli)
 {
 	struct p2p_boots boots = { &cli->arena, cli->engine, &cli->diagnosis };
-	const struct p2p_setback regression = p2p_boots_find_regression(&boots);
+	const struct p2p_regression regression = p2p_boots_find_regression(&boots);
 	struct p2p_error err;
 
 	print_warnings(boots.warnings);
 	/* The regression is saved first, so that a full /var does not hide it. */
-	if (p2p_setback_save(&cli->engine->root, regression, &err) < 0)
+	if (p2p_regression_save(&cli->engine->root, regression, &err) < 0)
 		return complain(EXIT_FAIL, "%s", err.text);
-	if (!streq(regression.summary, cli->facts->setback.summary))
+	if (!streq(regression.summary, cli->facts->regression.summary))
 		daemon_refresh(cli);
 
 	/* The daemon's report is preferred, since it covers devices that are asleep now. */

@@ -160,13 +160,13 @@ static const char *summarize(struct p2p_arena *arena, struct p2p_differences cha
 	return p2p_join(arena, told, "; ");
 }
 
-struct p2p_setback p2p_boots_find_regression(struct p2p_boots *boots)
+struct p2p_regression p2p_boots_find_regression(struct p2p_boots *boots)
 {
 	const struct p2p_boot_comparison result = p2p_boots_compare(boots);
 
 	if (!result.is_worse)
-		return (struct p2p_setback){};
-	return (struct p2p_setback){
+		return (struct p2p_regression){};
+	return (struct p2p_regression){
 		.summary = p2p_format(boots->arena, "%s: %s", result.since,
 				      summarize(boots->arena, result.changes)),
 		.lost_device = result.is_last && has_lost_device(result.changes),

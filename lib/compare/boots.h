@@ -29,7 +29,7 @@ struct p2p_boot_comparison {
 struct p2p_boot_comparison p2p_boots_compare(struct p2p_boots *boots);
 
 /* The summary is NULL if this boot is no worse. */
-struct p2p_setback p2p_boots_find_regression(struct p2p_boots *boots);
+struct p2p_regression p2p_boots_find_regression(struct p2p_boots *boots);
 
 /* Keeps this boot's capture. `report` decides whether the boot counts as healthy. */
 int p2p_boots_keep(struct p2p_boots *boots, const struct p2p_report *report, struct p2p_error *err);

@@ -94,12 +94,12 @@ static void check_fix(const struct p2p_inspection *in, const struct p2p_results 
 static void check_regression(const struct p2p_inspection *in, const struct p2p_results *results,
 			     struct p2p_findings *out)
 {
-	const struct p2p_setback *setback = &in->snap->facts->setback;
-	bool matters = setback->lost_device || p2p_results_state(results) > P2P_INFO;
+	const struct p2p_regression *regression = &in->snap->facts->regression;
+	bool matters = regression->lost_device || p2p_results_state(results) > P2P_INFO;
 
-	if (setback->summary)
+	if (regression->summary)
 		FINDING(out, KIND(DRIFT_SINCE_BOOT), .severity = matters ? P2P_WARN : P2P_INFO,
-			.summary = setback->summary,
+			.summary = regression->summary,
 			.remedy.text =
 				"If that was not meant, look at what was updated or reset between the boots: a firmware update resets its settings. This lists every change:",
 			.remedy.command = "sudo p2pctl diff");

@@ -158,7 +158,7 @@ struct p2p_source {
 };
 
 /* How this boot is worse than an earlier one. */
-struct p2p_setback {
+struct p2p_regression {
 	const char *summary; /* NULL if it is not */
 	bool lost_device; /* or its driver, since the last boot; no other finding would show that */
 };
@@ -173,7 +173,7 @@ struct p2p_facts {
 	LIST(struct p2p_transfer) transfers;
 	struct p2p_fixed_words fixed;
 	bool fix_is_unfinished; /* `fixed` is then empty: the next boot may lack those words */
-	struct p2p_setback setback;
+	struct p2p_regression regression;
 	struct p2p_gpu_table nvidia_table, amd_table; /* only from pasted text */
 };
 

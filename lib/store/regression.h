@@ -8,8 +8,8 @@
 #include "model/facts.h"
 
 /* A file that is missing or damaged means that there is no regression. */
-struct p2p_setback p2p_setback_load(const struct p2p_root *root, struct p2p_arena *arena);
+struct p2p_regression p2p_regression_load(const struct p2p_root *root, struct p2p_arena *arena);
 
 /* With no summary, it removes the file. */
-int p2p_setback_save(const struct p2p_root *root, struct p2p_setback setback,
-		     struct p2p_error *err);
+int p2p_regression_save(const struct p2p_root *root, struct p2p_regression regression,
+			struct p2p_error *err);
