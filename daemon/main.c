@@ -12,7 +12,7 @@
 #include "triggers.h"
 
 #define EXIT_USAGE 2
-#define MMAP_THRESHOLD (128 * 1024)
+#define MMAP_THRESHOLD (32 * 1024)
 
 static const char usage[] =
 	"Usage: p2pd [OPTION...]\n"
@@ -67,7 +67,7 @@ static int run(const char *root)
 	AUTO(bus_done) struct bus bus = {};
 	struct p2p_error err;
 
-	/* Left alone, glibc raises this, and a large report's freed buffers stay in the heap. */
+	/* Large blocks are mapped, so that their unused and freed pages are not resident. */
 	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
 	umask(0022);
 	log_init(&manager.log);

@@ -248,13 +248,14 @@ static void add_listed(struct p2p_facts *facts, const struct dirent *entry)
 {
 	p2p_address address;
 
-	if (!p2p_address_parse(entry->d_name, &address) ||
-	    !streq(entry->d_name, p2p_address_label(address).text))
+	if (!p2p_address_parse(entry->d_name, &address))
 		return;
 
 	struct p2p_function *fn = p2p_facts_add(facts, address);
-	if (fn)
+	if (fn && streq(fn->label, entry->d_name))
 		fn->listing = entry->d_ino;
+	else if (fn) /* the kernel never spells an address that way */
+		facts->functions.count--;
 }
 
 static int list_devices(const struct p2p_root *root, struct p2p_facts *facts)

@@ -1,4 +1,4 @@
-"""Repairs on a signal, with a poll that never comes; and the poll, for what sends none."""
+"""Repairs on a trigger, with a poll that never comes; and the poll, for what no trigger sees."""
 
 import pytest
 
@@ -64,6 +64,20 @@ def test_firmware_is_left_to_the_poll(machine, start):
     daemon = start(machine)
     machine.set_acs(PORT, 0x1D, silently=True)
     assert "trigger: poll" in until(lambda: daemon.events("acs-drift"))[0]
+
+
+def test_a_reload_shortens_the_wait_for_the_poll(machine, daemon):
+    machine.settings("PollInterval=20ms", "RecheckInterval=1h")
+    assert machine.p2pctl("reload").status == 0
+    machine.set_acs(PORT, 0x1D, silently=True)
+    assert "trigger: poll" in until(lambda: daemon.events("acs-drift"))[0]
+
+
+def test_a_stream_of_events_does_not_put_the_poll_off(machine, start):
+    machine.settings("PollInterval=1s", "RecheckInterval=1h")
+    daemon = start(machine)
+    machine.set_acs(PORT, 0x1D, silently=True)
+    until(lambda: daemon.report()["repairs"] == 1)
 
 
 def test_status_says_which_signals_are_live(machine, daemon):
