@@ -24,6 +24,7 @@ cli_sources = files(
   'text/dot.c',
   'text/explanation.c',
   'text/findings.c',
+  'text/fix-plan.c',
   'text/labels.c',
   'text/matrix.c',
   'text/print.c',

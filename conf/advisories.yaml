@@ -12,6 +12,8 @@
 #
 # With a `verdict`, one listed GPU in the pair is enough, and only the first such advisory applies.
 # With a `profile`, it is a step that offers that shipped profile, until that is installed.
+# With `parameters`, it applies until the kernel has them. If some finding needs the kernel
+# parameter `along-with`, they are part of that same edit, so that one reboot serves all.
 
 - code: advisory.rdna4-host-route
   match: { id: [1002:7550-7551, 1002:7590], route: host }
@@ -60,10 +62,12 @@
   match: { id: 1002:7551, switch: pex880xx, count: 2 }
   severity: info
   profile: r9700-pex88096
-  text: A shipped profile holds two R9700 behind a PEX88096 to settings that an owner found good.
+  parameters: amdgpu.runpm=0 amdgpu.cwsr_enable=0
+  along-with: pci=realloc
+  text: An owner of two R9700 behind a PEX88096 found some further settings good.
   remedy: >-
     Optional: require the settings known to suit two R9700 on a PEX88096. The state then fails until
-    the machine boots with that profile's kernel words:
+    the machine boots with that profile's kernel parameters:
 
 - code: advisory.geforce40-driver-545
   match:

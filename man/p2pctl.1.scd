@@ -50,8 +50,8 @@ gpu0, or an RDMA name such as mlx5_0.
 	of each, and how to do that in this machine's boot loader. It also flags
 	parameters that do nothing. It changes nothing.
 
-*fix* [*--dry-run*] [*--yes*] [*--undo*]
-	Show the steps, ask, carry out those that are automatic, and list the rest.
+*fix* [*--dry-run*] [*--yes*] [*--undo*] [*--verbose*]
+	Show a plan for the automatic step, ask, carry it out, and list the rest.
 	It needs root, and never reboots. See *FIXING*.
 
 *capture* [*--keep*]

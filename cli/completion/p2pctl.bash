@@ -15,7 +15,7 @@ _p2pctl() {
 		[topo]='--json --strict --from --policy --dot'
 		[explain]='--json --strict --verbose --from --policy'
 		[test]='--json --strict --verbose --method --size --timeout --force'
-		[fix]='--json --dry-run --yes --undo'
+		[fix]='--json --dry-run --yes --undo --verbose'
 		[cmdline]='--json --strict --from --policy'
 		[capture]='--json --keep'
 		[diff]='--json --policy'

@@ -16,13 +16,23 @@ struct p2p_fix_context fix_context(struct cli *cli)
 	};
 }
 
+/* Parameters with one reason are printed together. */
 void print_word_changes(struct cli *cli, struct p2p_word_changes changes)
 {
+	struct p2p_arena *arena = &cli->arena;
+	struct p2p_strings parameters = {}, costs = {};
+
 	EACH(change, changes) {
-		printf("%s%s%-*s%s%s\n", change == changes.items ? "" : "\n", bold(), INDENT,
-		       change->removed ? "remove" : "add", p2p_import(&cli->arena, change->word),
-		       plain());
+		const struct p2p_word_change *next = change + 1;
+
+		P2P_APPEND(arena, parameters, p2p_import(arena, change->word));
+		P2P_APPEND(arena, costs, change->cost);
+		if (next < changes.items + changes.count && streq(next->reason, change->reason))
+			continue;
+		printf("%s%-*s%s%s\n", bold(), INDENT, change->removed ? "remove" : "add",
+		       p2p_join(arena, parameters, " "), plain());
 		print_marked("  why", change->reason);
-		print_marked("  cost", change->cost);
+		print_marked("  cost", p2p_join(arena, costs, " "));
+		parameters = costs = (struct p2p_strings){};
 	}
 }

@@ -144,12 +144,11 @@ static bool step_bears_on(const struct p2p_report *report, const struct p2p_repo
 
 const char *step_text(struct p2p_arena *arena, const struct p2p_report_step *step)
 {
-	if (!step->command)
-		return step->what;
-	if (!step->codes.count)
+	const struct p2p_remedy remedy = { .text = step->what, .command = step->command };
+
+	if (step->command && !step->codes.count)
 		return p2p_format(arena, "%s %s", step->what, step->command);
-	return p2p_format(arena, "%s\n  %s", step->what,
-			  p2p_join(arena, p2p_split(arena, step->command, '\n'), "\n  "));
+	return p2p_remedy_describe(arena, &remedy);
 }
 
 static void print_note_count(const struct printer *p)

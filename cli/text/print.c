@@ -9,9 +9,28 @@
 #include "text/terminal.h"
 #include "text/verdicts.h"
 
+static bool has_bad_pair(struct p2p_report_pairs pairs)
+{
+	EACH(pair, pairs)
+		if (pair->verdict >= P2P_VERDICT_DEGRADED)
+			return true;
+	return false;
+}
+
+/* A policy can make the state ok, but that word would mislead beside a bad verdict. */
+static const char *state_mark(const struct p2p_report *report)
+{
+	if (report->state == P2P_INFO &&
+	    (has_bad_pair(report->pairs) || has_bad_pair(report->nics)))
+		EACH(finding, report->findings)
+			if (finding->ignored)
+				return "accepted";
+	return p2p_state_names[report->state];
+}
+
 void print_state(const struct p2p_report *report)
 {
-	print_marked(p2p_state_names[report->state], report->summary);
+	print_marked(state_mark(report), report->summary);
 	if (report->repairs)
 		printf("%*s%" PRIu64 " repair%s in this boot\n", INDENT, "", report->repairs,
 		       plural(report->repairs));

@@ -35,6 +35,8 @@ static bool machine_fits(const struct p2p_inspection *in, const struct p2p_advis
 		return false;
 	if (advisory->profile && profile_is_installed(in, advisory->profile))
 		return false;
+	if (advisory->parameters && p2p_kernel_has_parameters(in, advisory->parameters))
+		return false;
 	return version_fits(&advisory->version, in->host->nvidia_version) &&
 	       version_fits(&advisory->kernel, in->host->kernel);
 }
@@ -46,11 +48,6 @@ static bool pair_fits(const struct p2p_advisory *advisory, const struct p2p_pair
 	if (advisory->routes && !(advisory->routes & 1U << pair->route))
 		return false;
 	if (advisory->switch_family && !(family && streq(family->name, advisory->switch_family)))
-		return false;
-	/*
-	 * A profile asks for passthrough, which would end P2P between cards that need translation.
-	 */
-	if (advisory->profile && pair->translated)
 		return false;
 	if (advisory->with_nic)
 		return pair->nic && device_fits(advisory, pair->gpu);
@@ -75,6 +72,16 @@ static struct p2p_remedy remedy_of(const struct p2p_inspection *in,
 	/* The cure for an unsafe driver is another driver. */
 	remedy.needs_reboot = advisory->verdict == P2P_VERDICT_UNSAFE;
 	remedy.is_offer = advisory->profile;
+	remedy.parameters = advisory->parameters;
+	remedy.along_with = advisory->along_with;
+	return remedy;
+}
+
+static struct p2p_remedy without_profile(struct p2p_remedy remedy)
+{
+	remedy.text = "A shipped profile has them, but it also requires IOMMU passthrough.";
+	remedy.command = NULL;
+	remedy.is_offer = false;
 	return remedy;
 }
 
@@ -102,6 +109,10 @@ static void check_advisory(const struct p2p_inspection *in, struct p2p_findings 
 			continue;
 		if (advisory->verdict)
 			has_verdict[i] = true;
+		/* A profile asks for passthrough, which ends P2P between cards that need
+		 * translation. */
+		if (advisory->profile && pair->translated)
+			finding.remedy = without_profile(remedy);
 		/*
 		 * The owner has overridden the driver's refusals, so reports on them no longer
 		 * tell.

@@ -25,9 +25,11 @@ struct p2p_remedy {
 	bool is_offer; /* it is a step even though its finding is only info */
 
 	const char *parameters;
+	const char *along_with;  /* if set, `parameters` are advised only together with this one */
 	const char *in_firmware; /* a firmware setting that goes with the parameters, or NULL */
 	bool firmware_first;     /* that setting is the likelier cure */
 	struct p2p_devices ports;
+	const char *lack_of_rule; /* a sentence, if one of the ports has no rule */
 };
 
 struct p2p_finding {

@@ -176,3 +176,13 @@ int p2p_inspection_init(struct p2p_inspection *in, struct p2p_arena *arena,
 	in->acs_word = p2p_acs_word(arena, in->snap, &in->plan, in_acs_word, in->cmdline);
 	return arena->failed ? -ENOMEM : 0;
 }
+
+bool p2p_kernel_has_parameters(const struct p2p_inspection *in, const char *text)
+{
+	struct p2p_cmdline parameters = p2p_cmdline_parse(in->arena, text);
+
+	EACH(parameter, parameters)
+		if (p2p_cmdline_has(in->arena, in->cmdline, parameter->text) != P2P_YES)
+			return false;
+	return true;
+}

@@ -38,6 +38,9 @@ struct p2p_inspection {
 int p2p_inspection_init(struct p2p_inspection *in, struct p2p_arena *arena,
 			const struct p2p_inputs *inputs);
 
+/* Whether the running kernel is known to have each of these. */
+bool p2p_kernel_has_parameters(const struct p2p_inspection *in, const char *text);
+
 static inline bool p2p_source_provides(const struct p2p_inspection *in, enum p2p_provides kind)
 {
 	return p2p_facts_provide(in->snap->facts, kind);
@@ -56,6 +59,12 @@ static inline bool p2p_serves_only_nic(const struct p2p_inspection *in,
 				       const struct p2p_device *dev)
 {
 	return in->on_route[dev->index] && !in->peers.on_path[dev->index];
+}
+
+/* Grace's GPUs rely on its SMMU, and on redirection at its root ports. */
+static inline bool p2p_is_on_grace(const struct p2p_inspection *in, const struct p2p_device *dev)
+{
+	return p2p_function_in(p2p_device_top(dev)->fn, in->hardware->grace);
 }
 
 #define TEXT(in, ...) p2p_format((in)->arena, __VA_ARGS__)

@@ -6,20 +6,6 @@
 #include "check/kernel-test.h"
 #include "check/remedy.h"
 
-#define IOMMU_OFF_IN_BIOS                                                                          \
-	"turn the IOMMU off in the BIOS (on AMD: AMD CBS, NBIO Common Options; on Intel: VT-d)"
-
-static const char *how_to_turn_off(const struct p2p_inspection *in)
-{
-	return in->host->arm ? "turn the SMMU off in the firmware's settings" : IOMMU_OFF_IN_BIOS;
-}
-
-/* Grace's GPUs rely on its SMMU, and before Linux 6.11 passthrough stops CUDA there. */
-static bool is_on_grace(const struct p2p_inspection *in, const struct p2p_device *dev)
-{
-	return p2p_function_in(p2p_device_top(dev)->fn, in->hardware->grace);
-}
-
 /* Whether `dev` cannot address all of the other's aperture. Only amdgpu tests for this. */
 static bool is_beyond_reach(const struct p2p_device *dev, const struct p2p_aperture *bar)
 {
@@ -124,7 +110,7 @@ static struct p2p_remedy remedy_passthrough(const struct p2p_inspection *in,
 	bool was_asked = p2p_cmdline_passthrough(in->arena, in->cmdline, &asked) == P2P_YES &&
 			 !(host->arm && streq(asked->name, "iommu"));
 
-	if (is_on_grace(in, dev))
+	if (p2p_is_on_grace(in, dev))
 		return (struct p2p_remedy){
 			.text = "Leave the SMMU translating on Grace: before Linux 6.11, passthrough is reported to stop CUDA. If the policy asks for it, take that out."
 		};
@@ -140,13 +126,13 @@ static struct p2p_remedy remedy_passthrough(const struct p2p_inspection *in,
 			.text = TEXT(
 				in,
 				"Passthrough was asked for, but the kernel translates for external devices and under memory encryption. Use an internal slot, turn memory encryption off, or %s.",
-				how_to_turn_off(in)),
+				p2p_how_to_turn_iommu_off(in)),
 			.needs_reboot = true,
 		};
 
 	struct p2p_remedy remedy = p2p_remedy_parameters(in, parameters);
-	remedy.in_firmware = TEXT(in, "If transfers still hang, %s.", how_to_turn_off(in));
-	remedy.text = TEXT(in, "%s %s", remedy.text, remedy.in_firmware);
+	remedy.text = TEXT(in, "%s If transfers still hang, %s.", remedy.text,
+			   p2p_how_to_turn_iommu_off(in));
 	return remedy;
 }
 
@@ -155,12 +141,15 @@ static struct p2p_remedy remedy_for_mode(const struct p2p_inspection *in,
 {
 	if (wanted == P2P_IOMMU_OFF)
 		return (struct p2p_remedy){ .text = TEXT(in, "Reboot, and %s.",
-							 how_to_turn_off(in)),
+							 p2p_how_to_turn_iommu_off(in)),
 					    .needs_reboot = true };
-	if (wanted == P2P_IOMMU_TRANSLATED)
-		return add_firmware_setting(in, p2p_remedy_parameters(in, "iommu.passthrough=0"),
-					    "Turn the IOMMU on in the BIOS.");
-	return remedy_passthrough(in, dev);
+	if (wanted != P2P_IOMMU_TRANSLATED)
+		return remedy_passthrough(in, dev);
+
+	struct p2p_remedy remedy = p2p_remedy_parameters(in, "iommu.passthrough=0");
+	if (dev->fn->iommu == P2P_IOMMU_OFF)
+		return add_firmware_setting(in, remedy, "Turn the IOMMU on in the BIOS.");
+	return remedy;
 }
 
 /* amdgpu is written for a translating IOMMU. Other drivers are not. */
@@ -181,7 +170,7 @@ static void check_mode(const struct p2p_inspection *in, struct p2p_findings *out
 		       const struct p2p_device *dev)
 {
 	enum p2p_iommu wanted = (enum p2p_iommu)in->policy->iommu, mode = dev->fn->iommu;
-	bool harmful = mode == P2P_IOMMU_TRANSLATED && !is_on_grace(in, dev);
+	bool harmful = mode == P2P_IOMMU_TRANSLATED && !p2p_is_on_grace(in, dev);
 
 	if (wanted ? mode == wanted : !harmful)
 		return;
@@ -213,7 +202,7 @@ static void check_detour(const struct p2p_inspection *in, struct p2p_findings *o
 			"For a direct route, lower the MMIO High Base in the BIOS until the cards can address each other's BARs, and only then use passthrough.",
 		.remedy.needs_reboot = true);
 
-	if (!pair->translated || is_on_grace(in, pair->a))
+	if (!pair->translated || p2p_is_on_grace(in, pair->a))
 		return;
 	set_effect_of_translation(pair->gpu ?: pair->a, &finding);
 	if (!pair->turn && finding.effect == P2P_VERDICT_DEGRADED)
@@ -252,9 +241,9 @@ static void check_faults(const struct p2p_inspection *in, struct p2p_findings *o
 			count, plural(count)),
 		.remedy.text = TEXT(
 			in, "Read them with 'journalctl -k'. If they come with peer traffic, %s.",
-			how_to_turn_off(in)));
+			p2p_how_to_turn_iommu_off(in)));
 
-	if (is_on_grace(in, dev))
+	if (p2p_is_on_grace(in, dev))
 		finding.remedy.text = "Read them with 'journalctl -k'.";
 	else if (dev->fn->iommu == P2P_IOMMU_TRANSLATED && !needs_translation)
 		finding.remedy = remedy_passthrough(in, dev);
@@ -332,7 +321,7 @@ void p2p_check_iommu(const struct p2p_inspection *in, struct p2p_findings *out)
 	EACH(peer, in->peers.active) {
 		if (peer->dev->fn->iommu_faults)
 			check_faults(in, out, peer->dev, may_translate);
-		if (peer->dev->class == P2P_CLASS_GPU && is_on_grace(in, peer->dev))
+		if (peer->dev->class == P2P_CLASS_GPU && p2p_is_on_grace(in, peer->dev))
 			check_grace(in, out, peer->dev);
 	}
 	check_unlisted_faults(in, out);

@@ -5,8 +5,6 @@
 #include "check/remedy.h"
 #include "config/match.h"
 
-#define BIOS_ADVICE "In the BIOS, turn Above 4G Decoding and Resizable BAR on, and CSM off."
-
 /* The largest size that any matching rule asks for. */
 static uint64_t policy_size(const struct p2p_inspection *in, const struct p2p_device *dev)
 {
@@ -40,6 +38,14 @@ static const char *describe_limit_of_card(const struct p2p_inspection *in,
 	return "The card's firmware is at fault: it has no Resizable BAR capability. Ask its maker for a VBIOS that has.";
 }
 
+/* Names only the settings that are not known to be right. Resizable BAR never shows from Linux. */
+static const char *bios_advice(const struct p2p_inspection *in)
+{
+	return TEXT(in, "Turn %sResizable BAR on%s in the BIOS.",
+		    in->host->above_4g == P2P_YES ? "" : "Above 4G Decoding and ",
+		    in->host->efi == P2P_YES || in->host->arm ? "" : " and CSM off");
+}
+
 /* Finds the layer at fault, from the card outward, and says what to do there. */
 static struct p2p_remedy remedy_for_size(const struct p2p_inspection *in,
 					 const struct p2p_peer *peer, uint64_t wanted)
@@ -57,8 +63,10 @@ static struct p2p_remedy remedy_for_size(const struct p2p_inspection *in,
 		       (host->efi == P2P_NO && !host->virtual_machine && !host->arm);
 	if (!by_bios && assigned && dev->fn->vendor == P2P_VENDOR_NVIDIA &&
 	    host->nvidia_rebar != P2P_YES) {
-		remedy.text = "Neither the BIOS nor the driver resized it. " BIOS_ADVICE
-			      " Or load the driver with NVreg_EnableResizableBar=1.";
+		remedy.text = TEXT(
+			in,
+			"Neither the BIOS nor the driver resized it. %s Or load the driver with NVreg_EnableResizableBar=1.",
+			bios_advice(in));
 		return remedy;
 	}
 
@@ -70,12 +78,14 @@ static struct p2p_remedy remedy_for_size(const struct p2p_inspection *in,
 	else if (assigned && !dev->fn->driver && p2p_source_provides(in, P2P_PROVIDES_DRIVERS))
 		cause = "No driver is bound to resize it, and the bridge windows above the card may have no room.";
 	if (p2p_cmdline_has(in->arena, in->cmdline, "pci=realloc") == P2P_YES) {
-		remedy.text = TEXT(in, "%s pci=realloc is already set. " BIOS_ADVICE, cause);
+		remedy.text = TEXT(in, "%s pci=realloc is already set. %s", cause, bios_advice(in));
 		return remedy;
 	}
 	remedy = p2p_remedy_parameters(in, "pci=realloc");
-	remedy.text = TEXT(in, "%s %s " BIOS_ADVICE, cause, remedy.text);
-	remedy.in_firmware = by_bios ? TEXT(in, "%s " BIOS_ADVICE, cause) : BIOS_ADVICE;
+	remedy.text = TEXT(in, "%s %s %s", cause, remedy.text, bios_advice(in));
+	remedy.in_firmware =
+		by_bios ? TEXT(in, "%s %s", cause, bios_advice(in))
+			: TEXT(in, "The BAR may stay small all the same. %s", bios_advice(in));
 	remedy.firmware_first = by_bios;
 	return remedy;
 }

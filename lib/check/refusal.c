@@ -57,9 +57,7 @@ static void check_kernel_test(const struct p2p_inspection *in, struct p2p_findin
 		finding.effect = P2P_VERDICT_UNKNOWN;
 		finding.summary =
 			"The driver asks the kernel whether this host bridge carries P2P, and only kernels from 2026 on say yes";
-		finding.remedy = (struct p2p_remedy){
-			.text = "Test it with 'sudo p2pctl test'. If P2P is refused, use a newer kernel or a PCIe switch."
-		};
+		finding.remedy = p2p_remedy_test(in, pair, "use a newer kernel or a PCIe switch");
 	} else if (test.accepted == P2P_UNKNOWN) {
 		finding.kind = KIND(ROUTE_UNREADABLE);
 		finding.severity = in->host->virtual_machine ? P2P_INFO : P2P_UNSURE;

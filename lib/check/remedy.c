@@ -7,8 +7,6 @@
 	"Clearing ACS would let a guest reach the memory of its neighbours on this switch, so isolation wins over speed. Give guests devices on another switch or, if you trust them, put 'vfio: ignore' in the policy."
 #define REMEDY_EXTERNAL                                                                            \
 	"Anything can be plugged into a Thunderbolt or USB4 port, so it keeps its isolation. Use internal slots for peers."
-#define COST_OF_CLEARING                                                                           \
-	"No rule matches the ports in the way. Clearing them lets the devices below reach each other unchecked by the IOMMU. If that is acceptable:"
 
 struct p2p_remedy p2p_remedy_unread(const struct p2p_inspection *in, const struct p2p_device *dev)
 {
@@ -99,6 +97,33 @@ struct p2p_remedy p2p_remedy_paused(const struct p2p_inspection *in, const struc
 				    .command = TEXT(in, "sudo p2pctl apply %s", step->paused_for) };
 }
 
+bool p2p_pair_awaits_test(const struct p2p_inspection *in, const struct p2p_pair *pair)
+{
+	bool lacks_driver = p2p_source_provides(in, P2P_PROVIDES_DRIVERS) &&
+			    (!pair->a->fn->driver || !pair->b->fn->driver);
+
+	return p2p_pair_is_testable(pair) && !lacks_driver && !p2p_tests_find(&in->tests, pair);
+}
+
+struct p2p_remedy p2p_remedy_test(const struct p2p_inspection *in, const struct p2p_pair *pair,
+				  const char *if_failed)
+{
+	if (!p2p_pair_awaits_test(in, pair))
+		return (struct p2p_remedy){ .text = TEXT(in, "If transfers fail, %s.", if_failed) };
+	return (struct p2p_remedy){
+		.kind = P2P_REMEDY_TEST,
+		.text = TEXT(in, "If transfers fail, %s. This tries one:", if_failed),
+		.command = "sudo p2pctl test"
+	};
+}
+
+const char *p2p_how_to_turn_iommu_off(const struct p2p_inspection *in)
+{
+	if (in->host->arm)
+		return "turn the SMMU off in the firmware's settings";
+	return "turn the IOMMU off in the BIOS (on AMD: AMD CBS, NBIO Common Options; on Intel: VT-d)";
+}
+
 static bool rule_leaves_redirection_on(const struct p2p_step *step)
 {
 	const struct p2p_acs_rule *rule = step->rule;
@@ -162,16 +187,14 @@ struct p2p_remedy p2p_remedy_for_port(const struct p2p_inspection *in, const str
 				    .command = "sudo systemctl enable --now p2pd" };
 }
 
-/* An owner who narrows a rule leaves ports out on purpose, and a profile would open those. */
-static const char *cost_of_profile(const struct p2p_inspection *in)
+/* An owner who narrows a rule leaves ports out on purpose, and must be reminded of that. */
+static const char *describe_lack_of_rule(const struct p2p_inspection *in)
 {
 	EACH(rule, in->policy->acs)
 		if (rule->by_owner && rule->want != P2P_WANT_KEEP)
-			return TEXT(
-				in,
-				"Rule '%s' in %s leaves out the ports in the way. Either widen it, or install a profile, which opens every such port that no rule matches. The devices below them can then reach each other unchecked by the IOMMU. If that is acceptable:",
-				rule->rule.name, rule->rule.file);
-	return COST_OF_CLEARING;
+			return TEXT(in, "Rule '%s' in %s leaves out the ports in the way.",
+				    rule->rule.name, rule->rule.file);
+	return "No rule matches the ports in the way.";
 }
 
 static struct p2p_remedy remedy_for_port_without_rule(const struct p2p_inspection *in,
@@ -195,8 +218,14 @@ static struct p2p_remedy remedy_for_port_without_rule(const struct p2p_inspectio
 	if (in->host->lockdown)
 		return p2p_remedy_lockdown(in);
 
+	const char *lack_of_rule = describe_lack_of_rule(in);
+	const char *text = TEXT(
+		in,
+		"%s This profile opens every such port that has no rule, so that the devices below can reach each other unchecked by the IOMMU. If that is acceptable:",
+		lack_of_rule);
 	struct p2p_remedy remedy = p2p_remedy_profile(
-		in, cost_of_profile(in), pair->nic ? "gpu-nic" : "any-switch", P2P_FIRST_DROP_IN);
+		in, text, pair->nic ? "gpu-nic" : "any-switch", P2P_FIRST_DROP_IN);
+	remedy.lack_of_rule = lack_of_rule;
 	if (port->type == P2P_TYPE_DOWNSTREAM && !has_guest &&
 	    p2p_inputs_mode(&in->inputs) == P2P_MODE_ENFORCE && !in->inputs.config->frozen)
 		remedy.kind = P2P_REMEDY_OPEN_PORTS;

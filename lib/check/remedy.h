@@ -29,6 +29,16 @@ struct p2p_remedy p2p_remedy_paused(const struct p2p_inspection *in, const struc
 struct p2p_remedy p2p_remedy_profile(const struct p2p_inspection *in, const char *text,
 				     const char *name, const char *prefix);
 
+/* Whether `p2pctl test` can run on the pair, and has no result for it. */
+bool p2p_pair_awaits_test(const struct p2p_inspection *in, const struct p2p_pair *pair);
+
+/* For a doubt that a transfer would settle. `if_failed` is a clause that says what to do then. */
+struct p2p_remedy p2p_remedy_test(const struct p2p_inspection *in, const struct p2p_pair *pair,
+				  const char *if_failed);
+
+/* A clause. */
+const char *p2p_how_to_turn_iommu_off(const struct p2p_inspection *in);
+
 /* For a port that has a rule, and is not as that rule wants. */
 struct p2p_remedy p2p_remedy_for_port(const struct p2p_inspection *in, const struct p2p_step *step);
 

@@ -63,10 +63,10 @@ static void judge_host_bridge(const struct p2p_inspection *in, const struct p2p_
 		finding->severity = P2P_WARN;
 		finding->summary =
 			"Traffic must cross a host bridge that is not known to carry P2P: some owners of such processors report that peer reads fail, and others that they work";
-		finding->remedy.text = TEXT(
-			in,
-			"Test it with 'sudo p2pctl test'. If that fails, put the cards behind one PCIe switch, and until then %s.",
-			avoid_pcie_advice(in, pair));
+		finding->remedy = p2p_remedy_test(
+			in, pair,
+			TEXT(in, "put the cards behind one PCIe switch, and until then %s",
+			     avoid_pcie_advice(in, pair)));
 	} else if (support == P2P_HOST_P2P_UNKNOWN) {
 		finding->kind = KIND(ROUTE_UNREADABLE);
 		finding->severity = P2P_UNSURE;
@@ -76,8 +76,7 @@ static void judge_host_bridge(const struct p2p_inspection *in, const struct p2p_
 	} else {
 		finding->summary =
 			"Traffic must cross a host bridge that is not known to carry P2P";
-		finding->remedy.text =
-			"Test it before you rely on it. A PCIe switch avoids the question.";
+		finding->remedy = p2p_remedy_test(in, pair, "put the cards behind one PCIe switch");
 	}
 }
 

@@ -211,8 +211,9 @@ static void read_advisory_match(struct p2p_yaml *yaml, const struct p2p_node *no
 
 static void read_advisory(struct p2p_yaml *yaml, const struct p2p_node *node, struct p2p_data *data)
 {
-	static const char *const keys[] = { "code", "match",  "severity", "verdict", "profile",
-					    "text", "remedy", "source",   NULL };
+	static const char *const keys[] = { "code",    "match",      "severity",   "verdict",
+					    "profile", "parameters", "along-with", "text",
+					    "remedy",  "source",     NULL };
 	static const char *const severities[] = { "info", "warn", NULL };
 	struct p2p_advisory advisory = { .code = "" };
 	unsigned severity = 0;
@@ -223,6 +224,8 @@ static void read_advisory(struct p2p_yaml *yaml, const struct p2p_node *node, st
 	p2p_yaml_word(yaml, p2p_yaml_get(node, "severity"), severities, &severity);
 	p2p_yaml_word(yaml, p2p_yaml_get(node, "verdict"), p2p_verdict_names, &advisory.verdict);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "profile"), &advisory.profile);
+	p2p_yaml_string(yaml, p2p_yaml_get(node, "parameters"), &advisory.parameters);
+	p2p_yaml_string(yaml, p2p_yaml_get(node, "along-with"), &advisory.along_with);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "text"), &advisory.text);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "remedy"), &advisory.remedy);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "source"), &advisory.source);

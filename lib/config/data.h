@@ -11,8 +11,9 @@ struct p2p_advisory {
 	const char *code, *text, *remedy, *source;
 	bool warn;
 	enum p2p_verdict verdict;
-	const char *profile; /* a shipped one that it offers */
-	bool with_nic;       /* it is about a GPU and a NIC, not two GPUs */
+	const char *profile;                 /* a shipped one that it offers */
+	const char *parameters, *along_with; /* as in struct p2p_remedy */
+	bool with_nic;                       /* it is about a GPU and a NIC, not two GPUs */
 	const char *switch_family;
 	uint64_t count; /* of such GPUs in the machine; 0 for any */
 	struct p2p_ids ids;

@@ -5,24 +5,35 @@
 #include "cmdline/acs-option.h"
 #include "cmdline/parameters.h"
 
-static struct p2p_cmdline words_of(const struct p2p_inspection *in,
-				   const struct p2p_judged_finding *finding)
+static struct p2p_cmdline parameters_of(const struct p2p_inspection *in,
+					const struct p2p_judged_finding *judged)
 {
-	return p2p_cmdline_parse(in->arena,
-				 finding->severity > P2P_INFO ? finding->remedy->parameters : NULL);
+	return p2p_cmdline_parse(in->arena, judged->remedy->parameters);
 }
 
-static void add_wanted(const struct p2p_inspection *in, const struct p2p_judged_finding *finding,
+/* A provisional finding asks for nothing: a GPU whose driver has yet to load may need nothing. */
+static bool needs_parameters(const struct p2p_judged_finding *judged)
+{
+	return judged->remedy->parameters && judged->severity > P2P_INFO && !judged->provisional;
+}
+
+bool p2p_goal_takes_offer(struct p2p_goal goal, const struct p2p_judged_finding *judged)
+{
+	const char *along_with = judged->remedy->along_with;
+
+	/* An owner whose policy names the parameter has chosen their own. */
+	return along_with && !judged->ignored && p2p_strings_have(goal.wanted, along_with) &&
+	       !p2p_strings_have(goal.kept, along_with);
+}
+
+static void add_wanted(const struct p2p_inspection *in, const struct p2p_judged_finding *judged,
 		       struct p2p_goal *goal)
 {
-	struct p2p_cmdline words = words_of(in, finding);
+	struct p2p_cmdline parameters = parameters_of(in, judged);
 
-	/* A GPU whose driver has yet to load may need nothing. */
-	if (finding->provisional)
-		return;
-	EACH(word, words)
-		if (!p2p_strings_have(goal->wanted, word->text))
-			P2P_APPEND(in->arena, goal->wanted, word->text);
+	EACH(parameter, parameters)
+		if (!p2p_strings_have(goal->wanted, parameter->text))
+			P2P_APPEND(in->arena, goal->wanted, parameter->text);
 }
 
 struct p2p_goal p2p_boot_goal(const struct p2p_inspection *in,
@@ -32,8 +43,12 @@ struct p2p_goal p2p_boot_goal(const struct p2p_inspection *in,
 				 .arm = in->host->arm,
 				 .cpu_vendor = in->host->cpu_vendor };
 
-	EACH(finding, *findings)
-		add_wanted(in, finding, &goal);
+	EACH(judged, *findings)
+		if (needs_parameters(judged))
+			add_wanted(in, judged, &goal);
+	EACH(judged, *findings)
+		if (p2p_goal_takes_offer(goal, judged))
+			add_wanted(in, judged, &goal);
 	return goal;
 }
 
@@ -75,13 +90,17 @@ const char *p2p_word_cost(const struct p2p_inspection *in, const char *word)
 	if (p2p_word_turns_iommu_off(in->arena, word))
 		return "With no IOMMU there is no protection against DMA, and no device can go to a guest.";
 	if (passthrough == P2P_YES)
-		return "There is less protection against DMA: the host's own devices can reach all of its memory.";
+		return "There is less protection against DMA: devices can reach all memory.";
 	if (passthrough == P2P_NO)
 		return "All DMA passes through the IOMMU, which is a little slower.";
 	if (p2p_cmdline_has(in->arena, line, "intel_iommu=on") == P2P_YES)
 		return "It turns the IOMMU on, and ACS with it.";
 	if (p2p_cmdline_has(in->arena, line, "pci=realloc") == P2P_YES)
-		return "The kernel may move any device's BARs, and on a few boards a device then fails to start.";
+		return "On a few boards, a device fails to start once its BARs have moved.";
+	if (streq(word, "amdgpu.runpm=0"))
+		return "Idle GPUs no longer power down.";
+	if (streq(word, "amdgpu.cwsr_enable=0"))
+		return "GPU programs cannot be preempted or debugged.";
 	return "None that p2pd knows of.";
 }
 
@@ -94,9 +113,12 @@ static struct p2p_word_change explain_addition(const struct p2p_inspection *in,
 					  .cost = p2p_word_cost(in, word) };
 
 	EACH(finding, *findings) {
-		struct p2p_cmdline words = words_of(in, finding);
 		const char *code = finding->finding->kind->code;
 
+		if (!needs_parameters(finding) && !finding->remedy->along_with)
+			continue;
+
+		struct p2p_cmdline words = parameters_of(in, finding);
 		EACH(asked, words) {
 			if (!streq(asked->text, word) || p2p_strings_have(change.codes, code))
 				continue;

@@ -11,6 +11,9 @@
 struct p2p_goal p2p_boot_goal(const struct p2p_inspection *in,
 			      const struct p2p_judged_findings *findings);
 
+/* Whether the finding offers parameters, and the goal has the one that they go along with. */
+bool p2p_goal_takes_offer(struct p2p_goal goal, const struct p2p_judged_finding *judged);
+
 /* `p2pctl fix` never turns an IOMMU off, and opens no port in audit mode or during a pause. */
 bool p2p_fix_may_add(const struct p2p_inspection *in, const char *word);
 

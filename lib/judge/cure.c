@@ -1,198 +1,251 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
+/* Puts the findings' remedies in order, and makes one step of those that are the same. */
+
 #include "judge/cure.h"
-#include "check/acs-word.h"
-#include "judge/boot-line.h"
+#include "check/remedy.h"
+#include "judge/boot-step.h"
+#include "judge/verdict.h"
 
 struct builder {
 	const struct p2p_inspection *in;
+	const struct p2p_results *results;
+	struct p2p_boot_steps boot;
+	struct p2p_cure_step fix; /* the one step for all that `p2pctl fix` can do */
 	struct p2p_cure cure;
-	bool has_bad_words, is_pending, was_lost;
+	const char *retest; /* the command that repeats a failed test once its causes are cured */
 };
 
-/* Returns the number of the step with this text, which it adds if need be. 0 if out of memory. */
-static size_t add_to_step(struct builder *b, struct p2p_cure_step wanted,
-			  const struct p2p_judged_finding *judged)
+static const char *describe_opening(const struct p2p_inspection *in,
+				    const struct p2p_judged_findings *findings)
 {
-	const char *code = judged->finding->kind->code;
-	size_t index = 0;
+	const char *text = NULL;
 
-	while (index < b->cure.count && !(streq(b->cure.items[index].what, wanted.what) &&
-					  streq(b->cure.items[index].command, wanted.command)))
-		index++;
-	if (index == b->cure.count)
-		P2P_APPEND(b->in->arena, b->cure, wanted);
-	if (index == b->cure.count)
-		return 0;
-
-	struct p2p_cure_step *step = &b->cure.items[index];
-	step->automatic |= wanted.automatic;
-	step->reboot |= wanted.reboot;
-	if (!p2p_strings_have(step->codes, code))
-		P2P_APPEND(b->in->arena, step->codes, code);
-	return index + 1;
+	EACH(judged, *findings) {
+		if (judged->severity == P2P_INFO || judged->remedy->kind != P2P_REMEDY_OPEN_PORTS)
+			continue;
+		if (judged->remedy->lack_of_rule)
+			return TEXT(
+				in,
+				"%s Let p2pd open them, so that the devices below can reach each other unchecked by the IOMMU.",
+				judged->remedy->lack_of_rule);
+		text = "Let p2pd set ACS on the switch's ports, and keep it so.";
+	}
+	return text;
 }
 
-static size_t add_finding(struct builder *b, const struct p2p_judged_finding *judged)
+static struct p2p_cure_step make_fix_step(const struct builder *b)
+{
+	const char *opening = describe_opening(b->in, &b->results->findings);
+	const char *edit = p2p_boot_action_describe(&b->boot, P2P_BOOT_BY_FIX);
+	const char *both = opening && edit ? TEXT(b->in, "%s %s", opening, edit) : NULL;
+
+	return (struct p2p_cure_step){
+		.kind = edit ? P2P_REMEDY_PARAMETERS : P2P_REMEDY_OPEN_PORTS,
+		.what = TEXT(b->in, "%s This shows its plan, and asks first:", both ?: opening ?: edit ?: ""),
+		.command = "sudo p2pctl fix",
+		.automatic = true,
+		.reboot = edit,
+	};
+}
+
+static struct p2p_cure_step make_boot_step(const struct builder *b, const struct p2p_remedy *remedy)
+{
+	enum p2p_boot_action action = p2p_boot_action_for(&b->boot, remedy);
+	struct p2p_cure_step step = { .what = p2p_boot_action_describe(&b->boot, action),
+				      .reboot = true };
+
+	if (action == P2P_BOOT_BY_FIX)
+		return b->fix;
+	if (action == P2P_BOOT_REBOOT)
+		step.kind = P2P_REMEDY_REBOOT;
+	if (action == P2P_BOOT_BY_HAND)
+		step.kind = P2P_REMEDY_PARAMETERS;
+	if (action == P2P_BOOT_BY_HAND || action == P2P_BOOT_CONFLICT) {
+		step.what = TEXT(b->in, "%s This says how:", step.what);
+		step.command = "sudo p2pctl cmdline";
+	}
+	return step;
+}
+
+static struct p2p_cure_step make_step(const struct builder *b,
+				      const struct p2p_judged_finding *judged)
+{
+	const struct p2p_remedy *remedy = judged->remedy;
+	enum p2p_remedy_kind kind = remedy->kind;
+
+	if (kind == P2P_REMEDY_OPEN_PORTS)
+		return b->fix;
+	/* What could not be read is no reason to edit the kernel command line yet. */
+	if (kind == P2P_REMEDY_PARAMETERS && judged->severity == P2P_UNSURE)
+		kind = P2P_REMEDY_BY_HAND;
+	if (kind == P2P_REMEDY_PARAMETERS || kind == P2P_REMEDY_REBOOT ||
+	    p2p_goal_takes_offer(b->boot.goal, judged))
+		return make_boot_step(b, remedy);
+	return (struct p2p_cure_step){ kind, remedy->text, remedy->command,
+				       .reboot = remedy->needs_reboot };
+}
+
+static size_t *step_number_of(const struct builder *b, const struct p2p_judged_finding *judged)
+{
+	return &b->cure.step_of[judged - b->results->findings.items];
+}
+
+/* Notes that the step should end the finding. The first such step is the finding's own. */
+static void link_to_step(struct builder *b, const struct p2p_judged_finding *judged, size_t number)
+{
+	const char *code = judged->finding->kind->code;
+
+	if (!number || number > b->cure.count)
+		return;
+
+	struct p2p_cure_step *step = &b->cure.items[number - 1];
+	if (!p2p_strings_have(step->codes, code))
+		P2P_APPEND(b->in->arena, step->codes, code);
+	if (!*step_number_of(b, judged))
+		*step_number_of(b, judged) = number;
+}
+
+/* Returns the number of the step that says the same, which it adds if there is none. */
+static size_t add_step(struct builder *b, struct p2p_cure_step wanted)
+{
+	EACH(step, b->cure)
+		if (streq(step->what, wanted.what) && streq(step->command, wanted.command))
+			return (size_t)(step - b->cure.items) + 1;
+	P2P_APPEND(b->in->arena, b->cure, wanted);
+	return b->cure.count;
+}
+
+static void add_remedy(struct builder *b, const struct p2p_judged_finding *judged)
 {
 	const struct p2p_remedy *remedy = judged->remedy;
 	const struct p2p_cure_step in_firmware = { .what = remedy->in_firmware, .reboot = true };
-	bool is_about_boot_line =
-		remedy->kind == P2P_REMEDY_PARAMETERS || remedy->kind == P2P_REMEDY_REBOOT;
+	bool has_firmware_step = remedy->in_firmware && judged->severity != P2P_UNSURE;
 
-	b->was_lost |= judged->finding->kind == KIND(CMDLINE_FIX_LOST);
-	if (!is_about_boot_line || judged->severity == P2P_UNSURE)
-		return add_to_step(b,
-				   (struct p2p_cure_step){ remedy->text, remedy->command,
-							   remedy->kind == P2P_REMEDY_OPEN_PORTS,
-							   remedy->needs_reboot },
-				   judged);
-
-	b->has_bad_words |= remedy->kind == P2P_REMEDY_PARAMETERS && !remedy->parameters;
-	b->is_pending |= remedy->kind == P2P_REMEDY_REBOOT;
-	if (remedy->firmware_first)
-		add_to_step(b, in_firmware, judged);
-	b->cure.boot_step = add_to_step(b, (struct p2p_cure_step){}, judged);
-	if (remedy->in_firmware)
-		add_to_step(b, in_firmware, judged);
-	return b->cure.boot_step;
+	if (has_firmware_step && remedy->firmware_first)
+		link_to_step(b, judged, add_step(b, in_firmware));
+	link_to_step(b, judged, add_step(b, make_step(b, judged)));
+	if (has_firmware_step)
+		link_to_step(b, judged, add_step(b, in_firmware));
 }
 
-static bool awaits_reboot(const struct p2p_inspection *in, const char *word)
+static bool is_test_result(const struct p2p_judged_finding *judged)
 {
-	EACH(fixed, in->snap->facts->fixed)
-		if (streq(fixed->word, word) && streq(fixed->boot_id, in->host->boot_id))
+	return judged->finding->kind->check == P2P_CHECK_TEST;
+}
+
+/* Whether the suspect may be why the transfer went wrong. */
+static bool may_explain(const struct p2p_judged_finding *suspect, const struct p2p_finding *result)
+{
+	const struct p2p_finding *finding = suspect->finding;
+
+	if (suspect->severity == P2P_INFO || suspect->effect == P2P_VERDICT_GOOD ||
+	    is_test_result(suspect))
+		return false;
+	if (result->kind == KIND(TEST_REFUSED) && suspect->effect == P2P_VERDICT_DEGRADED)
+		return false;
+	/* Data that has moved was not refused. */
+	if (suspect->effect == P2P_VERDICT_REFUSED && result->effect != P2P_VERDICT_REFUSED &&
+	    result->kind != KIND(TEST_ERROR))
+		return false;
+	if (result->pair)
+		return p2p_finding_bears_on(finding, result->pair);
+	return finding->kind->observed && p2p_device_leads_to(finding->dev, result->dev);
+}
+
+/* A bad result is cured by the steps of the findings that may explain it, if there are any. */
+static void add_test_result(struct builder *b, const struct p2p_judged_finding *result)
+{
+	EACH(suspect, b->results->findings) {
+		if (!may_explain(suspect, result->finding))
+			continue;
+		add_remedy(b, suspect);
+		link_to_step(b, result, *step_number_of(b, suspect));
+	}
+	if (!*step_number_of(b, result))
+		add_remedy(b, result);
+	else if (!b->retest)
+		b->retest = result->remedy->command;
+}
+
+static int compare_priority(const void *a, const void *b)
+{
+	const struct p2p_judged_finding *x = *(const struct p2p_judged_finding *const *)a;
+	const struct p2p_judged_finding *y = *(const struct p2p_judged_finding *const *)b;
+	int order = COMPARE(y->severity > P2P_INFO, x->severity > P2P_INFO);
+
+	if (order == 0)
+		order = COMPARE(y->finding->kind->urgent, x->finding->kind->urgent);
+	if (order == 0)
+		order = COMPARE(y->decides, x->decides);
+	if (order == 0)
+		order = COMPARE(y->severity, x->severity);
+	if (order == 0)
+		order = COMPARE(y->effect, x->effect);
+	if (order == 0)
+		order = COMPARE(x, y);
+	return order;
+}
+
+static bool needs_step(const struct builder *b, const struct p2p_judged_finding *judged)
+{
+	if (judged->ignored)
+		return false;
+	return judged->severity > P2P_INFO || judged->remedy->is_offer ||
+	       p2p_goal_takes_offer(b->boot.goal, judged);
+}
+
+static void add_findings(struct builder *b)
+{
+	LIST(const struct p2p_judged_finding *) queue = {};
+
+	EACH(judged, b->results->findings)
+		if (needs_step(b, judged))
+			P2P_APPEND(b->in->arena, queue, judged);
+	if (!queue.count)
+		return;
+	qsort(queue.items, queue.count, sizeof(const struct p2p_judged_finding *),
+	      compare_priority);
+	if (queue.items[0]->severity > P2P_INFO)
+		b->cure.lead = queue.items[0];
+	EACH(judged, queue)
+		if (is_test_result(*judged))
+			add_test_result(b, *judged);
+		else
+			add_remedy(b, *judged);
+}
+
+static bool has_pair_to_prove(const struct builder *b)
+{
+	EACH(pair, b->in->pairs)
+		if (p2p_pair_awaits_test(b->in, pair) &&
+		    !p2p_judgement_rules_out(&b->results->judgements[pair - b->in->pairs.items]))
 			return true;
 	return false;
 }
 
-static const char *describe_acs_cost(const struct p2p_inspection *in, struct p2p_strings added)
+static void add_test_step(struct builder *b)
 {
-	if (!p2p_strings_have(added, in->acs_word))
-		return "";
-	return TEXT(in, " %s costs those ports their isolation.%s",
-		    in->host->lockdown ? "Under lockdown only the ACS parameter can open ports; it"
-				       : "The ACS parameter",
-		    p2p_acs_word_caveat(in->host->kernel));
-}
-
-static bool has_every_word(const struct p2p_inspection *in,
-			   const struct p2p_judged_findings *findings)
-{
-	struct p2p_goal goal = p2p_boot_goal(in, findings);
-
-	EACH(word, goal.wanted)
-		if (p2p_cmdline_has(in->arena, in->cmdline, *word) != P2P_YES)
-			return false;
-	return true;
-}
-
-static void describe_boot_step(const struct builder *b, const struct p2p_judged_findings *findings,
-			       struct p2p_cure_step *step)
-{
-	const struct p2p_inspection *in = b->in;
-	struct p2p_edit edit = p2p_edit_make(in->arena, in->cmdline, p2p_boot_goal(in, findings));
-	struct p2p_strings added = {}, removed = {}, parts = {};
-	bool has_word_for_fix = false, is_pending = b->is_pending;
-
-	EACH(word, edit.add)
-		if (!awaits_reboot(in, *word)) {
-			P2P_APPEND(in->arena, added, *word);
-			has_word_for_fix |= p2p_fix_may_add(in, *word);
-		}
-	EACH(removal, edit.remove)
-		if (!awaits_reboot(in, removal->word)) {
-			P2P_APPEND(in->arena, removed, removal->word);
-			has_word_for_fix = true;
-		}
-	if (added.count)
-		P2P_APPEND(in->arena, parts, TEXT(in, "add %s", p2p_join(in->arena, added, " ")));
-	if (removed.count)
-		P2P_APPEND(in->arena, parts,
-			   TEXT(in, "take out %s", p2p_join(in->arena, removed, " ")));
-	if (b->has_bad_words && !is_pending)
-		P2P_APPEND(in->arena, parts, "mend the words that do not work");
-
-	step->reboot = true;
-	step->automatic = has_word_for_fix &&
-			  (!in->host->loader || p2p_loader_is_automatic(in->host->loader));
-	if (!parts.count && is_pending) {
-		step->what =
-			"Reboot, so that the kernel gets the words that 'p2pctl fix' has changed.";
-		return;
-	}
-	if (!parts.count && has_every_word(in, findings)) {
-		step->what =
-			"The kernel has the words that should help, but they have not. Look for the same setting in the firmware's setup: ACS, the IOMMU or Resizable BAR.";
-		return;
-	}
-	if (b->was_lost && step->automatic) {
-		step->automatic = false;
-		step->what = TEXT(
-			in,
-			"This boot lacks a word that 'p2pctl fix' has set. Boot the usual entry. If this is it, %s by hand, in whatever boots this machine. This says how:",
-			p2p_join(in->arena, parts, ", "));
-		step->command = "sudo p2pctl cmdline";
-		return;
-	}
-	step->what =
-		"The word that would help conflicts with one that the policy requires. This shows the line:";
-	if (parts.count)
-		step->what = TEXT(in, "On the kernel command line, %s and reboot.%s This %s:",
-				  p2p_join(in->arena, parts, ", "), describe_acs_cost(in, added),
-				  step->automatic ? "makes the edit" : "says how");
-	step->command = step->automatic ? "sudo p2pctl fix" : "sudo p2pctl cmdline";
-}
-
-/* Within a severity, what stops P2P comes before what slows it, and that before the rest. */
-static int rank_of(const struct p2p_judged_finding *judged)
-{
-	enum p2p_remedy_kind kind = judged->remedy->kind;
-
-	return kind == P2P_REMEDY_NO_CURE || kind == P2P_REMEDY_TEST ? 0 : (int)judged->effect;
-}
-
-static void add_findings_of(struct builder *b, const struct p2p_judged_findings *findings,
-			    enum p2p_severity severity)
-{
-	for (int rank = P2P_VERDICT_REFUSED; rank >= 0; rank--)
-		EACH(judged, *findings)
-			if (judged->severity == severity && rank_of(judged) == rank &&
-			    (severity > P2P_INFO || judged->remedy->is_offer))
-				b->cure.step_of[judged - findings->items] = add_finding(b, judged);
-}
-
-static void add_test_step(struct builder *b, const struct p2p_results *results)
-{
-	const struct p2p_cure_step step = {
-		.what = "Prove it with a transfer:",
-		.command = "sudo p2pctl test",
-	};
-
-	/* The step for a failed transfer is a test already. */
-	EACH(judged, results->findings)
-		if (judged->severity > P2P_INFO && judged->remedy->kind == P2P_REMEDY_TEST &&
-		    judged->remedy->command)
+	EACH(step, b->cure)
+		if (step->kind == P2P_REMEDY_TEST)
 			return;
-	EACH(pair, b->in->pairs)
-		if (p2p_pair_is_testable(pair) &&
-		    !results->judgements[pair - b->in->pairs.items].works) {
-			P2P_APPEND(b->in->arena, b->cure, step);
-			return;
-		}
+	if (b->retest)
+		add_step(b,
+			 (struct p2p_cure_step){ P2P_REMEDY_TEST, "Then test again:", b->retest });
+	else if (has_pair_to_prove(b))
+		add_step(b, (struct p2p_cure_step){ P2P_REMEDY_TEST, "Prove it with a transfer:",
+						    "sudo p2pctl test" });
 }
 
 struct p2p_cure p2p_cure_make(const struct p2p_inspection *in, const struct p2p_results *results)
 {
-	struct builder b = { .in = in };
+	struct builder b = { in, results, p2p_boot_steps_make(in, &results->findings) };
 
 	b.cure.step_of = p2p_alloc(in->arena, results->findings.count, sizeof(size_t));
 	if (!b.cure.step_of)
 		return b.cure;
-	for (int severity = P2P_FAIL; severity >= 0; severity--)
-		add_findings_of(&b, &results->findings, (enum p2p_severity)severity);
-	if (b.cure.boot_step)
-		describe_boot_step(&b, &results->findings, &b.cure.items[b.cure.boot_step - 1]);
-	add_test_step(&b, results);
+	b.fix = make_fix_step(&b);
+	add_findings(&b);
+	add_test_step(&b);
 	return b.cure;
 }

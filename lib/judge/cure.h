@@ -6,6 +6,7 @@
 
 /* One thing for the owner to do. */
 struct p2p_cure_step {
+	enum p2p_remedy_kind kind;
 	const char *what;
 	const char *command; /* lines to type, or NULL */
 	bool automatic;      /* `p2pctl fix` can do it */
@@ -16,10 +17,8 @@ struct p2p_cure_step {
 struct p2p_cure {
 	struct p2p_cure_step *items; /* likeliest first */
 	size_t count;
-
-	/* Steps are numbered from 1, and 0 is none. */
-	size_t *step_of;  /* for each of the results' findings */
-	size_t boot_step; /* the step for the kernel command line */
+	size_t *step_of; /* for each of the results' findings, its step from 1; or 0 for none */
+	const struct p2p_judged_finding *lead; /* the fault that step 1 is for, or NULL */
 };
 
 /* Makes one list of steps from the findings' remedies. Test `in->arena->failed` afterwards. */

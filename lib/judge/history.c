@@ -47,8 +47,9 @@ static void check_after_reboot(const struct p2p_inspection *in, const struct p2p
 			.summary = TEXT(in, "'p2pctl fix' %s %s, but this boot %s it",
 					fixed->removed ? "took out" : "added", fixed->word,
 					fixed->removed ? "has" : "lacks"),
+			.remedy.kind = P2P_REMEDY_PARAMETERS,
 			.remedy.text =
-				"If you chose the entry with the old line, boot the usual one. Else another boot loader or a later edit overrides it: run 'sudo p2pctl fix --undo', and make the edit in whatever boots this machine.");
+				"If you chose the fallback entry, boot the usual one. Else another boot loader or a later edit overrides it: run 'sudo p2pctl fix --undo', and make the edit in whatever boots this machine.");
 	else if (code)
 		FINDING(out, KIND(CMDLINE_FIX_NO_CURE),
 			.summary = TEXT(in, "%s %s, but has not ended %s", fixed->word, done, code),

@@ -4,6 +4,7 @@
 
 #include "judge/judge.h"
 #include "judge/relevance.h"
+#include "judge/tally.h"
 #include "judge/verdict.h"
 
 static bool is_settling(const struct p2p_inspection *in, const struct p2p_device *dev)
@@ -95,7 +96,9 @@ static struct p2p_judged_finding weigh(const struct p2p_inspection *in,
 static struct p2p_judged_finding apply_ignore(const struct p2p_policy *policy,
 					      struct p2p_judged_finding judged)
 {
-	if (judged.severity > P2P_INFO && is_ignored(policy, judged.finding)) {
+	bool asks_for_something = judged.severity > P2P_INFO || judged.remedy->along_with;
+
+	if (asks_for_something && is_ignored(policy, judged.finding)) {
 		judged.severity = P2P_INFO;
 		judged.ignored = true;
 	}
@@ -140,16 +143,26 @@ int p2p_judge(const struct p2p_inspection *in, const struct p2p_findings *findin
 
 	/* Verdicts come before `ignore`, so that a policy cannot make a pair look good. */
 	results.judgements = p2p_judge_pairs(in, weighed);
-	if (!results.judgements)
+	if (!results.judgements || scratch.failed)
 		return -ENOMEM;
+	results.pairs = p2p_tally(in, results.judgements, true);
+	results.paths = p2p_tally(in, results.judgements, false);
+	EACH(pair, in->pairs) {
+		const struct p2p_judgement *judgement = &results.judgements[pair - in->pairs.items];
+
+		if (judgement->cause && p2p_pair_leads(&results, pair, judgement))
+			weighed.items[judgement->cause - findings->items].decides = true;
+	}
 
 	const struct p2p_relevance *relevance =
 		p2p_relevance_make(&scratch, in, results.judgements);
 	if (scratch.failed)
 		return -ENOMEM;
 	EACH(judged, weighed) {
-		struct p2p_judged_finding relevant = p2p_relevance_apply(relevance, *judged);
+		if (p2p_relevance_drops(relevance, judged->finding))
+			continue;
 
+		struct p2p_judged_finding relevant = p2p_relevance_apply(relevance, *judged);
 		P2P_APPEND(in->arena, results.findings, apply_ignore(in->policy, relevant));
 	}
 	sort_worst_first(results.findings);
@@ -161,11 +174,12 @@ struct p2p_results p2p_results_with(const struct p2p_inspection *in,
 				    const struct p2p_results *results,
 				    const struct p2p_findings *more)
 {
-	struct p2p_results all = { .judgements = results->judgements };
+	struct p2p_results all = *results;
 	enum p2p_severity highest = highest_severity(in);
 
 	if (!more->count)
-		return *results;
+		return all;
+	all.findings = (struct p2p_judged_findings){};
 	EACH(judged, results->findings)
 		P2P_APPEND(in->arena, all.findings, *judged);
 	EACH(finding, *more)

@@ -1,8 +1,10 @@
 lib_sources += files(
   'boot-line.c',
+  'boot-step.c',
   'cure.c',
   'history.c',
   'judge.c',
   'relevance.c',
+  'tally.c',
   'verdict.c',
 )

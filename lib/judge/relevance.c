@@ -7,7 +7,9 @@
 enum need {
 	NEED_NONE,            /* it is in no such pair, or in one that nobody would use */
 	NEED_OTHER_LINK,      /* NVLink or xGMI joins them */
-	NEED_UNLESS_BRIDGED,  /* one of those may */
+	NEED_REFUSED,         /* the driver refuses it, and nothing cures that */
+	NEED_UNLESS_REFUSED,  /* owners report so, but the driver has not been asked */
+	NEED_UNLESS_BRIDGED,  /* NVLink or xGMI may join them */
 	NEED_FOR_UNNAMED_NIC, /* the policy does not call the NIC a peer */
 	NEED_FULL,
 };
@@ -30,7 +32,8 @@ static const struct p2p_judgement *judgement_of(const struct p2p_relevance *r,
 	return &r->judgements[pair - r->in->pairs.items];
 }
 
-static enum need need_of(const struct p2p_relevance *r, const struct p2p_pair *pair)
+/* As if the pair had no refusal that is beyond cure. */
+static enum need need_if_offered(const struct p2p_relevance *r, const struct p2p_pair *pair)
 {
 	const struct p2p_judgement *judgement = judgement_of(r, pair);
 
@@ -44,6 +47,16 @@ static enum need need_of(const struct p2p_relevance *r, const struct p2p_pair *p
 	if (!pair->of_peers)
 		return NEED_FOR_UNNAMED_NIC;
 	return pair->link_may_be_hidden ? NEED_UNLESS_BRIDGED : NEED_FULL;
+}
+
+static enum need need_of(const struct p2p_relevance *r, const struct p2p_pair *pair)
+{
+	const struct p2p_judgement *judgement = judgement_of(r, pair);
+	enum need need = need_if_offered(r, pair);
+
+	if (!p2p_judgement_has_no_cure(judgement))
+		return need;
+	return MIN(need, judgement->cause->unconfirmed ? NEED_UNLESS_REFUSED : NEED_REFUSED);
 }
 
 static void note_needs(struct needs *by_device, const struct p2p_pair *pair, enum need need)
@@ -101,8 +114,31 @@ static bool is_disproved(const struct p2p_relevance *r, const struct p2p_judged_
 	return needs->has_working_pair && !needs->has_other_pair;
 }
 
-static const char *bridge_caveat(const struct p2p_device *gpu)
+bool p2p_relevance_drops(const struct p2p_relevance *r, const struct p2p_finding *finding)
 {
+	return finding->kind == KIND(LIBRARY_LEVEL) &&
+	       p2p_judgement_rules_out(judgement_of(r, finding->pair));
+}
+
+static enum need need_for(const struct p2p_relevance *r, const struct p2p_finding *finding)
+{
+	if (!finding->pair)
+		return r->by_device[finding->dev->index].in_scope[finding->scope];
+	/* A refusal must not excuse itself. */
+	if (finding->remedy.kind == P2P_REMEDY_NO_CURE || finding->kind == KIND(TEST_REFUSED))
+		return need_if_offered(r, finding->pair);
+
+	enum need need = need_of(r, finding->pair);
+	/* A test would only show the refusal. */
+	if (need == NEED_UNLESS_REFUSED && finding->remedy.kind == P2P_REMEDY_TEST)
+		return NEED_NONE;
+	return need;
+}
+
+static const char *caveat_for(enum need need, const struct p2p_device *gpu)
+{
+	if (need == NEED_UNLESS_REFUSED)
+		return ". This matters only with a driver that offers P2P on these cards";
 	if (gpu->fn->vendor == P2P_VENDOR_AMD)
 		return ". This does not apply to a pair that 'rocm-smi --showtopotype' shows as XGMI";
 	return ". This does not apply to a pair that 'nvidia-smi topo -m' shows as NV#";
@@ -117,6 +153,9 @@ struct p2p_judged_finding p2p_relevance_apply(const struct p2p_relevance *r,
 	static const struct p2p_remedy other_link = {
 		.text = "Nothing is needed: this pair does not use PCIe."
 	};
+	static const struct p2p_remedy refused = {
+		.text = "Nothing is needed: the driver would refuse P2P all the same."
+	};
 	const struct p2p_finding *finding = judged.finding;
 
 	/* With too many peers to trace their pairs, no need is known. */
@@ -130,20 +169,24 @@ struct p2p_judged_finding p2p_relevance_apply(const struct p2p_relevance *r,
 	if (judged.severity == P2P_INFO)
 		return judged;
 
-	enum need need = finding->pair ? need_of(r, finding->pair)
-				       : r->by_device[finding->dev->index].in_scope[finding->scope];
+	enum need need = need_for(r, finding);
 	switch (need) {
 	case NEED_OTHER_LINK:
 		if (finding->pair)
 			judged.remedy = &other_link;
 		judged.severity = P2P_INFO;
 		break;
+	case NEED_REFUSED:
+		judged.remedy = &refused;
+		judged.severity = P2P_INFO;
+		break;
 	case NEED_NONE:
 		judged.severity = P2P_INFO;
 		break;
+	case NEED_UNLESS_REFUSED:
 	case NEED_UNLESS_BRIDGED:
-		judged.summary =
-			p2p_sentence_add(r->in->arena, judged.summary, bridge_caveat(finding->dev));
+		judged.summary = p2p_sentence_add(r->in->arena, judged.summary,
+						  caveat_for(need, finding->dev));
 		/* What could not be read stays unknown. */
 		if (judged.severity == P2P_FAIL)
 			judged.severity = P2P_WARN;

@@ -11,5 +11,8 @@ const struct p2p_relevance *p2p_relevance_make(struct p2p_arena *arena,
 					       const struct p2p_inspection *in,
 					       const struct p2p_judgement *judgements);
 
+/* Whether the finding is left out altogether. */
+bool p2p_relevance_drops(const struct p2p_relevance *relevance, const struct p2p_finding *finding);
+
 struct p2p_judged_finding p2p_relevance_apply(const struct p2p_relevance *relevance,
 					      struct p2p_judged_finding judged);

@@ -16,6 +16,7 @@ struct p2p_judged_finding {
 	enum p2p_verdict effect;
 	bool provisional; /* it may go away by itself, and is not worth logging yet */
 	bool ignored;     /* the policy accepts it */
+	bool decides;     /* it is the cause of the verdict that sums the machine up */
 };
 
 struct p2p_judged_findings {
@@ -34,9 +35,17 @@ struct p2p_judgement {
 	bool works;              /* a transfer has shown it */
 };
 
+/* The verdicts of the pairs of peers, or of the paths to NICs. */
+struct p2p_tally {
+	size_t total, working;
+	size_t of[P2P_VERDICT_REFUSED + 1];
+	enum p2p_verdict verdict; /* the one that sums them up */
+};
+
 struct p2p_results {
 	struct p2p_judged_findings findings;    /* worst first */
 	const struct p2p_judgement *judgements; /* one for each of the inspection's pairs */
+	struct p2p_tally pairs, paths;
 };
 
 static inline bool p2p_judgement_has(const struct p2p_judgement *judgement, enum p2p_verdict effect)
@@ -48,6 +57,18 @@ static inline bool p2p_judgement_has(const struct p2p_judgement *judgement, enum
 static inline bool p2p_judgement_is_of_unlike(const struct p2p_judgement *judgement)
 {
 	return judgement->verdict == P2P_VERDICT_REFUSED && judgement->cause->between_unlike;
+}
+
+static inline bool p2p_judgement_has_no_cure(const struct p2p_judgement *judgement)
+{
+	return judgement->verdict == P2P_VERDICT_REFUSED &&
+	       judgement->cause->remedy.kind == P2P_REMEDY_NO_CURE;
+}
+
+/* Whether P2P is refused or unsafe, so that nobody should be advised to try it. */
+static inline bool p2p_judgement_rules_out(const struct p2p_judgement *judgement)
+{
+	return judgement->verdict >= P2P_VERDICT_UNSAFE;
 }
 
 static inline enum p2p_severity p2p_results_state(const struct p2p_results *results)

@@ -59,7 +59,12 @@ static bool is_worse(const struct p2p_judged_finding *a, const struct p2p_judged
 
 	/* On a tie, prefer the finding that has no cure: it explains the verdict best. */
 	if (order == 0)
+		order = COMPARE(a->remedy->kind == P2P_REMEDY_NO_CURE,
+				b->remedy->kind == P2P_REMEDY_NO_CURE);
+	if (order == 0)
 		order = COMPARE(a->finding->between_unlike, b->finding->between_unlike);
+	if (order == 0)
+		order = COMPARE(b->finding->unconfirmed, a->finding->unconfirmed);
 	if (order == 0)
 		order = COMPARE(a->severity, b->severity);
 	return order > 0;
@@ -123,6 +128,19 @@ static struct burden burden_of(const struct p2p_inspection *in, const struct ind
 		for (const struct p2p_device *dev = ends[i]; dev != turn; dev = dev->parent)
 			add_in_scope(&sum, &index->by_device[dev->index], pair);
 	return sum;
+}
+
+bool p2p_finding_bears_on(const struct p2p_finding *finding, const struct p2p_pair *pair)
+{
+	const struct p2p_device *dev = finding->dev, *turn = p2p_pair_actual_turn(pair);
+
+	if (!p2p_scope_covers(finding->scope, pair))
+		return false;
+	if (!dev || finding->pair)
+		return !dev || finding->pair == pair;
+	if (turn && p2p_device_leads_to(dev, turn))
+		return false;
+	return p2p_device_leads_to(dev, pair->a) || p2p_device_leads_to(dev, pair->b);
 }
 
 static const char *good_reason(const struct p2p_inspection *in, const struct p2p_pair *pair,
@@ -191,9 +209,11 @@ static struct p2p_judgement judge(const struct p2p_inspection *in, const struct 
 	} else {
 		judgement.reason = good_reason(in, pair, judgement.environment);
 	}
+	if (judgement.verdict == P2P_VERDICT_REFUSED)
+		judgement.environment = NULL;
 	judgement.works = tested && tested->data_arrives &&
 			  tested->transfer->result == P2P_RESULT_OK &&
-			  judgement.verdict < P2P_VERDICT_UNSAFE;
+			  !p2p_judgement_rules_out(&judgement);
 	return judgement;
 }
 

@@ -15,3 +15,6 @@ bool p2p_finding_is_only_about_pcie(const struct p2p_finding *finding);
 
 /* Whether it only predicts that a transfer will fail, so that one that passes disproves it. */
 bool p2p_finding_is_prediction(const struct p2p_judged_finding *judged);
+
+/* Whether it is about the pair, a device on its route or the machine, and has the pair in scope. */
+bool p2p_finding_bears_on(const struct p2p_finding *finding, const struct p2p_pair *pair);

@@ -33,6 +33,7 @@ struct p2p_finding_kind {
 	bool awaits_driver;    /* a driver that is still loading may end it */
 	bool doubts_isolation; /* some port may be less isolated than it should be */
 	bool unmet_rule;       /* a port is not as its rule wants */
+	bool urgent;           /* its step comes before those that bear on verdicts */
 	bool is_news;          /* shown without --verbose even as info */
 
 	const char *manual; /* for p2pd-findings(7) */

@@ -2,35 +2,7 @@
 
 #include "report/summary.h"
 
-/* The verdicts of the pairs of peers, or of the paths to NICs. */
-struct tally {
-	size_t total, unlike, working;
-	size_t of[P2P_VERDICT_REFUSED + 1];
-};
-
-static void count(struct tally *tally, const struct p2p_judgement *judgement)
-{
-	tally->working += judgement->works && judgement->verdict == P2P_VERDICT_GOOD;
-	tally->total++;
-	tally->of[judgement->verdict]++;
-	tally->unlike += p2p_judgement_is_of_unlike(judgement);
-}
-
-/* Lost data is worse than no P2P. A display card beside good pairs is no fault. */
-static enum p2p_verdict leading_verdict(const struct tally *tally)
-{
-	size_t excused = tally->of[P2P_VERDICT_GOOD] ? tally->unlike : 0;
-
-	if (tally->of[P2P_VERDICT_UNSAFE])
-		return P2P_VERDICT_UNSAFE;
-	if (tally->of[P2P_VERDICT_REFUSED] > excused)
-		return P2P_VERDICT_REFUSED;
-	if (tally->of[P2P_VERDICT_DEGRADED])
-		return P2P_VERDICT_DEGRADED;
-	return tally->of[P2P_VERDICT_UNKNOWN] ? P2P_VERDICT_UNKNOWN : P2P_VERDICT_GOOD;
-}
-
-static const char *describe_tally(const struct p2p_inspection *in, const struct tally *tally,
+static const char *describe_tally(const struct p2p_inspection *in, const struct p2p_tally *tally,
 				  const char *subject, const char *unit)
 {
 	static const char *const phrases[] = {
@@ -38,7 +10,7 @@ static const char *describe_tally(const struct p2p_inspection *in, const struct 
 		[P2P_VERDICT_DEGRADED] = "is degraded", [P2P_VERDICT_UNSAFE] = "is unsafe",
 		[P2P_VERDICT_REFUSED] = "is refused",
 	};
-	enum p2p_verdict verdict = leading_verdict(tally);
+	enum p2p_verdict verdict = tally->verdict;
 	const char *share =
 		tally->of[verdict] < tally->total ? TEXT(in, "%zu of ", tally->of[verdict]) : "";
 
@@ -49,18 +21,15 @@ static const char *describe_tally(const struct p2p_inspection *in, const struct 
 }
 
 static const char *describe_verdicts(const struct p2p_inspection *in,
-				     const struct p2p_judgement *judgements)
+				     const struct p2p_results *results)
 {
-	struct tally pairs = {}, paths = {};
 	struct p2p_strings parts = {};
 
-	for (size_t i = 0; i < in->pairs.count; i++)
-		if (p2p_pair_matters(&in->pairs.items[i]))
-			count(in->pairs.items[i].of_peers ? &pairs : &paths, &judgements[i]);
-	if (pairs.total)
-		P2P_APPEND(in->arena, parts, describe_tally(in, &pairs, "P2P", "pair"));
-	if (paths.total)
-		P2P_APPEND(in->arena, parts, describe_tally(in, &paths, "GPUDirect RDMA", "path"));
+	if (results->pairs.total)
+		P2P_APPEND(in->arena, parts, describe_tally(in, &results->pairs, "P2P", "pair"));
+	if (results->paths.total)
+		P2P_APPEND(in->arena, parts,
+			   describe_tally(in, &results->paths, "GPUDirect RDMA", "path"));
 	if (parts.count)
 		return p2p_join(in->arena, parts, ", ");
 	return in->peers.active.count > P2P_MAX_PAIRED ? "Too many peers to judge"
@@ -140,35 +109,43 @@ static const char *describe_peers(const struct p2p_inspection *in)
 	return p2p_join(in->arena, parts, ", ");
 }
 
-/* Of the findings that make the state, that of the earliest step; one with a device comes first. */
-static const struct p2p_judged_finding *first_fault(const struct p2p_results *results,
-						    const struct p2p_cure *cure)
-{
-	const struct p2p_judged_finding *first = NULL, *all = results->findings.items;
-
-	EACH(judged, results->findings) {
-		if (judged->severity == P2P_INFO || judged->severity < p2p_results_state(results))
-			break;
-		if (!first || (p2p_finding_device(judged->finding) &&
-			       (!p2p_finding_device(first->finding) ||
-				cure->step_of[judged - all] < cure->step_of[first - all])))
-			first = judged;
-	}
-	return first;
-}
-
 static const char *describe_fault(const struct p2p_inspection *in,
 				  const struct p2p_judged_finding *fault)
 {
-	if (!fault)
-		return "";
-
 	const struct p2p_finding *finding = fault->finding;
 	const char *device = p2p_finding_device(finding);
-	if (finding->kind == KIND(ROUTE_REDIRECTED))
-		device = finding->pair->blockers.items[0]->label;
-	return TEXT(in, " (%s: %s%s%s)", p2p_severity_names[fault->severity], finding->kind->code,
-		    device ? " on " : "", device ?: "");
+
+	if (finding->remedy.ports.count)
+		device = finding->remedy.ports.items[0]->label;
+	return TEXT(in, "%s: %s%s%s",
+		    fault->ignored ? "ignored" : p2p_severity_names[fault->severity],
+		    finding->kind->code, device ? " on " : "", device ?: "");
+}
+
+/* The finding that decides the verdict, if the policy accepts it; else NULL. */
+static const struct p2p_judged_finding *find_ignored_cause(const struct p2p_results *results)
+{
+	EACH(judged, results->findings)
+		if (judged->decides)
+			return judged->ignored ? judged : NULL;
+	return NULL;
+}
+
+/* What decides the verdict, and what decides the state if that is something worse. */
+static const char *describe_faults(const struct p2p_inspection *in,
+				   const struct p2p_results *results,
+				   const struct p2p_judged_finding *lead)
+{
+	const struct p2p_judged_finding *ignored = find_ignored_cause(results);
+	struct p2p_strings parts = {};
+
+	if (ignored)
+		P2P_APPEND(in->arena, parts, describe_fault(in, ignored));
+	if (lead)
+		P2P_APPEND(in->arena, parts, describe_fault(in, lead));
+	if (lead && lead->severity < p2p_results_state(results))
+		P2P_APPEND(in->arena, parts, describe_fault(in, &results->findings.items[0]));
+	return parts.count ? TEXT(in, " (%s)", p2p_join(in->arena, parts, ", ")) : "";
 }
 
 const char *p2p_summarize(const struct p2p_inspection *in, const struct p2p_results *results,
@@ -179,8 +156,8 @@ const char *p2p_summarize(const struct p2p_inspection *in, const struct p2p_resu
 	struct p2p_strings parts = {};
 
 	P2P_APPEND(in->arena, parts,
-		   TEXT(in, "%s%s", describe_verdicts(in, results->judgements),
-			describe_fault(in, first_fault(results, cure))));
+		   TEXT(in, "%s%s", describe_verdicts(in, results),
+			describe_faults(in, results, cure->lead)));
 	if (mode != P2P_MODE_ENFORCE)
 		ports = TEXT(in, "%s (%s)", ports ?: "no port to manage", p2p_mode_names[mode]);
 	if (ports)

@@ -205,7 +205,7 @@ def test_the_suggested_line_is_sound(build):
     paths = ["00.0", "04.0", "00.0/00.0/10.0", "04.0/00.0/10.0"]
     acs = "pci=disable_acs_redir=" + ";".join("0000:00:03.0/00.0/" + path for path in paths)
     assert advised_line(result) == "BOOT_IMAGE=/k root=/dev/a ro amd_iommu=on pci=noacs,noaer " \
-        f"pci=realloc iommu=pt {acs} a=1"
+        f"pci=realloc iommu=pt {acs} a=1 amdgpu.runpm=0 amdgpu.cwsr_enable=0"
     assert "merges the IOMMU groups" in " ".join(machine.p2pctl("cmdline").out.split())
     assert not {"plain", "grub"} & set(result)
 
@@ -259,8 +259,8 @@ def test_explain_puts_the_most_valuable_step_first(build):
     )
     result = machine.p2pctl("explain", "07:00.0", "gpu1")
     steps = re.split(r"^step \d", result.out, flags=re.M)[1:]
-    assert result.status == 1 and len(steps) == 4 and "turn the CPU" in result.out
-    assert "pci=realloc" in steps[0] and "BIOS" in steps[1] and "systemctl enable" in steps[2]
+    assert result.status == 1 and len(steps) == 3 and "turn the CPU" in result.out
+    assert "pci=realloc" in steps[0] and "BIOS" in steps[1] and "p2pctl fix" in steps[2]
 
 
 def test_explain_on_a_sound_host_gives_the_test_to_run(sound):

@@ -69,7 +69,7 @@ def test_02_poor_cables(build, old, new, code, device):
 def test_03_small_bars(build):
     report = cleared(build(WORKSTATION.replace("amd 00.0", "amd 00.0 bar=256M"))).check()
     assert alarms(report) == {"rebar.small": "fail"}
-    for word in ("256M", "32G", "pci=realloc", "Above 4G Decoding", "Resizable BAR", "CSM off"):
+    for word in ("256M", "32G", "pci=realloc", "Resizable BAR"):
         assert word in said(report, "rebar")
 
 
@@ -77,7 +77,7 @@ def test_04_acs_on(machine):
     report = machine.check()
     assert alarms(report) == {"acs.redirects": "fail", "route.redirected": "fail"}
     assert report["pairs"][0]["blockers"] == [PORTS[0], PORTS[1]]
-    assert machine.p2pctl("check").out.count("systemctl enable") == 1
+    assert machine.p2pctl("check").out.count("sudo p2pctl fix") == 1
 
 
 def test_05_the_reference_workstation(machine):

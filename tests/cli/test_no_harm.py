@@ -271,9 +271,9 @@ root 02.0
 def test_an_offered_profile_leaves_the_owners_rule_in_force(build, rule, profile, wanted):
     machine = build(WITH_PLX)
     machine.policy(rule)
-    [command] = [step["command"] for step in machine.check()["steps"]
-                 if profile in (step["command"] or "")]
-    _, _, source, target = command.splitlines()[0].split()
+    [command] = {line for finding in machine.check()["findings"]
+                 for line in finding["remedy"].splitlines() if profile + ".yaml" in line}
+    _, _, source, target = command.split()
     shutil.copyfile(source, machine.root / target[1:])
     assert apply(machine) == wanted
     assert machine.p2pctl("validate", "--json").json["warnings"] == []
@@ -296,11 +296,10 @@ def test_a_profile_that_overrides_the_owners_rule_is_named(machine, rule, name, 
     assert [f"{name} overrides rule" in warning for warning in warnings] == [True] * warns
 
 
-def test_the_offer_of_a_profile_names_the_rule_that_leaves_the_ports_out(build):
+def test_the_step_names_the_rule_that_leaves_the_ports_out(build):
     machine = build(WITH_PLX)
     machine.policy("acs: [{name: pex880xx, match: {address: 02:00.0}, want: clear}]")
-    offers = [step["do"] for step in machine.check()["steps"]
-              if "any-switch" in (step["command"] or "")]
+    offers = [step["do"] for step in machine.check()["steps"] if step["automatic"]]
     assert [offer.startswith("Rule 'pex880xx' in") for offer in offers] == [True]
 
 

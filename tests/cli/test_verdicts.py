@@ -1,5 +1,6 @@
 """What each pair's owner will get. The machines' right values are model-labelled."""
 
+import itertools
 import json
 import re
 
@@ -10,9 +11,15 @@ from harness import GPUS, TOP, WORKSTATION, alarms, findings, p2pctl
 MACHINES = TOP / "tests/cli/machines"
 OK, WARN, FAIL = "ok", "warn", "fail"
 
-# The state, the pairs' transports and verdicts, the verdicts of the paths to NICs, and the alarms.
+
+def in_groups_of(size, within, between):
+    return lambda a, b: within if a // size == b // size else between
+
+
+# The state, each pair's transport and verdict, the verdict of each path to a NIC, and the alarms.
+# Where those differ, a function gives them from the GPUs' numbers.
 RIGHT = {
-    "a30-nic-across-sockets": (OK, "pcie good", "degraded good", ""),
+    "a30-nic-across-sockets": (OK, "pcie good", lambda gpu: "degraded" if gpu < 2 else "good", ""),
     "a40-nvlink-pairs-epyc": (OK, "pcie good", "", ""),
     "altra-rdma": (FAIL, "pcie refused", "refused", "route.refused"),
     "arc-b60-vmware": (WARN, "pcie refused", "", "route.refused"),
@@ -21,7 +28,7 @@ RIGHT = {
     "b200-without-fabric-manager": (WARN, "nvlink refused", "", "fabric.manager"),
     "busy-gpu-at-gen1": (WARN, "pcie degraded", "", "link.slow"),
     "different-chips": (WARN, "pcie refused", "", "driver.nvidia-chips"),
-    "display-card-high-bars": (OK, "pcie good refused", "", ""),
+    "display-card-high-bars": (OK, in_groups_of(2, "pcie good", "pcie refused"), "", ""),
     "dkms-amdgpu": (OK, "pcie good", "", ""),
     "fatal-aer": (FAIL, "pcie unsafe", "", "aer.fatal"),
     "gaudi": (OK, "pcie good", "", ""),
@@ -29,7 +36,7 @@ RIGHT = {
     "geforce-48g": (WARN, "pcie refused", "", "advisory.geforce-no-p2p"),
     "geforce-driver-520": (WARN, "pcie unsafe", "", "advisory.geforce40-driver-545"),
     "geforce-with-nic": (WARN, "pcie refused", "refused", "advisory.geforce-no-rdma"),
-    "geforce-z890": (WARN, "pcie refused", "", "advisory.geforce-no-p2p route.refused"),
+    "geforce-z890": (WARN, "pcie refused", "", "advisory.geforce-no-p2p"),
     "gen6": (OK, "pcie good", "", ""),
     "grace": (OK, "pcie unknown", "", ""),
     "guest-flat-topology": (OK, "pcie unknown", "unknown", ""),
@@ -38,7 +45,7 @@ RIGHT = {
     "h100-nic-acs": (WARN, "pcie unsafe", "unsafe", "iommu.translated route.redirected"),
     "kfd-linked-small-bar": (OK, "pcie good", "", ""),
     "kfd-unlinked-host-bridge": (FAIL, "pcie refused", "", "route.refused"),
-    "mi100-two-hives": (FAIL, "pcie xgmi good", "", "acs.redirects"),
+    "mi100-two-hives": (FAIL, in_groups_of(4, "xgmi good", "pcie good"), "", "acs.redirects"),
     "mixed-makers": (WARN, "pcie refused", "", "driver.mixed-makers"),
     "newer-host-bridge": (OK, "pcie good", "", ""),
     "nic-fatal-aer": (WARN, "pcie good", "unsafe", "aer.fatal"),
@@ -67,7 +74,8 @@ RIGHT = {
     "smmu-fault": (FAIL, "pcie unsafe", "", "iommu.faults iommu.translated"),
     "translated-high-bars": (WARN, "pcie degraded", "", "iommu.detour"),
     "xeon-e5-sockets": (FAIL, "pcie refused", "", "route.refused"),
-    "xeon-e5-two-switches": (WARN, "pcie good refused", "", "route.refused"),
+    "xeon-e5-two-switches": (WARN, in_groups_of(2, "pcie good", "pcie refused"), "",
+                             "route.refused"),
     "xeon-root-ports": (OK, "pcie good", "", ""),
     "xgmi": (OK, "xgmi good", "", ""),
     "xid-79": (FAIL, "pcie refused", "", "gpu.fell-off-bus"),
@@ -128,9 +136,15 @@ def test_machine(load, name):
     machine = load(name)
     report = machine.check()
     assert (report["state"], set(alarms(report))) == (state, set(codes.split()))
-    transports = {pair["transport"] for pair in report["pairs"]}
-    assert transports | verdicts(report["pairs"]) == set(pairs.split())
-    assert verdicts(report["nics"]) == set(nics.split())
+    gpus = [peer["address"] for peer in report["peers"] if peer["class"] == "gpu"]
+    peers = [peer["address"] for peer in report["peers"] if not peer["vfio"]]
+    assert {(pair["a"], pair["b"]): f"{pair['transport']} {pair['verdict']}"
+            for pair in report["pairs"]} == {
+        (a, b): pairs(gpus.index(a), gpus.index(b)) if callable(pairs) else pairs
+        for a, b in itertools.combinations(peers, 2)}
+    assert bool(report["pairs"]) == bool(pairs) and bool(report["nics"]) == bool(nics)
+    for path in report["nics"]:
+        assert path["verdict"] == (nics(gpus.index(path["gpu"])) if callable(nics) else nics)
     assert all(pair["reason"].endswith(".") for pair in report["pairs"] + report["nics"])
     for finding in report["findings"]:
         if finding["severity"] != "info":
@@ -161,8 +175,8 @@ def test_machine(load, name):
         ("guest-flat-topology", "check --verbose", "NCCL_TOPO_FILE|All 64 paths|ATS", "gpu0+gpu1:"),
         ("guest-without-atomics", "check", "without its audio function", "on the host"),
         ("mixed-makers", "explain gpu0 gpu1", "refused Neither CUDA nor ROCm", "all_reduce"),
-        ("nic-paths-redirected", "check", "gpu0+mlx5_0|gpu-nic.yaml|on 0000:02:00.0", "manage"),
-        ("nic-paths-redirected", "check", "p2pd sudo p2pctl reload step 2 Prove it", "step 3"),
+        ("nic-paths-redirected", "check", "gpu0+mlx5_0|No rule matches|on 0000:02:00.0", "manage"),
+        ("nic-paths-redirected", "check", "sudo p2pctl fix step 2 Prove it", "step 3"),
         ("nic-paths-redirected", "explain gpu0 mlx5_0", "degraded|ib_write_bw", "mlx5_1"),
         ("nvlink-bridge", "check --verbose", "gpu0+gpu1: NVLink", "set NCCL_P2P_DISABLE"),
         ("nvlink-unseen", "check", "shows as NV#|turn NVLink off too", "set NCCL_P2P_DISABLE"),
@@ -173,7 +187,7 @@ def test_machine(load, name):
         ("plx-under-lockdown", "check", "lockdown|pci=disable_acs_redir=pci:10b5:8747", "profiles"),
         ("polaris-high-bars", "check", "40 bits", "iommu=pt"),
         ("port-below-turn", "explain gpu0 gpu1", "route direct", "redirected,"),
-        ("smmu-fault", "check", "1 IOMMU fault|iommu.passthrough=1|SMMU", "iommu=pt|BIOS"),
+        ("smmu-fault", "check", "1 IOMMU fault|iommu.passthrough=1", "iommu=pt|BIOS"),
         ("translated-high-bars", "explain gpu0 gpu1", "ACS says|MMIO", "route direct|.yaml"),
         ("xeon-root-ports", "explain gpu0 gpu1", "NCCL_P2P_LEVEL=PHB CUDA_DEVICE", "LEVEL=SYS"),
         ("xgmi", "topo", "XGMI+", "<-"),
@@ -258,10 +272,10 @@ def test_only_the_value_of_force_p2p_overrides_the_driver(load, name, registry, 
     assert list(alarms(machine.check())) == ([code] if code else [])
 
 
-def test_what_can_be_mended_comes_before_what_cannot(load):
+def test_the_refusal_that_decides_comes_before_what_can_be_cured(load):
     report = load("one-lane-slot", "nvidia 00.0", "nvidia 00.0 id=10de:2684").check()
     assert [step["codes"] for step in report["steps"]] == [
-        ["link.slot"], ["advisory.geforce-no-p2p"], []]
+        ["advisory.geforce-no-p2p"], ["link.slot"]]
 
 
 def test_cmdline_offers_no_empty_line_for_a_file_that_shows_none(load):
@@ -377,8 +391,8 @@ def test_a_healthy_machine_is_told_in_few_lines(machine):
 
 
 def test_a_step_that_only_tests_needs_no_reboot(load):
-    assert [step["reboot"] for step in load("nvlink-unseen").check()["steps"]] == [False] * 2
-    assert [step["reboot"] for step in load("xeon-e5-sockets").check()["steps"]] == [True, False]
+    assert [step["reboot"] for step in load("nvlink-unseen").check()["steps"]] == [False]
+    assert [step["reboot"] for step in load("xeon-e5-sockets").check()["steps"]] == [True]
 
 
 def test_all_kernel_words_are_one_step(build):

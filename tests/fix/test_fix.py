@@ -79,7 +79,7 @@ def test_grub_gets_a_drop_in_once_and_loses_it_again(grub):
 
 def test_nothing_changes_without_consent(grub):
     before = grub.files()
-    assert f"Create {grub.root}/{DROP_IN}" in grub.p2pctl("fix", "--dry-run").out
+    assert f"create   {grub.root}/{DROP_IN}" in grub.p2pctl("fix", "--dry-run").out
     result = grub.p2pctl("fix")
     assert result.status == 2 and "--yes" in result.err
     [first, *_] = grub.p2pctl("fix", "--dry-run", "--json").json["steps"]

@@ -57,6 +57,12 @@ def test_the_capture_gives_the_same_report(release):
     for finding in expected["findings"]:
         if release == FIRST and finding["code"] == "cmdline.no-effect":
             finding["severity"] = "info"
+    # 1.1.0 said how to make NCCL use paths that are refused or unsafe.
+    for path in expected.get("nics", []):
+        if path["verdict"] == "refused":
+            path["environment"] = None
+    expected["findings"] = [finding for finding in expected["findings"]
+                            if release == FIRST or finding["code"] != "library.level"]
     assert stored.without_additions(today, expected) == expected
 
 

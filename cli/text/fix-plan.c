@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <stdio.h>
+
+#include "fix/by-hand.h"
+#include "program.h"
+#include "text/boot-words.h"
+#include "text/findings.h"
+#include "text/fix-plan.h"
+#include "text/terminal.h"
+
+/* It is never folded, since it may be a path or a command to copy. */
+static void print_action(const char *verb, const char *object)
+{
+	printf("%s%-*s%s%s\n", bold(), INDENT, verb, plain(), object);
+}
+
+static void print_lines_not_in(struct cli *cli, char mark, const char *text, const char *other)
+{
+	struct p2p_strings lines = p2p_split(&cli->arena, text ?: "", '\n');
+	struct p2p_strings others = p2p_split(&cli->arena, other ?: "", '\n');
+
+	EACH(line, lines) {
+		/* A tab would be spelt out, as any control character is. */
+		const char *spaced =
+			p2p_join(&cli->arena, p2p_split(&cli->arena, *line, '\t'), "    ");
+
+		if (**line && !p2p_strings_have(others, *line))
+			printf("%c %s\n", mark, p2p_import(&cli->arena, spaced));
+	}
+}
+
+static void print_files(struct cli *cli, struct p2p_file_changes files)
+{
+	EACH(file, files) {
+		const char *verb = file->before ? "change" : "create";
+
+		print_action(file->after ? verb : "delete",
+			     p2p_format(&cli->arena, "%s%s", cli->engine->root.path,
+					p2p_import(&cli->arena, file->path)));
+		if (!file->after || !cli->verbose)
+			continue;
+		print_lines_not_in(cli, '-', file->before, file->after);
+		print_lines_not_in(cli, '+', file->after, file->before);
+	}
+}
+
+static void print_boot_change(struct cli *cli, const struct p2p_boot_change *change)
+{
+	print_files(cli, change->settings);
+	EACH(command, change->commands) {
+		const char *line = program_line(&cli->arena, command->argv);
+
+		if (command->variable)
+			line = p2p_format(&cli->arena, "%s %s", command->variable, line);
+		print_action("run", line);
+	}
+	print_files(cli, change->cleanup);
+}
+
+void print_fix_plan(struct cli *cli, const struct p2p_fix_plan *plan)
+{
+	putchar('\n');
+	print_word_changes(cli, plan->words);
+	if (plan->words.count)
+		print_boot_change(cli, &plan->boot);
+	print_files(cli, plan->policy_files);
+	if (!plan->starts_service)
+		return;
+	print_action("run", "systemctl enable --now p2pd.service");
+	print_marked("  cost", "Devices below the opened ports can reach each other unchecked.");
+}
+
+void print_undo_plan(struct cli *cli, const struct p2p_undo_plan *plan)
+{
+	puts("This undoes every fix.\n");
+	EACH(word, plan->record.words)
+		print_marked(word->removed ? "add" : "remove",
+			     p2p_format(&cli->arena, "%s, which may bring back %s", word->word,
+					word->codes ?: "its finding"));
+	print_boot_change(cli, &plan->boot);
+	print_files(cli, plan->policy_files);
+	if (plan->record.enabled_service)
+		print_action("stop", "p2pd.service, disable it, and shut the ports that it opened");
+	else if (plan->policy_files.count)
+		print_action("shut", "the ports that no rule opens any more");
+}
+
+/* For the parameters that the plan leaves: all for most loaders, else those that it may not add. */
+static const char *instructions_for_owner(struct cli *cli, const struct p2p_fix_plan *plan)
+{
+	const struct p2p_inspection *in = &cli->diagnosis.inspection;
+	struct p2p_goal all = p2p_boot_goal(in, &cli->diagnosis.results.findings), left = all;
+	const struct p2p_fix_context context = fix_context(cli);
+
+	if (plan->edit_is_harmful)
+		return NULL;
+	if (p2p_loader_is_automatic(in->host->loader) && !plan->boot_obstacle.code)
+		left.wanted = p2p_strings_without(&cli->arena, all.wanted, plan->goal.wanted);
+
+	struct p2p_edit edit = p2p_edit_make(&cli->arena, in->cmdline, left);
+	return p2p_edit_is_empty(&edit) ? NULL : p2p_loader_instructions(&context, left);
+}
+
+struct p2p_strings left_to_owner(struct cli *cli, const struct p2p_fix_plan *plan)
+{
+	const char *instructions = instructions_for_owner(cli, plan);
+	struct p2p_arena *arena = &cli->arena;
+	struct p2p_strings rest = {};
+
+	if (instructions)
+		P2P_APPEND(arena, rest,
+			   p2p_format(arena, "Edit the kernel command line, and reboot. %s",
+				      instructions));
+	if (plan->boot.loader)
+		P2P_APPEND(
+			arena, rest,
+			p2p_format(
+				arena,
+				"Reboot, and run 'p2pctl status'. If the machine does not come up, %s; then run 'sudo p2pctl fix --undo'.",
+				plan->boot.loader->fallback_keys));
+	EACH(step, cli->diagnosis.cure) {
+		bool is_covered = step->automatic;
+
+		if (step->kind == P2P_REMEDY_PARAMETERS)
+			is_covered |= instructions || plan->edit_is_harmful;
+		/* After the reboot, 'p2pctl status' asks for a test if one can run. */
+		if (step->kind == P2P_REMEDY_REBOOT || step->kind == P2P_REMEDY_TEST)
+			is_covered = plan->boot.loader;
+		if (!is_covered)
+			P2P_APPEND(arena, rest,
+				   step_text(arena,
+					     &cli->report.steps
+						      .items[step - cli->diagnosis.cure.items]));
+	}
+	return rest;
+}
+
+void print_left_to_owner(struct p2p_strings steps)
+{
+	if (steps.count)
+		printf("\n%sLeft to you%s\n", bold(), plain());
+	EACH(step, steps)
+		print_marked(p2p_label("%td.", step - steps.items + 1).text, *step);
+}
