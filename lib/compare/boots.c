@@ -6,12 +6,15 @@
 #include "compare/boots.h"
 #include "import/capture.h"
 #include "import/file.h"
-#include "store/fix-record.h"
+#include "store/file.h"
+
+#define FOLDER P2P_LIB "/boots"
+#define LOCK_TIMEOUT (10 * SECOND)
 
 /* LATEST holds the last boot until this boot has been kept, and this boot from then on. */
-#define LATEST P2P_LIB "/boots/latest.json"
-#define PREVIOUS P2P_LIB "/boots/previous.json"
-#define HEALTHY P2P_LIB "/boots/healthy.json"
+#define LATEST FOLDER "/latest.json"
+#define PREVIOUS FOLDER "/previous.json"
+#define HEALTHY FOLDER "/healthy.json"
 
 #define MOST_CHANGES_TOLD 6
 
@@ -206,17 +209,23 @@ static int set_last_boot_aside(struct p2p_boots *boots, struct p2p_error *err)
 
 int p2p_boots_keep(struct p2p_boots *boots, const struct p2p_report *report, struct p2p_error *err)
 {
+	const struct p2p_root *root = &boots->engine->root;
 	const struct p2p_facts *facts = boots->now->inspection.snap->facts;
 	const struct boot boot = { .id = facts->host.boot_id,
 				   .date = (uint64_t)time(NULL) - p2p_now() / SECOND,
 				   .healthy = is_healthy(report) };
 
-	int r = set_last_boot_aside(boots, err);
+	AUTO(closep) int folder = p2p_root_make_folder(root, FOLDER);
+	int r = folder < 0 ? folder : p2p_file_lock(folder, LOCK_TIMEOUT);
+	if (r < 0)
+		return p2p_fail(err, r, "%s" FOLDER ": %s", root->path, strerror(-r));
+	p2p_file_drop_drafts(root, FOLDER);
+
+	r = set_last_boot_aside(boots, err);
 	if (r < 0)
 		return r;
 
-	/* A pass ends with its boot. If it were kept, the next boot would look like a regression.
-	 */
+	/* A passed test is not kept: the next boot would lack it, and look like a regression. */
 	struct p2p_facts lasting = *facts;
 	lasting.transfers.items = NULL;
 	lasting.transfers.count = 0;
@@ -229,6 +238,5 @@ int p2p_boots_keep(struct p2p_boots *boots, const struct p2p_report *report, str
 	if (capture)
 		p2p_fields_write(p2p_json_object((struct p2p_json){ capture, &failed }, "boot"),
 				 boot_fields, &boot);
-	return store(&boots->engine->root, LATEST, failed ? NULL : p2p_json_text(capture, false),
-		     err);
+	return store(root, LATEST, failed ? NULL : p2p_json_text(capture, false), err);
 }

@@ -362,6 +362,12 @@ def test_a_damaged_capture_is_replaced(boot):
     assert boot().p2pctl("diff").status == 0
 
 
+def test_what_a_killed_run_left_is_removed(boot):
+    boot().write(f"{BOOTS}/.p2pd-new-123", '{"format": "p2pd-cap')
+    assert sorted(path.name for path in (boot().root / BOOTS).iterdir()) == [
+        "healthy.json", "latest.json", "previous.json"]
+
+
 def test_a_var_that_cannot_be_written_costs_nothing_else(boot):
     machine = boot(keep=False)
     machine.write("var/lib", "in the folder's place")
