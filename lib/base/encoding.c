@@ -33,6 +33,9 @@ static void replace_all(struct p2p_buffer *buffer, const char *character, const 
 	const char *in = buffer->data, *end = in + buffer->size, *found;
 	char *out = buffer->data;
 
+	/* Most text is ASCII, which memchr() rules out many times faster than memmem(). */
+	if (!memchr(in, character[0], buffer->size))
+		return;
 	while ((found = memmem(in, (size_t)(end - in), character, strlen(character)))) {
 		memmove(out, in, (size_t)(found - in));
 		out = stpcpy(out + (found - in), replacement);
