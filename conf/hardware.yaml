@@ -113,6 +113,17 @@ linkable:
    10de:2321-2324, 10de:2329-233b, 10de:2342, 10de:2348, 10de:2901-2941, 10de:3182, 10de:31c2,
    1002:66a0-66a3, 1002:7388-738e, 1002:7408-740f, 1002:74a0-74bf, 1002:75a0-75a3]
 
+# A pasted table that gives these cards more links than they have is refused, so list only what is
+# certain. The IDs are from pci.ids.
+#   unlinkable       have no NVLink or Infinity Fabric connector
+#   linked-in-pairs  have at most four NVLinks, all to one other card: Turing, and GA102
+unlinkable:
+  [10de:15f7-15f8, 10de:1b00-1d7f, 10de:1db4, 10de:1db6, 10de:1df6, 10de:1eb1, 10de:1eb8,
+   10de:1f00-1fff, 10de:2180-21ff, 10de:2206-2216, 10de:2236-2238, 10de:2400-28ff, 10de:2b80-2dff,
+   10de:2f00-2f7f, 1002:66af, 1002:67c0-67ff, 1002:6860-687f, 1002:6fdf, 1002:7310-7362,
+   1002:73bf-73ff, 1002:7420-749f, 1002:7550-759f]
+linked-in-pairs: [10de:1e00-1eff, 10de:2200-227f]
+
 nvswitches: [10de:1ac2, 10de:1af1, 10de:22a3]
 
 # Modules that come only on boards whose NVSwitches are not PCI devices: B200, B100 and B300.

@@ -24,6 +24,8 @@ static bool say_the_same(const struct p2p_report_finding *a, const struct p2p_re
 /* gpu0+gpu1, an address, or NULL. */
 static const char *subject_of(struct cli *cli, const struct p2p_report_finding *finding)
 {
+	if (!finding->peer && p2p_address_is_placeholder(finding->device ?: ""))
+		return device_label(&cli->report, finding->device);
 	if (!finding->peer)
 		return finding->device;
 	return p2p_format(&cli->arena, "%s+%s", device_label(&cli->report, finding->device),

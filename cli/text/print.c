@@ -84,7 +84,8 @@ static void print_peers(const struct p2p_report *report)
 	EACH(peer, report->peers) {
 		const char *name = peer->name ?: peer->id;
 
-		printf("%-6s %-13s ", peer->label, peer->address);
+		printf("%-6s %-13s ", peer->label,
+		       p2p_address_is_placeholder(peer->address) ? "-" : peer->address);
 		print_cell(name && name[0] ? name : "-", 25);
 		printf("     %-5s %-9s %s\n", bar_label(peer, "-").text,
 		       link_label(peer->link).text, iommu_label(peer));

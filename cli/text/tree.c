@@ -133,18 +133,23 @@ struct tree tree_make(struct cli *cli)
 	return tree;
 }
 
+static const char *address_of(const struct node *node)
+{
+	return p2p_address_is_placeholder(node->hop->address) ? "(no address)" : node->hop->address;
+}
+
 /* A node at fault is coloured to the end of its line. */
 static void print_address(const struct node *node)
 {
 	if (node->fault)
-		printf("%s%s ", colour_of(p2p_severity_names[node->fault]), node->hop->address);
+		printf("%s%s ", colour_of(p2p_severity_names[node->fault]), address_of(node));
 	else
-		printf("%s%s%s ", node->is_peer ? bold() : "", node->hop->address, plain());
+		printf("%s%s%s ", node->is_peer ? bold() : "", address_of(node), plain());
 }
 
 void print_node(const struct node *node, const char *prefix)
 {
-	size_t used = text_width(prefix) + strlen(node->hop->address) + 1;
+	size_t used = text_width(prefix) + strlen(address_of(node)) + 1;
 	bool more_follows = node->detail.text[0] || node->fault;
 
 	fputs(prefix, stdout);

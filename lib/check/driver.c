@@ -87,7 +87,8 @@ static void check_gpu(const struct p2p_inspection *in, struct p2p_findings *out,
 				driver),
 			.remedy.text = "Install the maker's compute driver, and reboot.",
 			.remedy.needs_reboot = true);
-	} else if (!driver && p2p_source_provides(in, P2P_PROVIDES_DRIVERS)) {
+	} else if (!driver &&
+		   (dev->fn->shown_driverless || p2p_source_provides(in, P2P_PROVIDES_DRIVERS))) {
 		FINDING(out, KIND(DRIVER_NONE), .dev = dev,
 			.summary =
 				"No driver is bound, so the driver's own conditions are unchecked",

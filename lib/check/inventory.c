@@ -50,6 +50,7 @@ void p2p_check_inventory(const struct p2p_inspection *in, struct p2p_findings *o
 
 	if (snap->facts->incomplete)
 		FINDING(out, KIND(INVENTORY_INCOMPLETE),
+			.scope = snap->facts->lacks_lspci ? P2P_SCOPE_ALL : P2P_SCOPE_PCIE,
 			.summary = TEXT(in, "Devices may be missing: %s", snap->facts->incomplete),
 			.remedy.text = snap->facts->source.incomplete_remedy,
 			.remedy.command = snap->facts->source.remedy_command);

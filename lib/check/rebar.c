@@ -282,8 +282,11 @@ static bool check_peer(const struct p2p_inspection *in, struct p2p_findings *out
 		check_vram_known(in, out, peer);
 	if (bar->bytes)
 		return true;
-	if (!p2p_source_provides(in, P2P_PROVIDES_BAR_SIZES) && dev->fn->regs.rebar == P2P_NO &&
-	    !demanded)
+
+	bool is_never_shown =
+		in->snap->facts->lacks_lspci ||
+		(!p2p_source_provides(in, P2P_PROVIDES_BAR_SIZES) && dev->fn->regs.rebar == P2P_NO);
+	if (is_never_shown && !demanded)
 		return false;
 	FINDING(out, KIND(REBAR_UNREADABLE), .dev = dev,
 		.effect = needs_whole_vram(dev) ? P2P_VERDICT_UNKNOWN : P2P_VERDICT_GOOD,

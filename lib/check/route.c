@@ -113,6 +113,9 @@ static void check_host(const struct p2p_inspection *in, struct p2p_findings *out
 static void check_unreadable(const struct p2p_inspection *in, struct p2p_findings *out,
 			     const struct p2p_pair *pair)
 {
+	/* With no tree at all, inventory.incomplete says so once. */
+	if (in->snap->facts->lacks_lspci)
+		return;
 	FINDING(out, KIND(ROUTE_UNREADABLE), ABOUT_PAIR(pair),
 		.summary = "The route is unknown: a device on it is missing or could not be read",
 		.remedy = p2p_remedy_unread(in, pair->a->fn->regs.gone ? pair->a : pair->b));

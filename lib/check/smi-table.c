@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* What a pasted table of nvidia-smi or rocm-smi says, and where it contradicts the tree. */
+/* What a pasted table of nvidia-smi, rocm-smi or amd-smi says, and where it contradicts the tree.
+ */
 
 #include "check/checks.h"
 
@@ -26,15 +27,17 @@ static const char *describe_cell(const struct p2p_inspection *in, const struct p
 	return TEXT(in, "%s for %s", cell_names[cell], p2p_join(in->arena, pairs, ", "));
 }
 
-/* A matrix whose numbers match no addresses can only be repeated. */
+/* Repeats a matrix that there is no tree to compare with. */
 static void report_matrix(const struct p2p_inspection *in, struct p2p_findings *out,
-			  const struct p2p_gpu_table *table, const char *tool)
+			  enum p2p_smi_tool tool)
 {
+	const struct p2p_gpu_table *table = &in->snap->facts->tables[tool];
 	size_t counts[P2P_CELLS] = {};
 	enum p2p_cell commonest = P2P_CELL_UNKNOWN;
 	struct p2p_strings parts = {};
 
-	if (!table->has_matrix || table->gpus.items[0].matched)
+	if (!table->has_matrix || table->doubt ||
+	    (table->gpus.items[0].matched && !in->snap->facts->lacks_lspci))
 		return;
 	for (size_t a = 0; a < table->gpus.count; a++)
 		for (size_t b = a + 1; b < table->gpus.count; b++)
@@ -50,64 +53,38 @@ static void report_matrix(const struct p2p_inspection *in, struct p2p_findings *
 		TEXT(in, "%s for every %spair", cell_names[commonest], parts.count ? "other " : "");
 	P2P_APPEND(in->arena, parts, rest);
 	FINDING(out, KIND(ROUTE_TABLE),
-		.summary = TEXT(in, "%s shows %zu GPUs, by its own numbers: %s", tool,
-				table->gpus.count, p2p_join(in->arena, parts, "; ")),
+		.summary = TEXT(in, "%s shows %zu GPUs, by its own numbers: %s",
+				p2p_smi_tool_name(tool), table->gpus.count,
+				p2p_join(in->arena, parts, "; ")),
 		.remedy.text = TABLE_LIMITS);
-}
-
-static enum p2p_cell cell_of(const struct p2p_gpu_table *table, const struct p2p_pair *pair)
-{
-	const struct p2p_table_gpu *a = NULL, *b = NULL;
-
-	EACH(gpu, table->gpus) {
-		if (gpu->matched && gpu->address == pair->a->address)
-			a = gpu;
-		if (gpu->matched && gpu->address == pair->b->address)
-			b = gpu;
-	}
-	if (!a || !b)
-		return P2P_CELL_UNKNOWN;
-	return p2p_table_cell(table, (size_t)(a - table->gpus.items),
-			      (size_t)(b - table->gpus.items));
 }
 
 static void compare_relation(const struct p2p_inspection *in, struct p2p_findings *out,
 			     const struct p2p_pair *pair)
 {
-	enum p2p_cell cell = cell_of(&in->snap->facts->nvidia_table, pair);
-	const char *ours = p2p_relation_names[pair->relation];
-
-	if (!cell || cell > P2P_CELL_SYS || streq(cell_names[cell], ours))
+	if (!pair->relation || !pair->table_relation || pair->relation == pair->table_relation)
 		return;
 
 	struct p2p_finding finding = FINDING_OF(
-		KIND(ROUTE_DISAGREES), ABOUT_PAIR(pair), .severity = P2P_INFO,
-		.effect = P2P_VERDICT_GOOD,
+		KIND(ROUTE_DISAGREES), ABOUT_PAIR(pair),
 		.summary = TEXT(in, "nvidia-smi shows them as %s, and the tree as %s",
-				cell_names[cell], ours),
+				p2p_relation_names[pair->table_relation],
+				p2p_relation_names[pair->relation]),
 		.remedy.text =
-			"Both agree on whether a switch joins them. NCCL's defaults follow its own view of the rest.");
-	if (!pair->relation) {
-		finding.kind = KIND(ROUTE_TABLE);
-		finding.summary = TEXT(in, "nvidia-smi shows them as %s", cell_names[cell]);
-		finding.remedy.text = TABLE_LIMITS;
-	} else if ((cell <= P2P_CELL_PXB) != (pair->relation <= P2P_PXB)) {
-		finding.severity = P2P_UNSURE;
-		finding.effect = P2P_VERDICT_UNKNOWN;
+			"Check that both are from one machine, with no card moved in between.");
+	if ((pair->table_relation <= P2P_PXB) == (pair->relation <= P2P_PXB)) {
+		finding.severity = P2P_INFO;
+		finding.effect = P2P_VERDICT_GOOD;
 		finding.remedy.text =
-			"Check that both are from one machine, with no card moved in between.";
+			"Both agree on whether a switch joins them. NCCL's defaults follow its own view of the rest.";
 	}
 	p2p_findings_add(out, finding);
 }
 
 void p2p_check_table_routes(const struct p2p_inspection *in, struct p2p_findings *out)
 {
-	const struct p2p_facts *facts = in->snap->facts;
-
-	report_matrix(in, out, &facts->nvidia_table, "nvidia-smi");
-	report_matrix(in, out, &facts->amd_table, "rocm-smi");
-	if (!facts->nvidia_table.has_matrix)
-		return;
+	for (enum p2p_smi_tool tool = 0; tool < P2P_SMI_TOOLS; tool++)
+		report_matrix(in, out, tool);
 	EACH(pair, in->pairs)
 		compare_relation(in, out, pair);
 }
@@ -115,7 +92,7 @@ void p2p_check_table_routes(const struct p2p_inspection *in, struct p2p_findings
 /* GPUs that are matched to a function are the fabric check's. */
 void p2p_check_table_links(const struct p2p_inspection *in, struct p2p_findings *out)
 {
-	const struct p2p_gpu_table *table = &in->snap->facts->nvidia_table;
+	const struct p2p_gpu_table *table = &in->snap->facts->tables[P2P_NVIDIA_SMI];
 
 	EACH(gpu, table->gpus) {
 		unsigned up = p2p_table_links_up(gpu), most = 0;

@@ -56,7 +56,7 @@ int p2p_fleet_add_file(struct p2p_fleet *fleet, struct p2p_engine *engine, const
 	if (r < 0)
 		return r;
 	/* With no device in it, the file would seem to match any machine. */
-	if (facts->incomplete && !facts->functions.count)
+	if (facts->lacks_lspci || (facts->incomplete && !facts->functions.count))
 		return p2p_fail(err, -EINVAL, "%s: %s, so it is left out", path, facts->incomplete);
 	r = p2p_engine_diagnose_file(engine, &arena, facts, &diagnosis, err);
 	if (r < 0)

@@ -151,6 +151,8 @@ static void read_hardware(struct p2p_yaml *yaml, const struct p2p_node *node, st
 		{ "external", .ids = &hw->external },
 		{ "emulated", .ids = &hw->emulated },
 		{ "linkable", .ids = &hw->linkable },
+		{ "unlinkable", .ids = &hw->unlinkable },
+		{ "linked-in-pairs", .ids = &hw->linked_in_pairs },
 		{ "nvswitches", .ids = &hw->nvswitches },
 		{ "switched-gpus", .ids = &hw->switched_gpus },
 		{ "fixed-bars", .ids = &hw->fixed_bars },

@@ -15,6 +15,7 @@
 #include "store/transfers.h"
 
 #define FORMAT "p2pd-capture"
+#define MAX_LOGGED 1024 /* each device is looked up among these */
 
 static const struct p2p_field facts_fields[] = {
 	P2P_LIST_FIELD("tests", struct p2p_facts, transfers, p2p_transfer_fields),
@@ -321,6 +322,9 @@ static void read_provides(json_object *list, struct p2p_facts *facts)
 
 static int read_log(json_object *list, struct p2p_facts *facts, struct p2p_error *err)
 {
+	if (p2p_get_length(list) > MAX_LOGGED)
+		return p2p_fail(err, -E2BIG, "'log' has more than the limit of %d entries",
+				MAX_LOGGED);
 	EACH_JSON(from, list) {
 		struct p2p_logged logged = {};
 

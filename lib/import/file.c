@@ -175,39 +175,41 @@ static int add_text(struct inputs *inputs, struct p2p_buffer *text)
 	return parse_lines(inputs, *text);
 }
 
+/* Completes the facts that the lines gave, and adds them to the document's if there is one. */
 static int finish_lines(struct inputs *inputs)
 {
 	struct p2p_reading *reading = &inputs->reading;
-	struct p2p_facts *facts = reading->facts;
+	struct p2p_facts *text = reading->facts, *all = inputs->document ?: text;
+	int r = 0;
 
-	facts->source = formats[inputs->first_format]->source;
-	for (size_t i = 0; i < FORMATS; i++) {
-		int r = formats[i]->finish ? formats[i]->finish(reading, inputs->states[i]) : 0;
-
-		if (r < 0)
-			return r;
-	}
-	p2p_facts_infer(facts, reading->hw);
-	p2p_tables_assign(facts);
+	text->source = formats[inputs->first_format]->source;
+	reading->has_capture = inputs->document;
+	for (size_t i = 0; i < FORMATS && r == 0; i++)
+		if (formats[i]->finish)
+			r = formats[i]->finish(reading, inputs->states[i]);
+	if (r < 0)
+		return r;
+	p2p_facts_infer(text, reading->hw);
 	p2p_missing_explain(reading);
-	return facts->arena.failed || reading->scratch.failed ? p2p_fail_memory(reading->err) : 0;
+	if (inputs->document)
+		r = p2p_facts_merge(inputs->document, text, reading->err);
+	if (r == 0)
+		r = p2p_tables_assign(all, reading->hw, reading->err);
+	if (text->arena.failed || all->arena.failed || reading->scratch.failed)
+		return p2p_fail_memory(reading->err);
+	return r;
 }
 
 static int finish(struct inputs *inputs, struct p2p_facts **ret)
 {
-	struct p2p_reading *reading = &inputs->reading;
-
 	if (inputs->first_format < FORMATS) {
 		int r = finish_lines(inputs);
-
-		if (r == 0 && inputs->document)
-			r = p2p_facts_merge(inputs->document, reading->facts, reading->err);
 		if (r < 0)
 			return r;
 	} else if (!inputs->document) {
-		return p2p_fail(reading->err, -EINVAL, "no file to read");
+		return p2p_fail(inputs->reading.err, -EINVAL, "no file to read");
 	}
-	*ret = inputs->document ? STEAL(inputs->document) : STEAL(reading->facts);
+	*ret = inputs->document ? STEAL(inputs->document) : STEAL(inputs->reading.facts);
 	return 0;
 }
 

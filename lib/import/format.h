@@ -28,6 +28,7 @@ struct p2p_reading {
 	const struct p2p_hardware *hw;
 	struct p2p_arena scratch; /* freed when the reading ends */
 	struct p2p_error *err;
+	bool has_capture;         /* it lists the devices, and the text only adds to it */
 	bool has_lspci;           /* lspci's output has given a function */
 	const char *lspci_damage; /* why that output cannot show the whole machine, or NULL */
 };

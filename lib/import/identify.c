@@ -12,6 +12,7 @@
 #include "import/identify.h"
 
 #define NAME_BYTES 256
+#define MAX_VENDOR_WORDS 12
 #define MAX_INDEXES 32 /* more vendors than a machine has */
 
 struct entry {
@@ -154,6 +155,11 @@ static const char *identify_vendor(struct identifier *id, struct p2p_function *f
 	char text[NAME_BYTES] = "";
 
 	memcpy(text, fn->name, strnlen(fn->name, sizeof(text) - 1));
+
+	char *end = text;
+	for (int words = 0; words <= MAX_VENDOR_WORDS && *end; words++)
+		end = strchrnul(end + 1, ' ');
+	*end = '\0';
 	for (char *space = strrchr(text, ' '); space; space = strrchr(text, ' ')) {
 		*space = '\0';
 		fn->vendor = lookup(id, text);

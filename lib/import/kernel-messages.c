@@ -12,6 +12,7 @@ struct boot {
 	const char *cmdline;
 	enum p2p_iommu default_domain;
 	bool groups, has_messages;
+	bool is_whole; /* it runs, unfiltered, past the point at which groups are logged */
 	struct p2p_kernel_log log;
 };
 
@@ -22,6 +23,7 @@ struct parser {
 		SCANNED_THIS_BOOT,
 		SCANNED_ANY_BOOT,
 	} section;
+	bool in_dmesg; /* a bug report's section, which is never filtered */
 	struct p2p_kernel_log any_boot;
 	struct boot boot;          /* the last in the log */
 	struct boot earlier_files; /* still counts when a boot starts in a later file */
@@ -31,8 +33,10 @@ struct parser {
 static bool is_kernel_message(const char *line)
 {
 	static const char *const markers[] = {
-		" kernel: ",        "NVRM: ",         "DMAR: ",   "AMD-Vi: ",     "amdgpu: ",
-		"PCIe Bus Error: ", "Linux version ", "arm-smmu", "amdgpu 0000:", ": [drm] ",
+		" kernel: ",      "NVRM: ",   "DMAR: ",
+		"AMD-Vi: ",       "amdgpu: ", "PCIe Bus Error: ",
+		"Linux version ", "arm-smmu", "iommu: Default domain type: ",
+		"amdgpu 0000:",   ": [drm] ",
 	};
 
 	for (size_t i = 0; i < ELEMENTS(markers); i++)
@@ -62,6 +66,7 @@ static void parse_kernel_message(struct parser *p, struct p2p_facts *facts, cons
 			p->boot.cmdline =
 				p2p_import(&facts->arena, cmdline + strlen("ommand line: "));
 	} else if (domain) {
+		p->boot.is_whole |= p->in_dmesg;
 		p->boot.default_domain = strstr(domain, "Passthrough") ? P2P_IOMMU_PASSTHROUGH
 								       : P2P_IOMMU_TRANSLATED;
 		if (p->earlier_files.default_domain &&
@@ -70,6 +75,8 @@ static void parse_kernel_message(struct parser *p, struct p2p_facts *facts, cons
 				"two files show different IOMMU modes, so they are of different boots";
 	} else if (strstr(line, "Adding to iommu group")) {
 		p->boot.groups = true;
+	} else if (strstr(line, "Freeing unused kernel")) {
+		p->boot.is_whole = true;
 	} else {
 		p2p_kernel_log_add(&p->boot.log, line);
 	}
@@ -81,13 +88,19 @@ static void follow_section(struct parser *p, const char *line)
 	bool names_a_log = startswith(line, "journalctl -b -") || startswith(line, "/var/log/");
 
 	if (startswith(line, "____"))
+		p->in_dmesg = false;
+	else if (streq(line, "dmesg:") || streq(line, "/bin/dmesg:") ||
+		 streq(line, "/usr/bin/dmesg:"))
+		p->in_dmesg = true;
+
+	if (startswith(line, "____"))
 		p->section = THIS_BOOT;
 	else if (in_scan && startswith(line, "journalctl -b -0"))
 		p->section = SCANNED_THIS_BOOT;
 	else if (startswith(line, "Scanning kernel log files") || (in_scan && names_a_log))
 		p->section = SCANNED_ANY_BOOT;
 	else if (!in_scan)
-		p->boot.has_messages |= streq(line, "dmesg:");
+		p->boot.has_messages |= p->in_dmesg;
 }
 
 static int parse(struct p2p_reading *reading, void *state, const char *line)
@@ -109,6 +122,7 @@ static int end_file(struct p2p_reading *reading, void *state)
 
 	p->earlier_files = p->boot;
 	p->section = THIS_BOOT;
+	p->in_dmesg = false;
 	return 0;
 }
 
@@ -135,11 +149,19 @@ static enum p2p_iommu iommu_mode(const struct parser *p, struct p2p_facts *facts
 	struct p2p_cmdline line = p2p_cmdline_parse(&arena, facts->host.cmdline);
 	enum p2p_tristate passthrough = p2p_cmdline_passthrough(&arena, line, NULL);
 
-	/* The default domain is logged even with no IOMMU at work. Only groups show that one is. */
+	/*
+	 * The default domain is logged even with no IOMMU at work, and only groups show that one
+	 * is. But their absence means something only in a whole log.
+	 */
 	if (!facts->host.iommu_groups && !p->boot.log.has_iommu_faults) {
-		if (p->boot.default_domain || p2p_cmdline_has(&arena, line, "iommu=off") == P2P_YES)
+		if (p2p_cmdline_has(&arena, line, "iommu=off") == P2P_YES)
 			return P2P_IOMMU_OFF;
-		return P2P_IOMMU_UNKNOWN;
+		if (!p->boot.default_domain)
+			return P2P_IOMMU_UNKNOWN;
+		if (p->boot.is_whole ||
+		    p2p_cmdline_has(&arena, line, "intel_iommu=off") == P2P_YES ||
+		    p2p_cmdline_has(&arena, line, "amd_iommu=off") == P2P_YES)
+			return P2P_IOMMU_OFF;
 	}
 	if (p->boot.default_domain)
 		return p->boot.default_domain;

@@ -15,6 +15,7 @@
 
 #define CONFIG_BYTES 4096
 #define ROW_BYTES 16
+#define MAX_DETAIL_LINE 256
 #define CLASS_BRIDGE 0x060400
 #define CLASS_DISPLAY 0x030000
 #define CLASS_NETWORK 0x020000
@@ -184,6 +185,8 @@ static bool last_line_is_truncated(const char *first, const char *last)
 {
 	bool partial = false;
 
+	if (strlen(last) > MAX_DETAIL_LINE)
+		return false;
 	for (const char *line = first, *next; line < last; line = next) {
 		next = line + strlen(line) + 1;
 
@@ -488,7 +491,7 @@ static void identify_functions(struct parser *p, const struct p2p_hardware *hw)
 static int finish(struct p2p_reading *reading, void *state)
 {
 	struct parser *p = state;
-	bool extended = false;
+	bool extended = false, shows_drivers = false;
 
 	if (!p->functions.count && p->saw_tree)
 		return p2p_fail(
@@ -501,10 +504,20 @@ static int finish(struct p2p_reading *reading, void *state)
 	identify_functions(p, reading->hw);
 	EACH(function, p->functions) {
 		extended |= (*function)->extended;
+		shows_drivers |= (*function)->fn->driver != NULL;
 		p->facts->host.iommu_groups |= (*function)->iommu_group;
 	}
-	EACH(function, p->functions)
-		infer_absent_features(reading->hw, *function, extended);
+	EACH(item, p->functions) {
+		struct p2p_lspci_function *function = *item;
+
+		infer_absent_features(reading->hw, function, extended);
+		/* Output that was decoded from a dump, or filtered by grep, names no driver at all.
+		 */
+		function->fn->shown_driverless = shows_drivers && function->verbose &&
+						 function->text_complete && !function->fn->driver;
+	}
+	/* A drawing ends with its last root bus, so a cut in it shows. */
+	p->facts->may_be_cut = !p->saw_tree;
 	reading->has_lspci = true;
 	reading->lspci_damage = p->any_file_truncated ? "the file is cut off" : p->format_problem;
 	return 0;

@@ -3,7 +3,6 @@
 #include <linux/pci_regs.h>
 
 #include "import/merge.h"
-#include "import/smi-table.h"
 
 #define NOT_ONE_MACHINE "this cannot be one machine at one time: "
 
@@ -83,15 +82,14 @@ static void merge_logged(struct p2p_arena *arena, struct p2p_logged *into,
 	}
 }
 
-/* The copy is matched to the capture's functions anew. */
 static void copy_table(struct p2p_arena *arena, struct p2p_gpu_table *into,
 		       const struct p2p_gpu_table *from)
 {
-	into->has_matrix = from->has_matrix;
+	*into = *from;
+	into->gpus = (__typeof__(into->gpus)){};
 	EACH(gpu, from->gpus) {
 		struct p2p_table_gpu copy = *gpu;
 
-		copy.matched = false;
 		copy.model = gpu->model ? p2p_format(arena, "%s", gpu->model) : NULL;
 		copy.remotes = (struct p2p_addresses){};
 		EACH(remote, gpu->remotes)
@@ -126,9 +124,8 @@ int p2p_facts_merge(struct p2p_facts *capture, const struct p2p_facts *text, str
 		if (fn)
 			fn->iommu_faults = MAX(fn->iommu_faults, logged->iommu_faults);
 	}
-	copy_table(&capture->arena, &capture->nvidia_table, &text->nvidia_table);
-	copy_table(&capture->arena, &capture->amd_table, &text->amd_table);
-	p2p_tables_assign(capture);
 	capture->source.provides |= text->source.provides & P2P_PROVIDES_KERNEL_LOG;
-	return capture->arena.failed ? p2p_fail_memory(err) : 0;
+	for (size_t tool = 0; tool < P2P_SMI_TOOLS; tool++)
+		copy_table(&capture->arena, &capture->tables[tool], &text->tables[tool]);
+	return 0;
 }

@@ -102,6 +102,7 @@ void p2p_missing_explain(const struct p2p_reading *reading)
 	struct p2p_facts *facts = reading->facts;
 
 	if (!reading->has_lspci) {
+		facts->lacks_lspci = true;
 		facts->incomplete = "the file has no lspci output";
 		return;
 	}

@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include <ctype.h>
+#include <stdio.h>
 
 #include "import/nvidia-smi.h"
 #include "import/smi-table.h"
 
 #define MAX_LINKS 64
 
-/* One GPU's block in -q. */
+/* One GPU's block in -q, or its rows in the plain table. */
 struct details {
 	p2p_address address;
+	const char *model; /* or NULL */
 	uint16_t device;
 	uint64_t vram, bar1;
 	uint8_t speed, max_speed, width, max_width;
@@ -18,7 +20,8 @@ struct details {
 struct parser {
 	LIST(struct details) details;
 	struct p2p_label section; /* of -q: the last line that had no value */
-	bool in_details, in_links;
+	bool in_details, in_links, in_row;
+	bool found_no_driver;
 	size_t number; /* of the GPU whose links are being listed */
 };
 
@@ -38,21 +41,22 @@ static bool opens_links(const char *line)
 	if (!rest || !isdigit((uint8_t)rest[0]))
 		return false;
 	rest += strspn(rest, "0123456789");
-	return startswith(rest, ": ") && strstr(rest, "(UUID: ");
+	return startswith(rest, ": ") && strstr(rest, " (UUID: ");
 }
 
 static void parse_links_heading(struct parser *smi, struct p2p_facts *facts, const char *line)
 {
 	const char *model = strchr(line, ':') + strlen(": ");
-	int length = (int)(strstr(line, "(UUID: ") - model);
+	int length = (int)MAX(strstr(line, " (UUID: ") - model, 0);
 
 	smi->number = strtoul(line + strlen("GPU "), NULL, 10);
 
 	struct p2p_table_gpu *gpu =
-		p2p_table_reach(&facts->arena, &facts->nvidia_table, smi->number);
+		p2p_table_reach(&facts->arena, &facts->tables[P2P_NVIDIA_SMI], smi->number);
 	smi->in_links = gpu;
 	if (gpu && !gpu->model)
-		gpu->model = p2p_import(&facts->arena, p2p_label("%.*s", length, model).text);
+		gpu->model =
+			p2p_import(&facts->arena, p2p_format(&facts->arena, "%.*s", length, model));
 }
 
 /*
@@ -84,7 +88,7 @@ static void parse_link(struct p2p_arena *arena, struct p2p_table_gpu *gpu, const
 
 static void parse_links_line(struct parser *smi, struct p2p_facts *facts, const char *line)
 {
-	struct p2p_table_gpu *gpu = &facts->nvidia_table.gpus.items[smi->number];
+	struct p2p_table_gpu *gpu = &facts->tables[P2P_NVIDIA_SMI].gpus.items[smi->number];
 
 	if (startswith(line, "Link "))
 		parse_link(&facts->arena, gpu, line + strlen("Link "));
@@ -93,7 +97,8 @@ static void parse_links_line(struct parser *smi, struct p2p_facts *facts, const 
 	else
 		smi->in_links = false;
 	if (gpu->links_up & gpu->links_down)
-		facts->incomplete = "nvidia-smi shows one NVLink as both up and inactive";
+		facts->tables[P2P_NVIDIA_SMI].doubt =
+			"nvidia-smi shows one NVLink as both up and inactive";
 }
 
 /* "Max : 4" or "Current : 16x". N/A gives 0. */
@@ -141,7 +146,55 @@ static void parse_details_line(struct parser *smi, const char *line)
 		gpu->bar1 = larger_size(gpu->bar1, value);
 }
 
-/* "Driver Version   : 580.178.04", at the top of -q. */
+/* "|   0  NVIDIA GeForce RTX 3090   Off |   00000000:01:00.0 Off | ..." in the plain table. */
+static bool opens_row(const char *line, p2p_address *ret)
+{
+	const char *bar = line[0] == '|' ? strchr(line + 1, '|') : NULL;
+
+	if (!bar || !isdigit((uint8_t)line[1 + strspn(line + 1, " ")]))
+		return false;
+	return p2p_address_scan(bar + 1 + strspn(bar + 1, " "), ret);
+}
+
+/* The model stands between the GPU's number and its persistence mode. */
+static const char *parse_model(struct p2p_reading *reading, const char *line)
+{
+	char cell[64];
+
+	line += strspn(line, "| ");
+	line += strspn(line, "0123456789");
+	snprintf(cell, sizeof(cell), "%.*s", (int)strcspn(line, "|"), line);
+
+	char *mode = strrchr(p2p_text_trim(cell), ' ');
+	if (!mode)
+		return NULL;
+	*mode = '\0';
+	return p2p_import(&reading->facts->arena, p2p_text_trim(cell));
+}
+
+/* "| 30%  35C  P8  20W / 350W |  1MiB / 24576MiB | ..." follows the row that opens a GPU. */
+static void parse_memory_row(struct details *gpu, const char *line)
+{
+	const char *slash = strstr(line, "MiB /");
+
+	if (slash)
+		gpu->vram = strtoull(slash + strlen("MiB /"), NULL, 10) * MIB;
+}
+
+/* NULL if there are too many, or out of memory. */
+static struct details *add_details(struct p2p_reading *reading, struct parser *smi,
+				   p2p_address address)
+{
+	struct details *gpu = NULL;
+
+	if (smi->details.count < P2P_MAX_FUNCTIONS)
+		gpu = P2P_PUSH(&reading->scratch, smi->details);
+	if (gpu)
+		gpu->address = address;
+	return gpu;
+}
+
+/* "Driver Version   : 580.178.04", at the top of -q and of the plain table. */
 static void parse_version(struct p2p_facts *facts, const char *rest)
 {
 	const char *version = rest + strspn(rest, " :");
@@ -151,18 +204,33 @@ static void parse_version(struct p2p_facts *facts, const char *rest)
 		facts->host.nvidia_version = p2p_format(&facts->arena, "%.*s", length, version);
 }
 
+static bool says_no_driver(const char *line)
+{
+	return startswith(line, "NVIDIA-SMI has failed because it couldn");
+}
+
 static int parse(struct p2p_reading *reading, void *state, const char *line)
 {
 	struct parser *smi = state;
 	struct p2p_facts *facts = reading->facts;
 	p2p_address address;
 
+	if (smi->in_row)
+		parse_memory_row(&smi->details.items[smi->details.count - 1], line);
+	smi->in_row = false;
+	smi->found_no_driver |= says_no_driver(line);
 	if (opens_details(line, &address)) {
 		smi->in_links = false;
-		smi->in_details = smi->details.count < P2P_MAX_FUNCTIONS &&
-				  P2P_PUSH(&reading->scratch, smi->details);
-		if (smi->in_details)
-			smi->details.items[smi->details.count - 1].address = address;
+		smi->in_details = add_details(reading, smi, address);
+	} else if (opens_row(line, &address)) {
+		struct details *gpu = add_details(reading, smi, address);
+
+		if (gpu)
+			gpu->model = parse_model(reading, line);
+		smi->in_row = gpu;
+		smi->in_details = false;
+	} else if (startswith(line, "| NVIDIA-SMI ") && strstr(line, "Driver Version")) {
+		parse_version(facts, strstr(line, "Driver Version") + strlen("Driver Version"));
 	} else if (opens_links(line)) {
 		smi->in_details = false;
 		parse_links_heading(smi, facts, line);
@@ -176,11 +244,12 @@ static int parse(struct p2p_reading *reading, void *state, const char *line)
 	return P2P_LINE_PASSED_ON;
 }
 
-static bool opens_a_gpu(const char *line)
+static bool detect(const char *line)
 {
 	p2p_address address;
 
-	return opens_details(line, &address) || opens_links(line);
+	return opens_details(line, &address) || opens_row(line, &address) || opens_links(line) ||
+	       says_no_driver(line);
 }
 
 static void add_gpus(const struct parser *smi, struct p2p_facts *facts)
@@ -211,6 +280,8 @@ static void assign_details(const struct details *details, struct p2p_function *g
 {
 	gpu->vram = details->vram ?: gpu->vram;
 	gpu->device = gpu->device ?: details->device;
+	if (!gpu->device && !gpu->name)
+		gpu->name = details->model;
 	if (details->bar1 && !has_bar_sizes(gpu))
 		gpu->bar[1] = (struct p2p_bar){ .assigned = P2P_YES, .bytes = details->bar1 };
 	if (gpu->regs.max_speed || gpu->regs.gone)
@@ -235,6 +306,9 @@ static int finish(struct p2p_reading *reading, void *state)
 
 	if (!reading->has_lspci)
 		add_gpus(smi, facts);
+	EACH(fn, facts->functions)
+		if (smi->found_no_driver && (*fn)->vendor == P2P_VENDOR_NVIDIA && !(*fn)->driver)
+			(*fn)->shown_driverless = true;
 	EACH(details, smi->details) {
 		struct p2p_function *gpu = p2p_facts_edit(facts, details->address);
 
@@ -247,7 +321,7 @@ static int finish(struct p2p_reading *reading, void *state)
 }
 
 const struct p2p_format p2p_format_nvidia_smi = {
-	.detect = opens_a_gpu,
+	.detect = detect,
 	.source = P2P_EXCERPT_SOURCE,
 	.state_size = sizeof(struct parser),
 	.parse = parse,

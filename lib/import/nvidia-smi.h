@@ -4,5 +4,5 @@
 
 #include "import/format.h"
 
-/* The output of 'nvidia-smi -q' and 'nvidia-smi nvlink'. */
+/* The output of 'nvidia-smi', 'nvidia-smi -q' and 'nvidia-smi nvlink'. */
 extern const struct p2p_format p2p_format_nvidia_smi;

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "import/paste.h"
+#include <ctype.h>
+
 #include "base/encoding.h"
+#include "import/paste.h"
+
+#define MAX_LINES 8000000 /* 256 MiB of bug reports have fewer */
 
 /* `in` is at an escape character that "[" or "(" follows. Returns what follows the sequence. */
 static const char *skip_terminal_sequence(const char *in)
@@ -54,8 +58,10 @@ int p2p_paste_clean(struct p2p_buffer *text, struct p2p_error *err)
 		return r;
 
 	char *out = text->data;
+	const char *end = text->data + text->size;
 	bool after_blank = true;
-	for (char *line = text->data, *next; line < text->data + text->size; line = next) {
+	size_t lines = 0;
+	for (char *line = text->data, *next; line < end; line = next) {
 		next = cut_line(line);
 		drop_escapes(line);
 		/* Mail and forums quote with ">", and fence code with "`". */
@@ -65,8 +71,10 @@ int p2p_paste_clean(struct p2p_buffer *text, struct p2p_error *err)
 		if (length || !after_blank)
 			out = (char *)memmove(out, line, length + 1) + length + 1;
 		after_blank = length == 0;
-		if (after_blank && next < text->data + text->size)
-			next += strspn(next, "\r\n");
+		while (after_blank && next < end && (!*next || isspace((uint8_t)*next)))
+			next++;
+		if (++lines > MAX_LINES)
+			return p2p_fail(err, -E2BIG, "more than the limit of %d lines", MAX_LINES);
 	}
 	/* The last line's NUL is the byte after the buffer, unless that line is blank. */
 	text->size = (size_t)(out - text->data) - !after_blank;

@@ -4,5 +4,5 @@
 
 #include "import/format.h"
 
-/* The matrices of 'nvidia-smi topo -m' and 'rocm-smi --showtopo'. */
+/* The matrices of 'nvidia-smi topo', 'rocm-smi --showtopo' and 'amd-smi topology'. */
 extern const struct p2p_format p2p_format_smi_matrix;

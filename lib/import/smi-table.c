@@ -2,6 +2,9 @@
 
 #include "import/smi-table.h"
 
+#define NOT_ITS_TABLE "the table of %s is not of this machine: "
+#define MOST_NVLINKS_IN_A_PAIR 4
+
 struct functions {
 	struct p2p_function **items;
 	size_t count;
@@ -18,18 +21,80 @@ struct p2p_table_gpu *p2p_table_reach(struct p2p_arena *arena, struct p2p_gpu_ta
 	return &table->gpus.items[number];
 }
 
-/* The GPUs that the driver's tool would list, by address. */
-static struct functions list_gpus(struct p2p_facts *facts, uint16_t vendor, const char *driver)
+static uint16_t vendor_of(enum p2p_smi_tool tool)
 {
+	return tool == P2P_NVIDIA_SMI ? P2P_VENDOR_NVIDIA : P2P_VENDOR_AMD;
+}
+
+static bool is_gpu_of(const struct p2p_function *fn, enum p2p_smi_tool tool)
+{
+	unsigned base_class = fn->class_code >> 16;
+
+	return fn->vendor == vendor_of(tool) && (base_class == 0x03 || base_class == 0x12);
+}
+
+static size_t count_gpus(const struct p2p_facts *facts, enum p2p_smi_tool tool)
+{
+	size_t count = 0;
+
+	EACH(fn, facts->functions)
+		count += is_gpu_of(*fn, tool);
+	return count;
+}
+
+static void add_gpus(struct p2p_facts *facts, enum p2p_smi_tool tool)
+{
+	const struct p2p_gpu_table *table = &facts->tables[tool];
+
+	if (count_gpus(facts, tool))
+		return;
+	EACH(gpu, table->gpus) {
+		unsigned number = (unsigned)(gpu - table->gpus.items);
+		p2p_address placeholder = P2P_ADDRESS(P2P_PLACEHOLDER_DOMAIN, number, tool << 3);
+		struct p2p_function *fn =
+			p2p_facts_add(facts, tool == P2P_AMD_SMI ? gpu->address : placeholder);
+
+		if (!fn)
+			return;
+		fn->vendor = vendor_of(tool);
+		fn->class_code = 0x030000;
+		fn->name = gpu->model;
+	}
+}
+
+void p2p_tables_add_gpus(struct p2p_facts *facts)
+{
+	add_gpus(facts, P2P_NVIDIA_SMI);
+	add_gpus(facts, P2P_AMD_SMI);
+	add_gpus(facts, P2P_ROCM_SMI);
+	p2p_facts_sort(facts);
+}
+
+/* The GPUs that the tool would list, in the order of their addresses. */
+static struct functions list_gpus(struct p2p_facts *facts, enum p2p_smi_tool tool)
+{
+	const char *driver = tool == P2P_NVIDIA_SMI ? "nvidia" : "amdgpu";
 	struct functions gpus = {};
 
 	EACH(item, facts->functions) {
 		struct p2p_function *fn = *item;
-		unsigned base_class = fn->class_code >> 16;
 
-		if (fn->vendor == vendor && (base_class == 0x03 || base_class == 0x12) &&
-		    !fn->virtual_function && !fn->regs.gone &&
+		if (is_gpu_of(fn, tool) && !fn->virtual_function && !fn->regs.gone &&
 		    (!fn->driver || streq(fn->driver, driver)))
+			P2P_APPEND(&facts->arena, gpus, fn);
+	}
+	return gpus;
+}
+
+/* Those of amd-smi's GPUs that the facts have, in the table's order. */
+static struct functions find_gpus(struct p2p_facts *facts)
+{
+	struct functions gpus = {};
+
+	EACH(gpu, facts->tables[P2P_AMD_SMI].gpus) {
+		struct p2p_function *fn = p2p_facts_edit(facts, gpu->address);
+
+		if (fn && is_gpu_of(fn, P2P_AMD_SMI))
 			P2P_APPEND(&facts->arena, gpus, fn);
 	}
 	return gpus;
@@ -63,22 +128,54 @@ static void assign_row(struct p2p_arena *arena, const struct p2p_gpu_table *tabl
 	}
 }
 
-/* Both tools leave out GPUs that a container hides, so the numbers tell only if all are there. */
-static void assign_table(struct p2p_facts *facts, struct p2p_gpu_table *table,
-			 struct functions gpus)
+/* A table of nvidia-smi does not say whether it asked about PCIe only, so NVLink must be ruled out.
+ */
+static void assign_nvidia_refusals(struct p2p_arena *arena, const struct p2p_hardware *hw,
+				   const struct p2p_table_gpu *row, struct functions gpus,
+				   struct p2p_function *gpu)
 {
-	if (table->gpus.count > gpus.count && !facts->incomplete)
-		facts->incomplete =
-			"a table of nvidia-smi or rocm-smi has more GPUs than are listed";
-	if (table->gpus.count > gpus.count || (table->has_matrix && table->gpus.count < gpus.count))
+	if (!p2p_function_in(gpu, hw->unlinkable))
 		return;
-	for (size_t i = 0; i < table->gpus.count; i++) {
-		table->gpus.items[i].matched = true;
-		table->gpus.items[i].address = gpus.items[i]->address;
-		assign_links(&facts->arena, &table->gpus.items[i], gpus.items[i]);
-		if (table->has_matrix)
-			assign_row(&facts->arena, table, gpus, i);
-	}
+	for (size_t column = 0; column < gpus.count; column++)
+		if (row->refusals[column])
+			P2P_APPEND(arena, gpu->nvml,
+				   (struct p2p_nvml_answer){ gpus.items[column]->label,
+							     row->refusals[column] });
+}
+
+/* amd-smi's table of access shows the links that KFD has made. */
+static void assign_amd_refusals(struct p2p_arena *arena, const struct p2p_table_gpu *row,
+				struct functions gpus, struct p2p_function *gpu)
+{
+	if (gpu->kfd_node)
+		return;
+	gpu->kfd_node = true;
+	for (size_t column = 0; column < gpus.count; column++)
+		if (!row->refusals[column] && gpus.items[column] != gpu)
+			P2P_APPEND(arena, gpu->kfd_links, gpus.items[column]->address);
+}
+
+/* Fails if the table gives the GPU in this row links that it cannot have. */
+static int check_links(const struct p2p_hardware *hw, const struct p2p_gpu_table *table, size_t row,
+		       const struct p2p_function *fn, const char *tool, struct p2p_error *err)
+{
+	const struct p2p_table_gpu *gpu = &table->gpus.items[row];
+	unsigned nvlinks = MAX(gpu->widest_nvlink, p2p_table_links_up(gpu)), partners = 0;
+
+	for (size_t column = 0; column < table->gpus.count; column++)
+		partners += p2p_table_cell(table, row, column) >= P2P_CELL_NVLINK;
+	if ((partners || nvlinks) && p2p_function_in(fn, hw->unlinkable))
+		return p2p_fail(err, -EINVAL,
+				NOT_ITS_TABLE "it gives %s (%s) %s, which that card lacks", tool,
+				fn->label, p2p_function_id(fn).text,
+				fn->vendor == P2P_VENDOR_AMD ? "xGMI" : "NVLink");
+	if ((partners > 1 || nvlinks > MOST_NVLINKS_IN_A_PAIR) &&
+	    p2p_function_in(fn, hw->linked_in_pairs))
+		return p2p_fail(err, -EINVAL,
+				NOT_ITS_TABLE
+				"%s (%s) has at most %d NVLinks, all to one other card",
+				tool, fn->label, p2p_function_id(fn).text, MOST_NVLINKS_IN_A_PAIR);
+	return 0;
 }
 
 static bool all_pairs_alike(const struct p2p_gpu_table *table)
@@ -104,28 +201,93 @@ static bool links_end_early(const struct p2p_gpu_table *table, const struct p2p_
 	return false;
 }
 
-static void forget_cut_links(struct p2p_facts *facts)
+static void forget_cut_links(struct p2p_facts *facts, struct p2p_gpu_table *table)
 {
 	struct p2p_table_gpu *last = NULL;
 
-	EACH(gpu, facts->nvidia_table.gpus)
+	EACH(gpu, table->gpus)
 		if (gpu->links_stated)
 			last = gpu;
-	if (!last || !links_end_early(&facts->nvidia_table, last))
+	if (!last || !links_end_early(table, last))
 		return;
 	last->links_stated = false;
 	facts->incomplete = facts->incomplete ?: "nvidia-smi's list of NVLinks is cut off";
 }
 
-void p2p_tables_assign(struct p2p_facts *facts)
+/* Whether the table's Nth GPU is certainly the Nth of `gpus`. */
+static bool order_is_known(const struct p2p_gpu_table *table, enum p2p_smi_tool tool,
+			   struct functions gpus)
 {
-	forget_cut_links(facts);
-	if (facts->nvidia_table.gpus.count)
-		assign_table(facts, &facts->nvidia_table,
-			     list_gpus(facts, P2P_VENDOR_NVIDIA, "nvidia"));
+	/* The tools leave out GPUs that a container hides, so all must be there. */
+	if ((table->has_matrix || table->has_refusals) && table->gpus.count < gpus.count)
+		return false;
+	/* nvidia-smi numbers GPUs by address, and rocm-smi need not. */
+	return tool != P2P_ROCM_SMI || all_pairs_alike(table) ||
+	       P2P_DOMAIN(gpus.items[0]->address) == P2P_PLACEHOLDER_DOMAIN;
+}
 
-	/* nvidia-smi numbers GPUs by address. rocm-smi need not, so its order must not matter. */
-	if (facts->amd_table.gpus.count && all_pairs_alike(&facts->amd_table) &&
-	    !p2p_facts_provide(facts, P2P_PROVIDES_XGMI))
-		assign_table(facts, &facts->amd_table, list_gpus(facts, P2P_VENDOR_AMD, "amdgpu"));
+/* The table has a GPU that the facts lack. rocm-smi also counts the partitions of one GPU. */
+static int explain_surplus(struct p2p_facts *facts, enum p2p_smi_tool tool, struct p2p_error *err)
+{
+	size_t present = count_gpus(facts, tool);
+	bool is_foreign = tool == P2P_AMD_SMI || present == 0 ||
+			  (tool == P2P_NVIDIA_SMI && facts->tables[tool].gpus.count > present);
+
+	if (facts->incomplete)
+		return 0;
+	if (is_foreign && p2p_facts_provide(facts, P2P_PROVIDES_TREE))
+		return p2p_fail(err, -EINVAL, NOT_ITS_TABLE "it has a GPU that the capture lacks",
+				p2p_smi_tool_name(tool));
+	facts->incomplete = p2p_format(&facts->arena, "a table of %s has more GPUs than are listed",
+				       p2p_smi_tool_name(tool));
+	return 0;
+}
+
+static int assign_table(struct p2p_facts *facts, const struct p2p_hardware *hw,
+			enum p2p_smi_tool tool, struct p2p_error *err)
+{
+	struct p2p_gpu_table *table = &facts->tables[tool];
+	struct functions gpus = tool == P2P_AMD_SMI ? find_gpus(facts) : list_gpus(facts, tool);
+	/* KFD's own list of xGMI links outranks a table. */
+	bool is_needed = tool == P2P_NVIDIA_SMI || !p2p_facts_provide(facts, P2P_PROVIDES_XGMI);
+
+	if (!gpus.items || table->gpus.count > gpus.count)
+		return explain_surplus(facts, tool, err);
+	if (!order_is_known(table, tool, gpus))
+		return 0;
+	for (size_t i = 0; i < table->gpus.count; i++) {
+		int r = check_links(hw, table, i, gpus.items[i], p2p_smi_tool_name(tool), err);
+		if (r < 0)
+			return r;
+
+		struct p2p_table_gpu *row = &table->gpus.items[i];
+		row->matched = true;
+		row->address = gpus.items[i]->address;
+		assign_links(&facts->arena, row, gpus.items[i]);
+		if (table->has_refusals && tool == P2P_NVIDIA_SMI)
+			assign_nvidia_refusals(&facts->arena, hw, row, gpus, gpus.items[i]);
+		if (table->has_refusals && tool == P2P_AMD_SMI)
+			assign_amd_refusals(&facts->arena, row, gpus, gpus.items[i]);
+		if (table->has_matrix && is_needed)
+			assign_row(&facts->arena, table, gpus, i);
+	}
+	return 0;
+}
+
+int p2p_tables_assign(struct p2p_facts *facts, const struct p2p_hardware *hw, struct p2p_error *err)
+{
+	for (enum p2p_smi_tool tool = 0; tool < P2P_SMI_TOOLS; tool++) {
+		struct p2p_gpu_table *table = &facts->tables[tool];
+
+		if (table->doubt)
+			facts->incomplete = table->doubt;
+		if (table->doubt || !table->gpus.count)
+			continue;
+		forget_cut_links(facts, table);
+
+		int r = assign_table(facts, hw, tool, err);
+		if (r < 0)
+			return r;
+	}
+	return 0;
 }

@@ -21,7 +21,7 @@ const char *p2p_address_scan(const char *text, p2p_address *ret)
 	uint64_t domain = 0, bus, second;
 	unsigned devfn;
 
-	text = p2p_scan_hex(text, INT32_MAX, &bus);
+	text = p2p_scan_hex(text, UINT32_MAX, &bus);
 	if (!text || *text != ':')
 		return NULL;
 	text++;

@@ -14,9 +14,19 @@ typedef uint64_t p2p_address;
 #define P2P_SLOT(address) (P2P_DEVFN(address) >> 3)
 #define P2P_FUNCTION(address) (P2P_DEVFN(address) & 7)
 
+/* Linux gives no bus this domain. A GPU known only by a tool's number has that number as its bus.
+ */
+#define P2P_PLACEHOLDER_DOMAIN UINT32_MAX
+
 /* For [domain:]bus:device.function and device.function. They return what follows, or NULL. */
 const char *p2p_address_scan(const char *text, p2p_address *ret);
 const char *p2p_devfn_scan(const char *text, unsigned *ret);
+
+/* Whether the address, as text, is in P2P_PLACEHOLDER_DOMAIN. */
+static inline bool p2p_address_is_placeholder(const char *text)
+{
+	return startswith(text, "ffffffff:");
+}
 
 bool p2p_address_parse(const char *text, p2p_address *ret);
 struct p2p_label p2p_address_label(p2p_address address);

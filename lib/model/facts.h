@@ -56,6 +56,7 @@ struct p2p_function {
 	uint32_t iommu_group; /* its number plus one; 0 for none */
 	uint32_t iommu_faults;
 	const char *driver, *driver_override;
+	bool shown_driverless; /* pasted text shows that no driver is bound */
 	bool vfio_device;      /* a VFIO driver has it, whatever that driver's name */
 	bool mediated;         /* it keeps its own driver, and lends a part of itself to a guest */
 	bool reserved_at_boot; /* a module's option sets it aside, and no driver has it yet */
@@ -167,6 +168,8 @@ struct p2p_facts {
 	struct p2p_arena arena;
 	struct p2p_source source;
 	const char *incomplete; /* why functions may be missing, or NULL */
+	bool may_be_cut;  /* lspci output, which could lack whole root buses and not show it */
+	bool lacks_lspci; /* pasted text with only tables or logs */
 	struct p2p_host host;
 	LIST(struct p2p_function *) functions; /* by address, once sorted */
 	LIST(struct p2p_logged) log;
@@ -174,7 +177,7 @@ struct p2p_facts {
 	struct p2p_fixed_words fixed;
 	bool fix_is_unfinished; /* `fixed` is then empty: the next boot may lack those words */
 	struct p2p_regression regression;
-	struct p2p_gpu_table nvidia_table, amd_table; /* only from pasted text */
+	struct p2p_gpu_table tables[P2P_SMI_TOOLS]; /* only from pasted text */
 };
 
 struct p2p_facts *p2p_facts_new(struct p2p_source source);

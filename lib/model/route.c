@@ -193,6 +193,18 @@ static void trace_pcie(struct p2p_arena *arena, struct p2p_pair *pair)
 	pair->ceiling = MIN(slowest_link(a, turn), slowest_link(b, turn));
 }
 
+static enum p2p_relation table_relation(const struct p2p_snapshot *snap, const struct p2p_device *a,
+					const struct p2p_device *b)
+{
+	static const enum p2p_relation relations[P2P_CELLS] = {
+		[P2P_CELL_PIX] = P2P_PIX,   [P2P_CELL_PXB] = P2P_PXB, [P2P_CELL_PHB] = P2P_PHB,
+		[P2P_CELL_NODE] = P2P_NODE, [P2P_CELL_SYS] = P2P_SYS,
+	};
+	const struct p2p_gpu_table *table = &snap->facts->tables[P2P_NVIDIA_SMI];
+
+	return relations[p2p_table_cell_between(table, a->address, b->address)];
+}
+
 struct p2p_pair p2p_pair_trace(struct p2p_arena *arena, const struct p2p_hardware *hw,
 			       const struct p2p_snapshot *snap, const struct p2p_device *a,
 			       const struct p2p_device *b)
@@ -209,6 +221,7 @@ struct p2p_pair p2p_pair_trace(struct p2p_arena *arena, const struct p2p_hardwar
 	if (pair.transport == P2P_TRANSPORT_PCIE)
 		pair.link_may_be_hidden = p2p_link_may_be_hidden(hw, snap, a, b);
 	trace_pcie(arena, &pair);
+	pair.table_relation = table_relation(snap, a, b);
 	return pair;
 }
 

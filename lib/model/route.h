@@ -34,6 +34,7 @@ struct p2p_pair {
 	const struct p2p_device *common_bridge; /* the lowest that is above both, or NULL */
 	const struct p2p_device *turn; /* the upstream port of the switch where their paths meet */
 	enum p2p_relation relation;
+	enum p2p_relation table_relation; /* as a pasted table of nvidia-smi gives it */
 	enum p2p_route route;
 	unsigned ceiling;            /* MB/s; 0 for unknown */
 	struct p2p_devices blockers; /* ports of that switch, by address */

@@ -101,7 +101,7 @@ static struct p2p_report_pair build_pair(struct p2p_arena *arena, const struct p
 	struct p2p_report_pair built = {
 		.a = pair->a->label,
 		.b = pair->b->label,
-		.relation = pair->relation,
+		.relation = pair->relation ?: pair->table_relation,
 		.route = pair->route,
 		.turn = address_of(pair->turn),
 		.ceiling_mb_per_s = unless_zero(pair->ceiling),

@@ -117,6 +117,8 @@ static const char *describe_fault(const struct p2p_inspection *in,
 
 	if (finding->remedy.ports.count)
 		device = finding->remedy.ports.items[0]->label;
+	if (device && p2p_address_is_placeholder(device))
+		device = NULL;
 	return TEXT(in, "%s: %s%s%s",
 		    fault->ignored ? "ignored" : p2p_severity_names[fault->severity],
 		    finding->kind->code, device ? " on " : "", device ?: "");
@@ -148,11 +150,31 @@ static const char *describe_faults(const struct p2p_inspection *in,
 	return parts.count ? TEXT(in, " (%s)", p2p_join(in->arena, parts, ", ")) : "";
 }
 
+/* What pasted text leaves open that could change the verdict, or NULL. */
+static const char *describe_file(const struct p2p_inspection *in)
+{
+	const struct p2p_facts *facts = in->snap->facts;
+	struct p2p_strings parts = {};
+	bool lacks_iommu_mode = false;
+
+	if (p2p_facts_provide(facts, P2P_PROVIDES_TREE))
+		return NULL;
+	EACH(peer, in->peers.active)
+		lacks_iommu_mode |= peer->dev->fn->iommu == P2P_IOMMU_UNKNOWN;
+	if (lacks_iommu_mode)
+		P2P_APPEND(in->arena, parts, "lacks the IOMMU's mode");
+	if (facts->incomplete)
+		P2P_APPEND(in->arena, parts, "does not show the whole machine");
+	else if (facts->may_be_cut)
+		P2P_APPEND(in->arena, parts, "may not show the whole machine");
+	return parts.count ? TEXT(in, "the file %s", p2p_join(in->arena, parts, " and ")) : NULL;
+}
+
 const char *p2p_summarize(const struct p2p_inspection *in, const struct p2p_results *results,
 			  const struct p2p_cure *cure)
 {
 	enum p2p_mode mode = p2p_inputs_mode(&in->inputs);
-	const char *ports = describe_ports(in);
+	const char *ports = describe_ports(in), *file = describe_file(in);
 	struct p2p_strings parts = {};
 
 	P2P_APPEND(in->arena, parts,
@@ -163,5 +185,7 @@ const char *p2p_summarize(const struct p2p_inspection *in, const struct p2p_resu
 	if (ports)
 		P2P_APPEND(in->arena, parts, ports);
 	P2P_APPEND(in->arena, parts, describe_peers(in));
+	if (file)
+		P2P_APPEND(in->arena, parts, file);
 	return p2p_join(in->arena, parts, "; ");
 }

@@ -272,6 +272,8 @@ def capture_of(devices, version=1):
             lambda: b"".join(b"%04x:00:00.0 0600: 8086:1234\n" % n for n in range(65537)),
             "65536 PCI functions",
         ),
+        (lambda: b"a\n" * 8000001, "8000000 lines"),
+        (lambda: capture_of([])[:-1] + b', "log": [' + b"{}," * 1024 + b"{}]}", "1024 entries"),
         (lambda: zeros(257), "256 MiB"),
     ],
 )

@@ -2,13 +2,16 @@
 
 import bz2
 import lzma
+import json
 import re
 
 import pytest
+from jsonschema import Draft7Validator
 
-from harness import GPUS, PORTS, alarms, findings, p2pctl
+from harness import GPUS, PORTS, TOP, alarms, findings, p2pctl
 
 TWO_ON_A_SWITCH = "root 01.0\n up 00.0\n  down 08.0\n   nvidia 00.0\n  down 10.0\n   nvidia 00.0"
+LINKABLE = TWO_ON_A_SWITCH.replace("nvidia 00.0", "nvidia 00.0 id=10de:2230")
 FELL_OFF = b"[  912.000001] NVRM: Xid (PCI:0000:03:00): 79, GPU has fallen off the bus.\n"
 BOOT = b"[    0.000000] Linux version 6.1.0-9 (x)\n"
 
@@ -241,10 +244,11 @@ def test_a_drawing_without_names_or_with_lines_missing_is_unknown(build, check):
         assert "cut or damaged" in summaries(result, "inventory.incomplete")[0]
 
 
-def test_a_drawing_beside_whole_output_changes_nothing(machine, check):
+def test_a_drawing_beside_whole_output_changes_only_the_headline(machine, check):
     text = machine.lspci("-nnvvv")
     for form in ("-t", "-tv", "-PP"):
-        assert timeless(check(machine.lspci(form) + text)) == timeless(check(text))
+        drawn, plain = timeless(check(machine.lspci(form) + text)), timeless(check(text))
+        assert {**drawn, "summary": None} == {**plain, "summary": None}
 
 
 def test_filtered_paths_put_each_gpu_beside_its_nic(check):
@@ -338,7 +342,7 @@ def test_a_matrix_alone_gives_its_relations_and_is_unknown(check):
      ("SYS", "pcie", ["unknown"])],
 )
 def test_a_matrix_beside_the_tree(build, check, form, cell, transport, disagreement):
-    machine = build(TWO_ON_A_SWITCH)
+    machine = build(LINKABLE)
     matrix = nvidia_matrix(f"X {cell}", f"{cell} X")
     if form == "bug report":
         result = check(machine.lspci("-nnvvv") + b"________\n\n" + matrix.encode())
@@ -367,7 +371,7 @@ def test_the_details_give_the_drivers_version(build, check, version, is_unsafe):
 
 
 def test_a_list_of_nvlinks_that_is_cut_is_unknown(build, check):
-    text, whole = build(TWO_ON_A_SWITCH).lspci("-nnvvv"), nvlinks(4, 4)
+    text, whole = build(LINKABLE).lspci("-nnvvv"), nvlinks(4, 4)
     start, link, end = whole.rpartition("\tLink 2: 25 GB/s\n")
     for files in ([start], [text, start]):
         result = check(*files)
@@ -380,11 +384,15 @@ def test_a_list_of_nvlinks_that_is_cut_is_unknown(build, check):
 def test_inactive_nvlinks_alone_and_beside_lspci(build, check):
     alone = check(nvlinks(4, 3, 4))
     assert alarms(alone.json)["fabric.inactive"] == "warn"
-    assert summaries(alone, "fabric.inactive") == [
+    [inactive] = findings(alone.json, "fabric.inactive")
+    assert inactive["device"] == alone.json["peers"][1]["address"]
+    assert inactive["summary"] == "3 of its NVLinks are up, where a GPU like it has 4"
+    assert alarms(check(nvlinks(2, 2)).json) == {"inventory.incomplete": "unknown"}
+    machine = build(LINKABLE)
+    # With more GPUs than lspci shows, the table's numbers match no addresses.
+    assert summaries(check(machine.lspci("-nnvvv"), nvlinks(4, 3, 4)), "fabric.inactive") == [
         "nvidia-smi's GPU 1 has 3 NVLinks up, where a GPU like it has 4"
     ]
-    assert alarms(check(nvlinks(2, 2)).json) == {"inventory.incomplete": "unknown"}
-    machine = build(TWO_ON_A_SWITCH)
     for other in (machine.lspci("-nnvvv"), machine.p2pctl("capture").out):
         beside = findings(check(other, nvlinks(4, 3)).json, "fabric.inactive")
         assert [(row["device"], row["severity"]) for row in beside] == [("0000:04:00.0", "warn")]
@@ -411,7 +419,8 @@ def test_nvidia_details_alone_and_with_a_tree(build, check):
     assert (link["generation"], link["width"]) == (3, 8)
 
 
-def test_rocm_smi_alone_and_beside_lspci(machine, check):
+def test_rocm_smi_alone_and_beside_lspci(build, check):
+    machine = build(two_of("amd", "1002:738c"))
     alone = check(rocm_matrix("0 PCIE PCIE", "PCIE 0 PCIE", "PCIE PCIE 0"))
     assert alone.status == 3 and summaries(alone, "route.table") == [
         "rocm-smi shows 3 GPUs, by its own numbers: PCIe for every pair"
@@ -494,3 +503,212 @@ def test_files_that_cannot_all_be_believed_are_unknown(build, check, others, cau
 def test_two_bug_reports_in_one_file_are_refused(machine, check):
     report = b"____\nStart of NVIDIA bug report\n" + machine.lspci("-nnvvv")
     assert_refused(check(report + report), "several bug reports")
+
+
+def two_of(maker, device):
+    """Two such GPUs, at 03:00.0 and 04:00.0, on a switch that does not redirect."""
+    card = f"{maker} 00.0 id={device} bar=32G bar-max=32G"
+    ports = "".join(f"  down 0{slot}.0 acs=0000\n   {card}\n" for slot in (0, 1))
+    return "host 00.0\nroot 01.0\n up 00.0 acs=0000\n" + ports
+
+
+def amd_matrix(addresses, *rows, title="LINK TYPE"):
+    text = f"{title} TABLE:\n{'':13}{' '.join(addresses)}\n"
+    return text + "".join(f"{address} {row}\n" for address, row in zip(addresses, rows)) + "\n"
+
+
+def nvidia_table(*buses):
+    rule = "+" + "-" * 60 + "+\n"
+    top = "| NVIDIA-SMI 545.23.08   Driver Version: 545.23.08   CUDA Version: 12.3 |\n"
+    return rule + top + "".join(
+        f"|   {number}  NVIDIA GeForce RTX 4090     Off |   00000000:{bus}:00.0 Off |   N/A |\n"
+        f"| 30%   35C    P8    20W /  450W |      1MiB /  24564MiB |   0%   Default |\n{rule}"
+        for number, bus in enumerate(buses)
+    ) + "|    0   N/A  N/A      1234      C   python      100MiB |\n"
+
+
+def pairs_of(result):
+    labels = {peer["address"]: peer["label"] for peer in result.json["peers"]}
+    return [(labels[pair["a"]], labels[pair["b"]], pair["relation"], pair["transport"])
+            for pair in result.json["pairs"]]
+
+
+ON_THE_SWITCH = ["0000:03:00.0", "0000:04:00.0"]
+THREE_AMD = ["0000:0c:00.0", "0000:22:00.0", "0000:38:00.0"]
+ONE_XGMI_PAIR = [("gpu0", "gpu1", None, "pcie"), ("gpu0", "gpu2", None, "pcie"),
+                 ("gpu1", "gpu2", None, "xgmi")]
+TWO_ON_PCIE = [("gpu0", "gpu1", None, "pcie")]
+TABLES = {
+    "topo -m": (nvidia_matrix("X PIX SYS", "PIX X NV4", "SYS NV4 X"),
+                [("gpu0", "gpu1", "PIX", "pcie"), ("gpu0", "gpu2", "SYS", "pcie"),
+                 ("gpu1", "gpu2", None, "nvlink")]),
+    "after a prompt": ("$ nvidia-smi topo -m" + nvidia_matrix("X PHB", "PHB X"),
+                       [("gpu0", "gpu1", "PHB", "pcie")]),
+    "one GPU": (nvidia_matrix("X"), []),
+    "topo -p2p": (" \tGPU0\tGPU1\t\n GPU0\tX\tOK\t\n GPU1\tOK\tX\t\n", TWO_ON_PCIE),
+    "nvlink -s": (nvlinks(4, 4), [("gpu0", "gpu1", None, "nvlink")]),
+    "nvidia-smi": (nvidia_table("01", "41"), TWO_ON_PCIE),
+    "both": (nvidia_table("01", "41") + nvidia_matrix("X NV4", "NV4 X"),
+             [("gpu0", "gpu1", None, "nvlink")]),
+    "rocm-smi": (rocm_matrix("0 PCIE PCIE", "PCIE 0 XGMI", "PCIE XGMI 0"), ONE_XGMI_PAIR),
+    "only hops": (rocm_matrix("0 PCIE", "PCIE 0").partition("\n\n")[0], TWO_ON_PCIE),
+    "amd-smi": (amd_matrix(THREE_AMD, "0 2 2", "2 0 1", "2 1 0", title="HOPS")
+                + amd_matrix(THREE_AMD, "SELF PCIE PCIE", "PCIE SELF XGMI", "PCIE XGMI SELF"),
+                ONE_XGMI_PAIR),
+    "unsorted": (amd_matrix(THREE_AMD[::-1], "SELF XGMI PCIE", "XGMI SELF PCIE", "PCIE PCIE SELF"),
+                 ONE_XGMI_PAIR),
+    "partitions": (amd_matrix(["0000:0c:00.0", "0000:0c:00.1", "0000:22:00.0"],
+                              "SELF XGMI PCIE", "XGMI SELF PCIE", "PCIE PCIE SELF"), TWO_ON_PCIE),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_alone_gives_its_gpus_and_pairs_as_unknown(check, name):
+    text, expected = TABLES[name]
+    result = check(text)
+    assert result.status == 3 and result.json["peers"] and pairs_of(result) == expected
+    assert {pair["verdict"] for pair in result.json["pairs"]} <= {"unknown"}
+    assert alarms(result.json) == {"inventory.incomplete": "unknown"}
+    schema = json.loads((TOP / "lib/report/report.schema.json").read_text())
+    Draft7Validator(schema).validate(result.json)
+    assert timeless(check(text.expandtabs().replace("\n", "  \r\n"))) == timeless(result)
+
+
+def test_a_table_gives_addresses_only_if_it_has_them(check):
+    def peers(name):
+        return [(peer["address"], peer["name"]) for peer in check(TABLES[name][0]).json["peers"]]
+
+    assert peers("amd-smi") == [(address, None) for address in THREE_AMD]
+    assert peers("both") == [(f"0000:{bus}1:00.0", "NVIDIA GeForce RTX 4090") for bus in "04"]
+    assert peers("nvlink -s") == [("ffffffff:00:00.0", "Model"), ("ffffffff:01:00.0", "Model")]
+
+
+@pytest.mark.parametrize("verb", [["check", "--verbose"], ["topo"], ["explain", "gpu0", "gpu1"]])
+def test_a_placeholder_address_is_never_printed(verb):
+    text = nvidia_matrix("X SYS", "SYS X") + nvlinks(4, 3)
+    out = p2pctl(*verb, "--from", "-", stdin=text.encode()).out
+    assert "gpu1" in out and "ffffffff" not in out
+
+
+def test_the_plain_table_gives_the_drivers_version(build, check):
+    text = build(two_of("nvidia", "10de:2684")).lspci("-nnvvv")
+    assert findings(check(text, nvidia_table("03", "04")).json, "advisory.geforce40-driver-545")
+
+
+@pytest.mark.parametrize("form", ["lspci", "capture"])
+@pytest.mark.parametrize("maker, device, table, message", [
+    ("nvidia", "10de:2206", nvidia_matrix("X NV12", "NV12 X"), "(10de:2206) NVLink, which"),
+    ("nvidia", "10de:2684", nvlinks(4, 4), "(10de:2684) NVLink, which"),
+    ("nvidia", "10de:2204", nvidia_matrix("X NV12", "NV12 X"), "at most 4 NVLinks"),
+    ("amd", "1002:7551", rocm_matrix("0 XGMI", "XGMI 0"), "(1002:7551) xGMI, which"),
+    ("amd", "1002:744c", amd_matrix(ON_THE_SWITCH, "SELF XGMI", "XGMI SELF"), "amd-smi is not"),
+], ids=["3080", "4090", "3090", "rocm-smi", "amd-smi"])
+def test_links_that_the_cards_cannot_have_are_refused(build, check, form, maker, device, table,
+                                                      message):
+    machine = build(two_of(maker, device))
+    other = machine.lspci("-nnvvv") if form == "lspci" else machine.p2pctl("capture").out
+    assert_refused(check(other, table), message)
+    assert_refused(check(table, other), "is not of this machine")
+
+
+@pytest.mark.parametrize("device, cell", [("2204", "NV4"), ("20b5", "NV12"), ("1db2", "NV2"),
+                                          ("3f00", "NV36")])
+def test_links_that_a_card_may_have_are_believed(build, check, device, cell):
+    text = build(two_of("nvidia", f"10de:{device}")).lspci("-nnvvv")
+    [pair] = check(text, nvidia_matrix(f"X {cell}", f"{cell} X")).json["pairs"]
+    assert pair["transport"] == "nvlink"
+
+
+@pytest.mark.parametrize("table", [
+    nvidia_matrix("X SYS SYS", "SYS X SYS", "SYS SYS X"), rocm_matrix("0 PCIE", "PCIE 0"),
+    amd_matrix(ON_THE_SWITCH, "SELF PCIE", "PCIE SELF"),
+], ids=["one more", "rocm-smi", "amd-smi"])
+def test_a_table_with_a_gpu_that_a_capture_lacks_is_refused(build, check, table):
+    machine = build(two_of("nvidia", "10de:2230"))
+    assert_refused(check(machine.p2pctl("capture").out, table), "the capture")
+    assert "inventory.incomplete" in alarms(check(machine.lspci("-nnvvv"), table).json)
+
+
+@pytest.mark.parametrize("tables", [
+    [nvidia_matrix("X NV4", "PIX X")],
+    [nvidia_matrix("X PIX", "PIX X"), nvidia_matrix("X NV4", "NV4 X")],
+    [nvlinks(4, 2), nvlinks(4, 4)],
+], ids=["lopsided", "two matrices", "two lists"])
+def test_tables_that_contradict_themselves_make_no_pair_good(build, check, tables):
+    machine = build(two_of("nvidia", "10de:2230"))
+    for other in (machine.lspci("-nnvvv"), machine.p2pctl("capture").out):
+        [pair] = check(other, *tables).json["pairs"]
+        assert (pair["transport"], pair["verdict"]) == ("pcie", "unknown")
+
+
+@pytest.mark.parametrize("cell, verdict", [("ENABLED", "good"), ("DISABLED", "refused")])
+def test_the_refusals_in_amds_table_of_access(build, check, cell, verdict):
+    text = build(two_of("amd", "1002:7551")).lspci("-nnvvv")
+    table = amd_matrix(ON_THE_SWITCH, f"ENABLED {cell}", f"{cell} ENABLED", title="ACCESS")
+    assert check(text, table).json["pairs"][0]["verdict"] == verdict
+
+
+TRANSLATED = b"[    0.412345] iommu: Default domain type: Translated\n"
+END_OF_BOOT = b"[    2.000000] Freeing unused kernel image (initmem) memory: 2772K\n"
+GROUP = b"[    0.500000] pci 0000:03:00.0: Adding to iommu group 9\n"
+
+
+@pytest.mark.parametrize("log, mode", [
+    (TRANSLATED, "translated"),
+    (TRANSLATED[15:], "translated"),
+    (BOOT + TRANSLATED, "translated"),
+    (TRANSLATED.replace(b"Translated", b"Passthrough"), "passthrough"),
+    (BOOT + TRANSLATED + GROUP + END_OF_BOOT, "translated"),
+    (BOOT + TRANSLATED + END_OF_BOOT, "off"),
+    (BOOT + END_OF_BOOT + BOOT + TRANSLATED, "translated"),
+    (b"[    0.000000] Command line: ro amd_iommu=off\n" + TRANSLATED, "off"),
+    (BOOT + END_OF_BOOT, None),
+])
+def test_the_iommu_is_off_only_if_a_whole_log_shows_no_group(build, check, log, mode):
+    text = build(two_of("nvidia", "10de:26b1")).lspci("-nnDxxxx")
+    report = check(text, log).json
+    assert [peer["iommu"] for peer in report["peers"]] == [mode] * 2
+    assert mode != "translated" or report["pairs"][0]["verdict"] != "good"
+
+
+NO_DRIVER = b"NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.\n"
+
+
+def test_a_gpu_without_a_driver_is_named_if_the_text_shows_that(build, check):
+    def driverless(*texts):
+        return [finding["device"] for finding in findings(check(*texts).json, "driver.none")]
+
+    bound = build(two_of("nvidia", "10de:1e04")).lspci("-nnvvv")
+    line = b"\tKernel driver in use: nvidia\n"
+    neither = re.sub(rb"\tKernel (driver|modules).*\n", b"", bound)
+    assert bound.count(line) == 2 and driverless(bound) == []
+    assert driverless(bound.replace(line, b"", 1)) == ON_THE_SWITCH[:1]
+    assert driverless(bound[:bound.rindex(line)]) == []
+    assert driverless(neither) == []
+    assert driverless(neither, NO_DRIVER) == ON_THE_SWITCH
+    report = b"Start of NVIDIA bug report log file.\n____\n" + neither + b"____\n" + NO_DRIVER
+    assert driverless(report) == ON_THE_SWITCH
+
+
+def test_blank_lines_alone_are_refused_and_change_nothing_else(machine, check):
+    assert_refused(check(b"\n" * 2**24), "no PCI device found")
+    text = machine.lspci("-nnvvv")
+    assert timeless(check(text.replace(b"\n\n", b"\n \r\n" * 999))) == timeless(check(text))
+
+
+def test_the_headline_says_what_the_file_leaves_open(build, check):
+    def caveat(*texts):
+        return check(*texts).json["summary"].partition("; the file ")[2]
+
+    machine = build(two_of("nvidia", "10de:26b1") + "bus 0000:80\n" + TWO_ON_A_SWITCH)
+    whole, tree = machine.lspci("-nnDvvv"), machine.lspci("-t")
+    cut = whole[:whole.index(b"\n0000:80:")]
+    log = TRANSLATED.replace(b"Translated", b"Passthrough") + GROUP
+    assert check(whole).status == 1 and check(cut + b"\n").status == 0
+    assert caveat(cut + b"\n") == "lacks the IOMMU's mode and may not show the whole machine"
+    assert caveat(whole, log) == "may not show the whole machine"
+    assert caveat(whole, tree) == "lacks the IOMMU's mode"
+    assert caveat(cut, tree, log) == "does not show the whole machine"
+    assert caveat(nvlinks(4, 4)) == "lacks the IOMMU's mode and does not show the whole machine"
+    assert caveat(whole, tree, log) == caveat(machine.p2pctl("capture").out) == ""
+    assert "file" not in machine.check()["summary"]

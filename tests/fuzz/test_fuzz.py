@@ -46,6 +46,14 @@ BAR1 Memory Usage
 Total : 256 MiB
 """
 ROCM_MATRIX = b"== Link Type between two GPUs ==\nGPU0 GPU1\nGPU0 0 XGMI\nGPU1 PCIE 0\n"
+AMD_MATRIX = b"""ACCESS TABLE:
+0000:05:00.0 0000:08:00.0
+0000:05:00.0 ENABLED DISABLED
+LINK TYPE TABLE:
+0000:05:00.0 0000:08:00.0
+0000:08:00.0 XGMI SELF
+"""
+NVIDIA_TABLE = b"| 0 A B Off | 00000000:04:00.0 Off |\n| 30% | 1MiB / 24576MiB |\n"
 POLICY = b"""machine: {hostname: "gpu-*"}
 acs: [{match: &m {id: [10b5:*, 1000:c010], address: 02:00.0}, want: {request-redirect: on}}]
 peers: [{match: *m, bar: 32 GiB, link: {generation: Gen4}}]
@@ -86,7 +94,8 @@ TARGETS = {
     "nvidia-smi-topo": alone_and_beside_lspci(NVIDIA_MATRIX),
     "nvidia-smi-nvlink": alone_and_beside_lspci(NVLINKS),
     "nvidia-smi-query": alone_and_beside_lspci(NVIDIA_DETAILS),
-    "rocm-smi": alone_and_beside_lspci(ROCM_MATRIX),
+    "rocm-smi": alone_and_beside_lspci(ROCM_MATRIX,
+            AMD_MATRIX, NVIDIA_TABLE),
     "kernel-log": alone_and_beside_lspci(KERNEL_LOG),
     "capture": ("file", lambda machine: ["".join(machine.p2pctl("capture").out.split()).encode()]),
     "policy": (
