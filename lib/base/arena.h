@@ -25,7 +25,7 @@ void p2p_arena_done(struct p2p_arena *arena);
 /* Zeroed memory, or NULL. */
 void *p2p_alloc(struct p2p_arena *arena, size_t count, size_t size);
 
-/* For P2P_PUSH(): returns the items with room for one more, or NULL. */
+/* Returns the items, moved if need be, with room for one more; or NULL. Used by P2P_PUSH(). */
 void *p2p_grow(struct p2p_arena *arena, void *items, size_t count, size_t size);
 
 /* Appends a zeroed element to a LIST and yields its address, or NULL. Earlier ones may move. */

@@ -11,8 +11,8 @@
 DEFINE_AUTO(json_object *, json_object_put)
 
 /*
- * A place to add members: an object, or an array, for which keys are NULL. As with an arena,
- * running out of memory is remembered, to be tested once at the end.
+ * An object or an array that is being built. For an array, pass NULL as the key. Running out of
+ * memory sets `*failed`, so the caller needs to test only once, at the end.
  */
 struct p2p_json {
 	json_object *node;
@@ -30,7 +30,7 @@ void p2p_json_number(struct p2p_json to, const char *key, uint64_t value);
 void p2p_json_thousandths(struct p2p_json to, const char *key, uint64_t value); /* 1500 is 1.500 */
 void p2p_json_strings(struct p2p_json to, const char *key, struct p2p_strings values);
 
-/* Owned by the object. NULL if out of memory. */
+/* The text belongs to the object. NULL if out of memory. */
 const char *p2p_json_text(json_object *object, bool pretty);
 int p2p_json_parse(const char *text, json_object **ret, struct p2p_error *err);
 

@@ -32,7 +32,7 @@ struct p2p_label p2p_size_label(uint64_t bytes);
 /* Orders dotted versions by their numbers: 6.1.0-59 is before 6.12. */
 int p2p_version_compare(const char *a, const char *b);
 
-/* Time since boot, sleep included, and so the same for every process. */
+/* Microseconds since boot, including suspend. Every process sees the same value. */
 uint64_t p2p_now(void);
 
 /* Microseconds on any other clock. */

@@ -36,7 +36,7 @@ char *p2p_text_trim(char *text);
 /* The index of a word, in any case, in a NULL-terminated list; or -1. */
 int p2p_word_index(const char *const *words, const char *word);
 
-/* Advice on a word that is not in the list: the nearest one, and the rest if they are few. */
+/* For a misspelt word: "did you mean" the nearest in the list, and the list itself if short. */
 struct p2p_hint {
 	char text[320];
 };

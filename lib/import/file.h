@@ -10,7 +10,7 @@
 int p2p_file_read(const char *path, const struct p2p_hardware *hw, struct p2p_facts **ret,
 		  struct p2p_error *err);
 
-/* The same from memory, already unpacked. It changes `text`. */
+/* Like p2p_file_read(), from unpacked text in memory. It changes or takes `text`. */
 int p2p_file_parse(struct p2p_buffer *text, const struct p2p_hardware *hw, struct p2p_facts **ret,
 		   struct p2p_error *err);
 

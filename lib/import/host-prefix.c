@@ -33,7 +33,7 @@ static bool is_first_matrix_row(const char *text)
 	return (cell[0] == 'X' || cell[0] == '0') && isblank((uint8_t)cell[1]);
 }
 
-/* Many lines start with a word and a colon. The word is a host only before the start of a line. */
+/* Many lines start with a word and a colon. That word is a host only if a known line follows. */
 static bool starts_known_line(const char *text)
 {
 	p2p_address address;

@@ -18,7 +18,7 @@ struct p2p_lspci_function {
 	} section;
 	bool listed; /* it has a heading, and not just a place in a tree or a path */
 	const char *name_in_tree;
-	bool verbose;      /* the text would have listed a BAR that has an address */
+	bool verbose;      /* it is from lspci -v, which lists every assigned BAR */
 	bool caps_pending; /* its status says that capabilities follow, and none has yet */
 	bool caps_listed;  /* capabilities were listed, or there are none */
 	bool extended;     /* extended capabilities were listed or dumped */

@@ -34,14 +34,14 @@ static const struct {
 bool p2p_lspci_is_heading(const char *line, p2p_address *ret_address, const char **ret_rest)
 {
 	const char *rest = p2p_address_scan(line, ret_address);
-	p2p_address step;
+	p2p_address below;
 
 	/* lspci -PP gives the bridges above first, and the domain only once. */
 	while (rest && *rest == '/') {
-		rest = p2p_address_scan(rest + 1, &step);
+		rest = p2p_address_scan(rest + 1, &below);
 		if (!rest)
 			return false;
-		*ret_address = (*ret_address & ~(p2p_address)0xffff) | step;
+		*ret_address = (*ret_address & ~(p2p_address)0xffff) | below;
 	}
 
 	if (!rest || (*rest != ' ' && *rest != '\t') || rest - line < (ptrdiff_t)strlen("00:00.0"))

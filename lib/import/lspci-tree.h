@@ -14,7 +14,7 @@ struct p2p_tree_node {
 
 /* How far the drawing has been read. It starts zeroed. */
 struct p2p_lspci_tree {
-	p2p_address bus;       /* the address of function 00.0 on the current one */
+	p2p_address bus;       /* the current bus, as the address of its function 00.0 */
 	p2p_address open[512]; /* the buses whose lists have more to come, outermost first */
 	size_t depth;
 	bool damaged;

@@ -36,7 +36,7 @@ struct parser {
 	unsigned rows;
 	unsigned previous_rows; /* of the previous function */
 	bool previous_verbose;
-	const char *last_line;      /* the current function's, unless its text is complete */
+	const char *last_line;      /* of the current function; NULL once its text is complete */
 	const char *format_problem; /* why this form of output cannot show the whole machine */
 	const char *first_line;
 	bool truncated; /* the last function ends early */
@@ -443,13 +443,13 @@ static void infer_absent_features(const struct p2p_hardware *hw,
 
 	regs->vendor = fn->vendor;
 	regs->device = fn->device;
-	/* On these ports lspci's text shows a word that is not the control register. */
+	/* Where ACS control is not at its standard offset, lspci's text shows another register. */
 	if (regs->acs == P2P_YES && !function->acs_from_hex &&
 	    p2p_acs_control_offset(regs) != PCI_ACS_CTRL)
 		regs->acs = P2P_UNKNOWN;
 }
 
-/* lspci -tv prints no class. A card's maker and its place tell the classes that matter. */
+/* lspci -tv prints no class, so GPUs and NICs are recognised by their vendor and address. */
 static uint32_t guess_class(const struct p2p_hardware *hw, const struct p2p_function *fn)
 {
 	if (fn->vendor == VENDOR_MELLANOX)

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "model/facts.h"
 
-/* Fails if two sightings of one address cannot be of one machine in one state. */
+/* Fails if two descriptions of one function cannot be of one machine in one state. */
 int p2p_function_check_same(const struct p2p_function *a, const struct p2p_function *b,
 			    struct p2p_error *err);
 

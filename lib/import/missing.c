@@ -2,7 +2,7 @@
 
 #include "import/missing.h"
 
-/* The first function on a bridge's secondary bus, or after it, may be its child. */
+/* If a bridge has a child, that is the first function at or after its secondary bus. */
 static bool has_child(const struct p2p_facts *facts, const struct p2p_function *bridge)
 {
 	p2p_address bus = P2P_ADDRESS(P2P_DOMAIN(bridge->address), bridge->regs.secondary, 0);

@@ -5,7 +5,7 @@
 #include "model/hardware.h"
 
 /*
- * Every source's last step, on sorted facts. Works out from the registers and IDs what the source
- * did not state: which functions are virtual, which bridge each is below, and where one is missing.
+ * Every source calls this last, on sorted facts. It works out from the registers and IDs which
+ * functions are virtual, which bridge each function is below, and where a bridge is missing.
  */
 void p2p_facts_infer(struct p2p_facts *facts, const struct p2p_hardware *hw);

@@ -95,7 +95,7 @@ TARGETS = {
     "nvidia-smi-nvlink": alone_and_beside_lspci(NVLINKS),
     "nvidia-smi-query": alone_and_beside_lspci(NVIDIA_DETAILS),
     "rocm-smi": alone_and_beside_lspci(ROCM_MATRIX,
-            AMD_MATRIX, NVIDIA_TABLE),
+                                       AMD_MATRIX, NVIDIA_TABLE),
     "kernel-log": alone_and_beside_lspci(KERNEL_LOG),
     "capture": ("file", lambda machine: ["".join(machine.p2pctl("capture").out.split()).encode()]),
     "policy": (
