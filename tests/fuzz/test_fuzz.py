@@ -25,7 +25,7 @@ NVRM version: NVIDIA UNIX x86_64 Kernel Module  545.29.06
 [ 9.0] nvidia 0000:04:00.0: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x1]
 [ 9.1] DMAR: [DMA Read] Request device [03:00.0] fault addr 0x1000
 """
-NVIDIA_MATRIX = b"\tGPU0\tGPU1\tCPU Affinity\nGPU0\t X \tNV2\t0-7\nGPU1\tPIX\t X \t0-7\n"
+NVIDIA_MATRIX = b"\tGPU0\tGPU1\tCPU Affinity\nGPU0\t X \tNV2\t0-7\nGPU1\tNV2\t X \t0-7\n"
 NVLINKS = b"""GPU 0: A (UUID: GPU-0)
 Link 0: 25 GB/s
 Link 1: <inactive>
@@ -45,7 +45,7 @@ Total : 24576 MiB
 BAR1 Memory Usage
 Total : 256 MiB
 """
-ROCM_MATRIX = b"== Link Type between two GPUs ==\nGPU0 GPU1\nGPU0 0 XGMI\nGPU1 PCIE 0\n"
+ROCM_MATRIX = b"== Link Type between two GPUs ==\nGPU0 GPU1\nGPU0 0 XGMI\nGPU1 XGMI 0\n"
 AMD_MATRIX = b"""ACCESS TABLE:
 0000:05:00.0 0000:08:00.0
 0000:05:00.0 ENABLED DISABLED
@@ -94,8 +94,9 @@ TARGETS = {
     "nvidia-smi-topo": alone_and_beside_lspci(NVIDIA_MATRIX),
     "nvidia-smi-nvlink": alone_and_beside_lspci(NVLINKS),
     "nvidia-smi-query": alone_and_beside_lspci(NVIDIA_DETAILS),
-    "rocm-smi": alone_and_beside_lspci(ROCM_MATRIX,
-                                       AMD_MATRIX, NVIDIA_TABLE),
+    "rocm-smi": alone_and_beside_lspci(ROCM_MATRIX),
+    "amd-smi": alone_and_beside_lspci(AMD_MATRIX),
+    "nvidia-smi": alone_and_beside_lspci(NVIDIA_TABLE),
     "kernel-log": alone_and_beside_lspci(KERNEL_LOG),
     "capture": ("file", lambda machine: ["".join(machine.p2pctl("capture").out.split()).encode()]),
     "policy": (
