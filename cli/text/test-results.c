@@ -201,8 +201,8 @@ static const char *advice_on_clean_host(const struct p2p_trial *trial)
 	if (trial->result == P2P_RESULT_REFUSED)
 		return "The host looks clean, so this is the driver's own decision. Check that it supports P2P on these cards.";
 	if (trial->result == P2P_RESULT_SLOW)
-		return "The host looks clean. Test each GPU alone to find a bad link, and make sure that nothing else uses the switch.";
-	return "The host looks clean. Test each GPU alone to find a bad link or card. Then try another driver version, and new firmware for the board and the switch. Until it passes, set NCCL_P2P_DISABLE=1, which also stops the use of NVLink and xGMI.";
+		return "The host looks clean. Test each GPU alone to find a bad link, and make sure that nothing else uses the switch. After a test by root, 'p2pctl check' says what else to try.";
+	return "The host looks clean. Test each GPU alone to find a bad link or card. After a test by root, 'p2pctl check' says what else to try; last come another driver version, and new firmware for the board and the switch. Until it passes, set NCCL_P2P_DISABLE=1, which also stops the use of NVLink and xGMI.";
 }
 
 static bool has_other_findings(const struct p2p_report *report)

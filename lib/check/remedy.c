@@ -102,7 +102,7 @@ bool p2p_pair_awaits_test(const struct p2p_inspection *in, const struct p2p_pair
 	bool lacks_driver = p2p_source_provides(in, P2P_PROVIDES_DRIVERS) &&
 			    (!pair->a->fn->driver || !pair->b->fn->driver);
 
-	return p2p_pair_is_testable(pair) && !lacks_driver && !p2p_tests_find(&in->tests, pair);
+	return p2p_pair_is_testable(pair) && !lacks_driver && !p2p_tests_of(&in->tests, pair);
 }
 
 struct p2p_remedy p2p_remedy_test(const struct p2p_inspection *in, const struct p2p_pair *pair,

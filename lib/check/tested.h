@@ -39,14 +39,6 @@ struct p2p_tests p2p_tests_sort(struct p2p_arena *arena, const struct p2p_hardwa
 /* NULL if the pair has no result. A pass in one direction alone is none. */
 const struct p2p_tested *p2p_tests_of(const struct p2p_tests *tests, const struct p2p_pair *pair);
 
-static inline const struct p2p_transfer *p2p_tests_find(const struct p2p_tests *tests,
-							const struct p2p_pair *pair)
-{
-	const struct p2p_tested *tested = p2p_tests_of(tests, pair);
-
-	return tested ? tested->transfer : NULL;
-}
-
 /* The command whose pass would clear the bad results of these ends. */
 const char *p2p_tested_command(struct p2p_arena *arena, const struct p2p_tested *tested);
 

@@ -118,14 +118,14 @@ static struct p2p_report_pair build_pair(struct p2p_arena *arena, const struct p
 }
 
 static const struct p2p_report_tested *build_tested(struct p2p_arena *arena,
-						    const struct p2p_transfer *transfer)
+						    const struct p2p_tested *tested)
 {
-	struct p2p_report_tested *tested = transfer ? p2p_alloc(arena, 1, sizeof(*tested)) : NULL;
+	struct p2p_report_tested *built = tested ? p2p_alloc(arena, 1, sizeof(*built)) : NULL;
 
-	if (tested)
-		*tested = (struct p2p_report_tested){ transfer->result,
-						      unless_zero(transfer->mb_per_s) };
-	return tested;
+	if (built)
+		*built = (struct p2p_report_tested){ tested->transfer->result,
+						     unless_zero(tested->transfer->mb_per_s) };
+	return built;
 }
 
 static void add_pair(const struct p2p_inspection *in, const struct p2p_results *results,
@@ -135,7 +135,7 @@ static void add_pair(const struct p2p_inspection *in, const struct p2p_results *
 	struct p2p_arena *arena = in->arena;
 	struct p2p_report_pair built = build_pair(arena, pair, &results->judgements[index]);
 
-	built.tested = build_tested(arena, p2p_tests_find(&in->tests, pair));
+	built.tested = build_tested(arena, p2p_tests_of(&in->tests, pair));
 	if (folding->codes)
 		built.folded = folding->codes[index];
 

@@ -7,7 +7,7 @@ import pytest
 
 import random_machine
 from gpu.conftest import Rig
-from harness import p2pctl
+from harness import findings, p2pctl
 
 LIES = ["", "", "", "flip", "deaf", "crash", "crawl", "refuse", "no-jit"]
 
@@ -47,7 +47,7 @@ def pairs_with_unsafe_findings(report):
         ends = {finding["device"], finding["peer"]} - {None}
         for pair in report["pairs"]:
             both = {pair["a"], pair["b"]}
-            if finding["code"] in ("test.hang", "test.corrupt", "route.unforwarded"):
+            if finding["code"] in ("test.hang", "test.corrupt", "aer.fatal"):
                 applies = ends <= both
             else:
                 applies = finding["code"] == "iommu.translated" and both <= translated \
@@ -66,6 +66,11 @@ def pairs_that_test_would_touch(rig):
 def test_an_unsafe_finding_always_gates_test(rig, seed):
     if seed % 3 == 0:
         run_random_tests(rig, seed)
+    if seed % 5 == 0:
+        gpu = random.Random(seed).choice(rig.check()["peers"])["address"]
+        (rig.device(gpu) / "aer_dev_fatal").write_text("TOTAL_ERR_FATAL 1\n")
+        assert findings(rig.check(), "aer.fatal") or not any(
+            gpu in (pair["a"], pair["b"]) for pair in rig.check()["pairs"])
     report = rig.check()
     hazards = {frozenset((pair["a"], pair["b"])) for pair in report["pairs"] if pair["hazard"]}
     verdicts = {frozenset((pair["a"], pair["b"])) for pair in report["pairs"]

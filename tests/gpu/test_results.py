@@ -91,7 +91,9 @@ def test_bad_news_is_cleared_only_at_its_own_size(nvidia, lie, result):
     assert "1024M or more" in " ".join(nvidia.test("--force").out.split())
     report = nvidia.check()
     assert pair_of(report)[1] == result
-    nvidia.test("--force", "--size", "1G")
+    [command] = [step["command"] for step in report["steps"]
+                 if "p2pctl test" in (step["command"] or "")]
+    nvidia.test(*command.split()[3:])
     assert pair_of(nvidia.check()) == ("good", "ok")
     assert not list((nvidia.root / "var/lib/p2pd/tests").iterdir())
 
