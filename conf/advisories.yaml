@@ -1,14 +1,17 @@
 # What owners have reported about kinds of machine. None of it was reproduced by this project.
 #
 # An advisory applies to a pair of GPUs that both have one of the listed IDs. Under `match`:
-#   id       the GPUs it is about
-#   with     nic, for a GPU and an RDMA NIC instead
-#   route    only for a pair with this route: direct, redirected or host
-#   switch   only if the route would turn in a switch of this family
-#   count    only if the machine has just so many such GPUs
-#   driver   only with this driver bound
-#   version  { from, before }: the NVIDIA driver's version
-#   kernel   { from, before }: the kernel's
+#   id         the GPUs it is about
+#   with       nic, for a GPU and an RDMA NIC instead
+#   route      only for a pair with this route: direct, redirected or host
+#   relation   only for a pair with this relation: PIX, PXB, PHB, NODE or SYS
+#   root-port  only below a root port with this ID
+#   nvml       only if NVIDIA's driver has given this answer for the pair: granted, refused or none
+#   switch     only if the route would turn in a switch of this family
+#   count      only if the machine has just so many such GPUs
+#   driver     only with this driver bound
+#   version    { from, before }: the NVIDIA driver's version
+#   kernel     { from, before }: the kernel's
 #
 # With a `verdict`, one listed GPU in the pair is enough, and only the first such advisory applies.
 # With a `profile`, it is a step that offers that shipped profile, until that is installed.
@@ -20,10 +23,12 @@
   severity: info
   text: >-
     Some owners of RDNA 4 cards on separate root ports report that RCCL fails in
-    hipIpcGetMemHandle; others run well.
+    hipIpcGetMemHandle; others run well. The usual cause is not the route, but ROCm's legacy IPC,
+    which the amdgpu in mainline Linux lacks.
   remedy: >-
-    If it fails, first unset HSA_ENABLE_IPC_MODE_LEGACY, to which some traced that message.
-    NCCL_P2P_DISABLE=1 worked at about half speed, and a PCIe switch avoided the failure.
+    If it fails, set HSA_ENABLE_IPC_MODE_LEGACY=0. Unsetting it is not enough: ROCm 6 defaults to
+    legacy IPC, and up to 6.2 has no other. NCCL_P2P_DISABLE=1 worked at about half speed, and one
+    owner saw no failure behind a PCIe switch.
   source: >-
     https://github.com/ROCm/rccl-tests/issues/162
     https://github.com/ROCm/rocm-systems/issues/2209
@@ -44,19 +49,22 @@
   text: vLLM in a container is reported to need four settings on these cards.
   remedy: >-
     Use --shm-size=16G, NCCL_IB_DISABLE=1, NCCL_SOCKET_IFNAME set to the real NIC, and
-    disable_custom_all_reduce=True.
+    disable_custom_all_reduce=True. Its images are also reported to set
+    HSA_ENABLE_IPC_MODE_LEGACY=1; with the amdgpu in mainline Linux, set that to 0.
   source: Level1Techs forum, on PCIe switches and RCCL with dual R9700
 
 - code: advisory.gfx1201-hip
-  match: { id: 1002:7550-7551, route: [direct, redirected] }
+  match: { id: 1002:7550-7551 }
   severity: info
   text: >-
-    On gfx1201, hipMemcpyPeer is reported to hang and hipDeviceCanAccessPeer to say no, although
-    RCCL works.
+    On gfx1201, hipMemcpyPeer is reported to hang, and the RCCL of ROCm 7.2 to deadlock on a sound
+    route.
   remedy: >-
-    Judge by rccl-tests. NCCL_DMABUF_ENABLE and NCCL_NET_GDR_LEVEL changed nothing there, and
-    DDP crashed until batches were padded to one length.
-  source: Level1Techs forum, on PCIe switches and RCCL with dual R9700
+    NCCL_PROTO=Simple avoids that deadlock. If hipDeviceCanAccessPeer says no, the refusal is real:
+    RCCL may still run, but NCCL_DEBUG=INFO then shows 'via SHM' in place of 'via P2P'.
+  source: >-
+    https://github.com/ROCm/rocm-systems/issues/5480 and the Level1Techs forum, on PCIe switches
+    and RCCL with dual R9700
 
 - code: advisory.r9700-profile
   match: { id: 1002:7551, switch: pex880xx, count: 2 }
@@ -101,32 +109,47 @@
     https://github.com/NVIDIA/nccl-tests/issues/117
     https://github.com/pytorch/pytorch/issues/106474
 
+# If the driver grants P2P to a pair that a row with 'nvml: none' calls refused, it is a patched one.
 - code: advisory.geforce-no-p2p
   match:
     id: &geforce-30-on
       [10de:2203-2216, 10de:2414, 10de:2482-248e, 10de:24c7-24c9, 10de:2501-2509, 10de:2544,
        10de:2582-2584, 10de:2684-2689, 10de:2702-2709, 10de:2782-2788, 10de:2803-2808, 10de:2882,
        10de:2b85-2b8c, 10de:2c02-2c09, 10de:2d04-2d05, 10de:2d83, 10de:2f04-2f06]
+    nvml: none
   severity: warn
   verdict: refused
-  text: NVIDIA's stock driver is reported to offer no PCIe P2P on GeForce 30 and later cards.
+  text: >-
+    NVIDIA's stock driver is reported to offer no PCIe P2P on GeForce 30 and later cards. A patched
+    one does, and which of them runs here is not known.
   remedy: >-
-    No setting cures this: NCCL copies through host memory, which is safe. Workstation and
-    data-centre cards have no such limit. If you accept that, or run a patched driver, put
-    'ignore: [{ code: advisory.geforce-no-p2p }]' in a policy file; see p2pd-policy(5). A patched
-    driver needs BAR 1 to cover all VRAM; 'p2pctl check --verbose' says if it does not.
+    With the stock driver no setting cures this: NCCL goes through host memory, but a program that
+    makes its own peer copies may still get bad data. A patched driver needs BAR 1 to cover all
+    VRAM, no display on the cards, and an IOMMU that does not translate. On the machine, 'p2pctl
+    check' asks the driver which it is, if NVML (libnvidia-ml.so.1) is installed and answers.
+
+- code: advisory.geforce-no-p2p
+  match: { id: *geforce-30-on, nvml: refused }
+  severity: warn
+  verdict: refused
+  text: &geforce-refused NVIDIA's driver refuses P2P between these GeForce cards.
+  remedy: &no-setting-cures-it >-
+    No setting cures this; workstation and data-centre cards have no such limit. NCCL goes through
+    host memory, but a program that makes its own peer copies may still get bad data. To accept it,
+    put 'ignore: [{ code: advisory.geforce-no-p2p }]' in a policy file; see p2pd-policy(5).
 
 - code: advisory.geforce-no-p2p
   match:
     id: &geforce-20-with-nvlink [10de:1e03-1e07, 10de:1e81-1e87, 10de:1ec2, 10de:1ec7]
+    nvml: [none, refused]
   severity: warn
   verdict: refused
   text: NVIDIA's stock driver is reported to offer no PCIe P2P on these GeForce 20 cards.
   remedy: >-
     Two of one model can be joined by an NVLink bridge. If one is fitted, 'nvidia-smi nvlink -s'
-    must show its links up; if it does not, reseat the bridge. Without one NCCL copies through host
-    memory, which is safe. In either case, put 'ignore: [{ code: advisory.geforce-no-p2p }]' in a
-    policy file to accept it.
+    must show its links up; if it does not, reseat the bridge. Without one NCCL goes through host
+    memory, but a program that makes its own peer copies may still get bad data. To accept that,
+    put 'ignore: [{ code: advisory.geforce-no-p2p }]' in a policy file.
   source: >-
     https://github.com/NVIDIA/nccl-tests/issues/117
     https://github.com/tensorflow/tensorflow/issues/24677
@@ -134,12 +157,30 @@
 - code: advisory.geforce-no-p2p
   match:
     id: &geforce-20-without-nvlink [10de:1e89, 10de:1f02-1f08, 10de:1f42, 10de:1f47]
+    nvml: none
   severity: warn
   verdict: unknown
   text: NVIDIA's stock driver may offer no PCIe P2P on these cards, as on larger GeForce 20 ones.
   remedy: >-
-    'p2pctl test' shows whether it does. If not, NCCL copies through host memory, which is safe.
-    Once you know, put 'ignore: [{ code: advisory.geforce-no-p2p }]' in a policy file.
+    On the machine, 'p2pctl check' asks the driver, if NVML (libnvidia-ml.so.1) is installed and
+    answers.
+
+- code: advisory.geforce-no-p2p
+  match: { id: *geforce-20-without-nvlink, nvml: refused }
+  severity: warn
+  verdict: refused
+  text: *geforce-refused
+  remedy: *no-setting-cures-it
+
+- code: advisory.epyc-nps
+  match: { id: *geforce-30-on, nvml: [none, refused], relation: NODE, root-port: "1022:*" }
+  severity: info
+  text: >-
+    Without P2P, NCCL's traffic goes through host memory. On an EPYC with one NUMA node a socket,
+    an owner found that slow until the BIOS was set to NPS4.
+  remedy: >-
+    Measure your job both ways: with the BIOS's 'NUMA nodes per socket' as it is, and at NPS4.
+  source: https://github.com/NVIDIA/nccl/issues/1285
 
 - code: advisory.geforce-no-rdma
   match: { id: *geforce-30-on, with: nic }

@@ -72,6 +72,16 @@ def p2pctl(*arguments, stdin=b""):
     )
 
 
+def ask(machine, *arguments, before=(), **settings):
+    """Runs p2pctl with the fake NVML. tests/gpu/fake.h lists the settings."""
+    gpus = " ".join(sorted(path.name for path in machine.device("").iterdir()))
+    environment = ENVIRONMENT | {"LD_LIBRARY_PATH": str(BUILD / "tests/gpu"), "FAKE_GPUS": gpus}
+    environment |= {f"FAKE_{name.upper()}": str(value) for name, value in settings.items()}
+    command = [*before, BUILD / "p2pctl", "--root", machine.root, *arguments]
+    return Result(subprocess.run(command, env=environment, stdin=subprocess.DEVNULL,
+                                 capture_output=True, timeout=120))
+
+
 def until(condition, seconds=30):
     """Waits for a true result. The limit only stops a hang; no test asserts a speed."""
     end = time.monotonic() + seconds

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
+/* Matches the rows of advisories.yaml against each pair. */
+
+#include "check/advisory.h"
 #include "check/checks.h"
 #include "check/remedy.h"
 
@@ -41,11 +44,21 @@ static bool machine_fits(const struct p2p_inspection *in, const struct p2p_advis
 	       version_fits(&advisory->kernel, in->host->kernel);
 }
 
-static bool pair_fits(const struct p2p_advisory *advisory, const struct p2p_pair *pair)
+static bool is_among(unsigned value, unsigned bits)
+{
+	return !bits || (bits & 1U << value);
+}
+
+static bool pair_fits(const struct p2p_advisory *advisory, const struct p2p_pair *pair,
+		      enum p2p_advisory_answer answer)
 {
 	const struct p2p_family *family = pair->turn ? pair->turn->family : NULL;
 
-	if (advisory->routes && !(advisory->routes & 1U << pair->route))
+	if (!is_among(pair->route, advisory->routes) ||
+	    !is_among(pair->relation, advisory->relations) || !is_among(answer, advisory->answers))
+		return false;
+	if (advisory->root_ports.count &&
+	    !p2p_function_in(p2p_device_top(pair->a)->fn, advisory->root_ports))
 		return false;
 	if (advisory->switch_family && !(family && streq(family->name, advisory->switch_family)))
 		return false;
@@ -56,6 +69,29 @@ static bool pair_fits(const struct p2p_advisory *advisory, const struct p2p_pair
 		return p2p_pair_is_gpus_of(pair, pair->a->fn->vendor) &&
 		       (device_fits(advisory, pair->a) || device_fits(advisory, pair->b));
 	return device_fits(advisory, pair->a) && device_fits(advisory, pair->b);
+}
+
+enum p2p_verdict p2p_reported_verdict(const struct p2p_inspection *in, const struct p2p_pair *pair,
+				      enum p2p_advisory_answer answer)
+{
+	EACH(advisory, in->inputs.data->advisories)
+		if (advisory->verdict && pair_fits(advisory, pair, answer) &&
+		    machine_fits(in, advisory))
+			return advisory->verdict;
+	return P2P_VERDICT_GOOD;
+}
+
+static enum p2p_advisory_answer answer_for(const struct p2p_inspection *in,
+					   const struct p2p_pair *pair)
+{
+	enum p2p_nvml_status status = p2p_nvml_status_between(pair->a->fn, pair->b->fn);
+
+	if (p2p_nvml_refusal(status))
+		return P2P_ANSWER_REFUSED;
+	/* With ForceP2P set, even the stock driver says yes. */
+	if (status == P2P_NVML_UNKNOWN || (status == P2P_NVML_PCIE && in->host->nvidia_p2p_forced))
+		return P2P_ANSWER_NONE;
+	return P2P_ANSWER_GRANTED;
 }
 
 static struct p2p_remedy remedy_of(const struct p2p_inspection *in,
@@ -85,7 +121,7 @@ static struct p2p_remedy without_profile(struct p2p_remedy remedy)
 	return remedy;
 }
 
-/* `has_verdict` is by pair. */
+/* `has_verdict` says for each pair whether an earlier advisory has given it a verdict. */
 static void check_advisory(const struct p2p_inspection *in, struct p2p_findings *out,
 			   const struct p2p_advisory *advisory, bool *has_verdict)
 {
@@ -99,25 +135,23 @@ static void check_advisory(const struct p2p_inspection *in, struct p2p_findings 
 					   advisory->verdict };
 	for (size_t i = 0; i < in->pairs.count; i++) {
 		const struct p2p_pair *pair = &in->pairs.items[i];
-		struct p2p_finding finding =
-			FINDING_OF(kind, ABOUT_PAIR(pair), .unconfirmed = true,
-				   .between_unlike = !device_fits(advisory, pair->a) ||
-						     !device_fits(advisory, pair->b),
-				   .summary = advisory->text, .remedy = remedy);
+		enum p2p_advisory_answer answer = answer_for(in, pair);
 
-		if (!pair_fits(advisory, pair) || (advisory->verdict && has_verdict[i]))
+		if (!pair_fits(advisory, pair, answer) || (advisory->verdict && has_verdict[i]))
 			continue;
 		if (advisory->verdict)
 			has_verdict[i] = true;
-		/* A profile asks for passthrough, which ends P2P between cards that need
-		 * translation. */
+
+		struct p2p_finding finding = FINDING_OF(
+			kind, ABOUT_PAIR(pair), .unconfirmed = answer != P2P_ANSWER_REFUSED,
+			.between_unlike =
+				!device_fits(advisory, pair->a) || !device_fits(advisory, pair->b),
+			.summary = advisory->text, .remedy = remedy);
+		/* A profile asks for passthrough. Some cards have P2P only with translation. */
 		if (advisory->profile && pair->translated)
 			finding.remedy = without_profile(remedy);
-		/*
-		 * The owner has overridden the driver's refusals, so reports on them no longer
-		 * tell.
-		 */
-		if (finding.effect == P2P_VERDICT_REFUSED &&
+		/* Reports of the stock driver's refusals do not hold once those are overridden. */
+		if (finding.unconfirmed && finding.effect == P2P_VERDICT_REFUSED &&
 		    pair->a->fn->vendor == P2P_VENDOR_NVIDIA && in->host->nvidia_p2p_forced) {
 			finding.severity = P2P_INFO;
 			finding.effect = P2P_VERDICT_UNKNOWN;

@@ -21,6 +21,7 @@ void p2p_check_inventory(const struct p2p_inspection *in, struct p2p_findings *o
 void p2p_check_iommu(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_library(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_link(const struct p2p_inspection *in, struct p2p_findings *out);
+void p2p_check_nvidia(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_policy(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_rdma(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_rebar(const struct p2p_inspection *in, struct p2p_findings *out);

@@ -11,7 +11,7 @@ static const struct {
 } causes[] = {
 	[P2P_XID_APPLICATION] = { KIND(GPU_XID_APPLICATION),
 				  "errors that a program's own fault usually causes",
-				  "Debug the program. If they come only with P2P, mend the other findings first." },
+				  "Debug the program. If they come only with P2P, cure the other findings first." },
 	[P2P_XID_DRIVER] = { KIND(GPU_XID_DRIVER), "errors of the driver or the GPU's firmware",
 			     "Reset the GPU or reboot. If they come back, try another version of the driver." },
 	[P2P_XID_HARDWARE] = { KIND(GPU_XID_HARDWARE), "errors of the bus or the hardware",
@@ -70,6 +70,28 @@ static void check_earlier_xids(const struct p2p_inspection *in, struct p2p_findi
 				"To tell whether they come back, run the job again and make a new bug report before any reboot.");
 }
 
+/* What amdgpu and xe log in place of an Xid. */
+static void check_faults(const struct p2p_inspection *in, struct p2p_findings *out,
+			 const struct p2p_device *gpu, const struct p2p_logged *logged)
+{
+	const char *address = TEXT(in, "%s", p2p_address_label(logged->address).text);
+
+	if (logged->reset)
+		FINDING(out, KIND(GPU_FAULT), .dev = gpu, .unlisted = address,
+			.reason = "One of them has hung or been reset in this boot",
+			.summary = TEXT(in, "It has logged %sa hang or a reset in this boot",
+					logged->page_fault ? "a page fault, and " : ""),
+			.remedy.text =
+				"Read the messages with 'journalctl -k', and reboot. If they come back only with P2P, cure the other findings first; otherwise try another version of the driver.",
+			.remedy.needs_reboot = true);
+	else if (logged->page_fault)
+		FINDING(out, KIND(GPU_FAULT), .dev = gpu, .unlisted = address, .severity = P2P_INFO,
+			.effect = P2P_VERDICT_GOOD,
+			.summary =
+				"It has logged a page fault, which a program's own error usually causes",
+			.remedy.text = causes[P2P_XID_APPLICATION].remedy);
+}
+
 /* The GPU may no longer be listed. */
 static void check_logged(const struct p2p_inspection *in, struct p2p_findings *out,
 			 const struct p2p_logged *logged)
@@ -99,12 +121,12 @@ static void check_logged(const struct p2p_inspection *in, struct p2p_findings *o
 				"A log that spans reboots says that the GPU has fallen off the bus (Xid 79)",
 			.remedy.text = "Check the card's power leads, riser and cooling.",
 			.remedy.needs_reboot = true);
-	if (p2p_logged_is_unlisted(in, logged))
-		check_xids(in, out, NULL, logged);
-	if (!gpu || gpu->class != P2P_CLASS_GPU)
+	if (gpu ? gpu->class != P2P_CLASS_GPU : !p2p_logged_is_unlisted(in, logged))
 		return;
 	check_xids(in, out, gpu, logged);
-	check_earlier_xids(in, out, gpu, logged);
+	check_faults(in, out, gpu, logged);
+	if (gpu)
+		check_earlier_xids(in, out, gpu, logged);
 }
 
 void p2p_check_gpu(const struct p2p_inspection *in, struct p2p_findings *out)
@@ -114,13 +136,13 @@ void p2p_check_gpu(const struct p2p_inspection *in, struct p2p_findings *out)
 	if (p2p_source_provides(in, P2P_PROVIDES_KERNEL_LOG))
 		return;
 	EACH(peer, in->peers.active)
-		if (p2p_device_is_gpu_of(peer->dev, P2P_VENDOR_NVIDIA)) {
+		if (peer->dev->class == P2P_CLASS_GPU) {
 			FINDING(out, KIND(GPU_NO_LOG),
 				.summary =
-					"The kernel's log was not seen, and so neither were any Xid errors",
+					"The kernel's log was not seen, and so neither were any Xid errors, faults or resets",
 				.remedy.text =
 					"On the machine, p2pctl reads it from the journal, as root. To look yourself:",
-				.remedy.command = "sudo dmesg | grep Xid");
+				.remedy.command = "sudo dmesg | grep -E 'Xid|fault|reset'");
 			return;
 		}
 }

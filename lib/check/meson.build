@@ -19,6 +19,7 @@ lib_sources += files(
   'kernel-test.c',
   'library.c',
   'link.c',
+  'nvidia.c',
   'policy.c',
   'rdma.c',
   'rebar.c',

@@ -2,6 +2,7 @@
 
 #include "check/checks.h"
 #include "check/kernel-test.h"
+#include "check/nvidia.h"
 #include "check/remedy.h"
 #include "config/match.h"
 
@@ -168,6 +169,16 @@ static struct shortfall judge_for_nvidia(const struct p2p_inspection *in,
 	const struct p2p_aperture *bar = &peer->aperture;
 	uint64_t whole = bar->vram ?: bar->max_bytes;
 
+	if ((bar->bytes < whole || bar->bytes <= 256 * MIB) &&
+	    p2p_gpu_has_patched_driver(in, peer->dev)) {
+		finding->severity = P2P_FAIL;
+		finding->scope = P2P_SCOPE_PCIE_GPUS;
+		finding->effect = P2P_VERDICT_UNSAFE;
+		finding->reason =
+			"A patched driver grants P2P, but BAR 1 does not cover VRAM, with which it is reported to fail";
+		return (struct shortfall){ MAX(whole, 512 * MIB),
+					   "a patched driver needs it to cover all of VRAM" };
+	}
 	if (bar->bytes > 256 * MIB && bar->bytes < bar->vram)
 		return (struct shortfall){
 			whole,

@@ -194,8 +194,10 @@ static void read_versions(struct p2p_yaml *yaml, const struct p2p_node *node,
 static void read_advisory_match(struct p2p_yaml *yaml, const struct p2p_node *node,
 				struct p2p_advisory *advisory)
 {
-	static const char *const keys[] = { "id",     "with",    "route",  "switch", "count",
-					    "driver", "version", "kernel", NULL };
+	static const char *const keys[] = { "id",       "with",      "route",   "switch",
+					    "count",    "driver",    "version", "kernel",
+					    "relation", "root-port", "nvml",    NULL };
+	static const char *const answers[] = { "none", "granted", "refused", NULL };
 	static const char *const partners[] = { "gpu", "nic", NULL };
 	unsigned partner = 0;
 
@@ -206,6 +208,10 @@ static void read_advisory_match(struct p2p_yaml *yaml, const struct p2p_node *no
 	p2p_yaml_count(yaml, p2p_yaml_get(node, "count"), 1, P2P_MAX_FUNCTIONS, &advisory->count);
 	p2p_yaml_ids(yaml, p2p_yaml_get(node, "id"), &advisory->ids);
 	p2p_yaml_flags(yaml, p2p_yaml_get(node, "route"), p2p_route_names, &advisory->routes);
+	p2p_yaml_flags(yaml, p2p_yaml_get(node, "relation"), p2p_relation_names,
+		       &advisory->relations);
+	p2p_yaml_flags(yaml, p2p_yaml_get(node, "nvml"), answers, &advisory->answers);
+	p2p_yaml_ids(yaml, p2p_yaml_get(node, "root-port"), &advisory->root_ports);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "driver"), &advisory->driver);
 	read_versions(yaml, p2p_yaml_get(node, "version"), &advisory->version);
 	read_versions(yaml, p2p_yaml_get(node, "kernel"), &advisory->kernel);

@@ -6,18 +6,25 @@
 #include "model/codes.h"
 #include "model/hardware.h"
 
+/* What NVML says of P2P between two GPUs. */
+enum p2p_advisory_answer {
+	P2P_ANSWER_NONE,
+	P2P_ANSWER_GRANTED,
+	P2P_ANSWER_REFUSED,
+};
+
 /* Something that owners have reported about a kind of machine. */
 struct p2p_advisory {
 	const char *code, *text, *remedy, *source;
 	bool warn;
 	enum p2p_verdict verdict;
-	const char *profile;                 /* a shipped one that it offers */
+	const char *profile;                 /* a shipped profile that it offers */
 	const char *parameters, *along_with; /* as in struct p2p_remedy */
 	bool with_nic;                       /* it is about a GPU and a NIC, not two GPUs */
 	const char *switch_family;
 	uint64_t count; /* of such GPUs in the machine; 0 for any */
-	struct p2p_ids ids;
-	unsigned routes; /* a bit for each enum p2p_route */
+	struct p2p_ids ids, root_ports;
+	unsigned routes, relations, answers; /* a bit for each value of the enum; 0 for any */
 	const char *driver;
 	struct p2p_versions {
 		const char *from, *before;
@@ -28,7 +35,7 @@ struct p2p_advisory {
 struct p2p_data {
 	struct p2p_arena arena;
 	const char *folder, *policy_folder;
-	const char *probe; /* the helper of `p2pctl test` */
+	const char *probe; /* the path of p2p-probe */
 	struct p2p_hardware hardware;
 	LIST(struct p2p_advisory) advisories;
 };

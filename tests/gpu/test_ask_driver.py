@@ -2,27 +2,15 @@
 
 import json
 import os
-import subprocess
 
 import pytest
 
-from harness import BUILD, ENVIRONMENT, TOP, Machine, Result, p2pctl, until
+from harness import TOP, Machine, ask, p2pctl, until
 
-FAKES = BUILD / "tests/gpu"
 MACHINES = TOP / "tests/cli/machines"
 A, B, C = "0000:03:00.0", "0000:04:00.0", "0000:05:00.0"
 RTX_A6000 = "nvidia 00.0 id=10de:2230 bar=64G bar-max=64G"  # takes an NVLink bridge
 RECORD = "run/p2pd/nvml.json"
-
-
-def ask(machine, *arguments, before=(), **settings):
-    """Runs p2pctl with the fake NVML. tests/gpu/fake.h lists the settings."""
-    gpus = " ".join(sorted(path.name for path in machine.device("").iterdir()))
-    environment = ENVIRONMENT | {"LD_LIBRARY_PATH": str(FAKES), "FAKE_GPUS": gpus}
-    environment |= {f"FAKE_{name.upper()}": str(value) for name, value in settings.items()}
-    command = [*before, BUILD / "p2pctl", "--root", machine.root, *arguments]
-    return Result(subprocess.run(command, env=environment, stdin=subprocess.DEVNULL,
-                                 capture_output=True, timeout=120))
 
 
 def transports(report):
