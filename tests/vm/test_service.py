@@ -245,3 +245,19 @@ def test_iommu_faults_are_read_from_the_journal(guest):
         assert "1 IOMMU fault " in finding["summary"]
     saved = json.loads(guest.sh("p2pctl capture | p2pctl check --json --from -"))
     assert alarms(saved) == {"iommu.faults": "warn"}
+
+
+def test_the_keeping_unit_may_make_and_open_nvidias_nodes_and_no_others(guest):
+    drop_in = "/run/systemd/system/p2pd-keep.service.d/nodes.conf"
+    # With no driver behind a node, open() gives ENXIO. The sandbox's refusal would be EPERM.
+    guest.write("/run/nodes.sh", """set -e
+        mknod /dev/nvidiactl c 195 255
+        chown 0:44 /dev/nvidiactl
+        LC_ALL=C cat /dev/nvidiactl 2>&1 | grep 'No such device'
+        if mknod /dev/lab-node c 60 0; then exit 1; fi
+    """)
+    guest.write(drop_in, "[Service]\nExecStart=\nExecStart=/bin/sh /run/nodes.sh\n")
+    try:
+        guest.sh("systemctl daemon-reload; systemctl start p2pd-keep")
+    finally:
+        guest.sh(f"rm -f {drop_in} /dev/nvidiactl /dev/lab-node; systemctl daemon-reload")
