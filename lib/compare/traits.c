@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "compare/traits.h"
+#include "check/advisory.h"
 #include "cmdline/scrub.h"
 #include "model/link.h"
 
@@ -280,18 +281,28 @@ static void add_bridge(struct maker *m, const struct p2p_device *dev)
 		add_link(m, subject, dev);
 }
 
+/* Whether NVML has answered for a pair whose verdict would otherwise rest on a guess. */
+static bool rests_on_nvml(const struct p2p_inspection *in, const struct p2p_pair *pair)
+{
+	return p2p_nvml_status_between(pair->a->fn, pair->b->fn) &&
+	       (p2p_function_in(pair->a->fn, in->hardware->linkable) ||
+		p2p_reported_verdict(in, pair, P2P_ANSWER_NONE));
+}
+
 static void add_pair(struct maker *m, const struct p2p_pair *pair, enum p2p_verdict verdict)
 {
 	const struct p2p_subject *a = subject_of(m, pair->a), *b = subject_of(m, pair->b);
 	struct p2p_subject *both = p2p_alloc(m->arena, 1, sizeof(*both));
 
-	/* A verdict made without the IOMMU's mode is compared only with others made without it. */
+	/* A verdict made without the IOMMU's mode, or NVML's answer, is compared only with its
+	 * like. */
 	bool is_informed = p2p_source_provides(m->in, P2P_PROVIDES_IOMMU_MODE);
 
 	if (!a || !b || !both || verdict == P2P_VERDICT_UNKNOWN)
 		return;
 	*both = (struct p2p_subject){
-		.place = COPY(m, "%s %s %d", a->place, b->place, is_informed),
+		.place = COPY(m, "%s %s %d %d", a->place, b->place, is_informed,
+			      rests_on_nvml(m->in, pair)),
 		.name = COPY(m, "%s+%s", a->name, b->name),
 		.device = a->device,
 		.peer = b->device,

@@ -103,6 +103,24 @@ def test_a_stock_drivers_refusal_is_stated_as_a_fact(load):
     assert "patched" not in refusal["summary"] + refusal["remedy"]
 
 
+def test_a_stock_drivers_refusal_leads_and_nothing_is_asked_for_it(load):
+    machine = load("stock-geforce")
+    report = check(machine, lie="refuse")
+    assert NO_P2P in report["summary"] and report["steps"][0]["codes"] == [NO_P2P]
+    for verb in ["check"], ["fix", "--dry-run"]:
+        text = words(ask(machine, *verb, lie="refuse"))
+        assert "iommu=pt" not in text and "p2pctl test" not in text
+
+
+@pytest.mark.parametrize("lie, changes", [("refuse", ["refused"]), ("mute", [])])
+def test_losing_the_patch_is_a_regression_but_getting_no_answer_is_not(make_rig, lie, changes):
+    machine = make_rig(RTX_4090, RTX_4090)
+    ask(machine, "capture", "--keep")
+    machine.write("proc/sys/kernel/random/boot_id", "1" * 32)
+    differences = ask(machine, "diff", "--json", lie=lie).json["differences"]
+    assert [difference["value"] for difference in differences] == changes
+
+
 def test_ignoring_a_confirmed_refusal_does_not_make_it_unknown(make_rig):
     machine = make_rig(RTX_4090, RTX_4090)
     machine.policy(f"ignore: [{{ code: {NO_P2P} }}]")
@@ -169,6 +187,7 @@ def test_nps_is_worth_measuring_where_geforce_traffic_crosses_one_large_numa_nod
     machine = load("rome-with-one-numa-node")
     text = words(machine.p2pctl("check", "--verbose"))
     assert "traffic goes through host memory" in text and "both ways" in text and "NPS4" in text
+    assert "NCCL_P2P_LEVEL" not in text
     assert not findings(check(machine), "advisory.epyc-nps")  # a patched driver
     for other in (load("stock-geforce"),
                   load("rome-with-one-numa-node", "root 01.1", "root 01.1 id=8086:347a")):

@@ -39,7 +39,7 @@ def test_a_finding_that_explains_the_failure_is_cured_first(make_rig):
 
 def test_a_refusal_that_was_tested_is_not_tested_again(nvidia):
     [step] = steps_after(nvidia, lie="refuse")
-    assert (step["codes"], step["command"]) == (["test.refused"], None)
+    assert (step["codes"], step["command"]) == (["driver.nvidia-refused", "test.refused"], None)
 
 
 def test_after_a_reboot_the_step_is_the_test_that_can_show_the_cure(nvidia):

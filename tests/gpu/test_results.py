@@ -41,7 +41,9 @@ def test_only_a_transfer_earns_works(nvidia):
 def test_the_worse_direction_outranks_a_clean_host(nvidia, settings, verdict, result, severity):
     nvidia.test(**settings)
     report = nvidia.check()
-    assert pair_of(report) == (verdict, result) and alarms(report) == {f"test.{result}": severity}
+    by_nvml = {"driver.nvidia-refused": "warn"} if result == "refused" else {}
+    assert pair_of(report) == (verdict, result)
+    assert alarms(report) == {f"test.{result}": severity} | by_nvml
     nvidia.test("--force")
     assert pair_of(nvidia.check()) == ("good", "ok")
 
