@@ -6,6 +6,8 @@
 #include "base/arena.h"
 #include "base/text.h"
 
+#define LONG_LIST 512
+
 /* Each allocation is a malloc() of its own, so that sanitizers see every boundary. */
 struct p2p_block {
 	struct p2p_block *next;
@@ -39,14 +41,25 @@ void *p2p_alloc(struct p2p_arena *arena, size_t count, size_t size)
 	return block->data;
 }
 
-/* A list's capacity is its count rounded up to a power of two, so it needs no field. */
+/*
+ * A list's capacity follows from its count, so it needs no field. It doubles, but a long list grows
+ * eightfold: every outgrown copy stays in the arena, while pages not yet used cost nothing.
+ */
+static size_t capacity_for(size_t count)
+{
+	size_t capacity = count ? 1 : 0;
+
+	while (capacity < count)
+		capacity *= capacity < LONG_LIST ? 2 : 8;
+	return capacity;
+}
+
 void *p2p_grow(struct p2p_arena *arena, void *items, size_t count, size_t size)
 {
-	bool full = (count & (count - 1)) == 0;
-	if (!full)
+	if (count < capacity_for(count))
 		return items;
 
-	void *grown = p2p_alloc(arena, count ? 2 * count : 1, size);
+	void *grown = p2p_alloc(arena, capacity_for(count + 1), size);
 	if (grown && count)
 		memcpy(grown, items, count * size);
 	return grown;

@@ -93,6 +93,25 @@ START_TEST(a_byte_order_mark_declares_the_encoding)
 }
 END_TEST
 
+START_TEST(a_long_list_keeps_its_items_and_is_seldom_copied)
+{
+	AUTO(p2p_arena_done) struct p2p_arena arena = {};
+	LIST(size_t) list = {};
+	size_t copied = 0;
+
+	for (size_t i = 0; i < 30000; i++) {
+		const size_t *before = list.items;
+
+		P2P_APPEND(&arena, list, i);
+		copied += list.items != before ? i : 0;
+	}
+	EACH(item, list)
+		ck_assert(*item == (size_t)(item - list.items));
+	ck_assert_uint_eq(list.count, 30000);
+	ck_assert_uint_eq(copied, 1023 + 4096);
+}
+END_TEST
+
 START_TEST(link_speeds_at_x16)
 {
 	const unsigned expected[] = { 0, 4000, 8000, 15754, 31508, 63015, 121000, 0 };
@@ -104,4 +123,5 @@ END_TEST
 
 ADD_TESTS(base, sizes_are_binary_in_every_spelling, addresses, versions_compare_by_number,
 	  escaping_keeps_text_and_defuses_the_rest, wide_characters_take_two_columns,
-	  a_byte_order_mark_declares_the_encoding, link_speeds_at_x16)
+	  a_byte_order_mark_declares_the_encoding, a_long_list_keeps_its_items_and_is_seldom_copied,
+	  link_speeds_at_x16)
