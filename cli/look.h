@@ -6,7 +6,7 @@
 
 #include "cli.h"
 
-/* Loads the settings and the policy that the options ask for. With --from, it reads that first. */
+/* Loads the settings and the policy that the options ask for. It reads --from's files first. */
 int load_configuration(struct cli *cli);
 
 /* Loads the saved state and reads the machine, unless --from has given the facts. */
@@ -21,5 +21,5 @@ int diagnose_as(struct cli *cli, const struct p2p_config *config, struct p2p_req
 /* Loads the configuration and the facts, asks NVIDIA's driver, and diagnoses. */
 int look(struct cli *cli);
 
-/* Takes the daemon's report if it runs and no option rules that out. Else looks. */
+/* Takes the daemon's report, unless it is not running or an option rules it out; then look(). */
 int obtain_report(struct cli *cli);

@@ -28,10 +28,12 @@
   remedy: >-
     If it fails, set HSA_ENABLE_IPC_MODE_LEGACY=0. Unsetting it is not enough: ROCm 6 defaults to
     legacy IPC, and up to 6.2 has no other. NCCL_P2P_DISABLE=1 worked at about half speed, and one
-    owner saw no failure behind a PCIe switch.
+    owner saw no failure behind a PCIe switch. If the RCCL of ROCm 7.2 hangs instead, set
+    NCCL_PROTO=Simple.
   source: >-
     https://github.com/ROCm/rccl-tests/issues/162
     https://github.com/ROCm/rocm-systems/issues/2209
+    https://github.com/ROCm/rocm-systems/issues/5480
 
 - code: advisory.r9700-bios
   match: { id: 1002:7551, route: [direct, redirected] }
@@ -54,7 +56,7 @@
   source: Level1Techs forum, on PCIe switches and RCCL with dual R9700
 
 - code: advisory.gfx1201-hip
-  match: { id: 1002:7550-7551 }
+  match: { id: 1002:7550-7551, route: [direct, redirected] }
   severity: info
   text: >-
     On gfx1201, hipMemcpyPeer is reported to hang, and the RCCL of ROCm 7.2 to deadlock on a sound

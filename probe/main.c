@@ -54,8 +54,9 @@ int main(int argc, char **argv)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 
+	/* As in conclude(), the library's exit handlers are skipped. */
 	if (argc > 2 && streq(argv[1], "nvml"))
-		return nvml_report(argv + 2, (size_t)argc - 2);
+		_exit(nvml_report(argv + 2, (size_t)argc - 2));
 	if (argc != 7 || streq(argv[2], argv[3]) || p2p_word_index(p2p_method_names, argv[4]) < 0 ||
 	    !p2p_parse_count(argv[5], SIZE_MAX, &size) || !size || size % BLOCK_BYTES)
 		return usage();

@@ -2,7 +2,7 @@
 
 #pragma once
 
-/* The words that are sent, each unique to the run and its offset, and what became of them. */
+/* The test data, in which each word is unique to the run and its offset, and its verification. */
 
 #include "base/error.h"
 

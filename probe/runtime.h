@@ -33,7 +33,7 @@ struct runtime {
 	/* It loads the library if need be. Unless `force` is set, it skips a GPU that is in use. */
 	struct gpu *(*open)(p2p_address address, bool force);
 
-	/* Gives each access to the other's memory, or concludes with the driver's refusal. */
+	/* Gives each GPU access to the other's memory, or concludes with the driver's refusal. */
 	void (*connect)(struct gpu *a, struct gpu *b);
 
 	/*
@@ -42,7 +42,7 @@ struct runtime {
 	 */
 	void *(*allocate)(struct gpu *owner, size_t size, enum memory kind);
 
-	/* By copy engine, and done on return. One owner may be NULL, for the host. */
+	/* Copies by copy engine, and waits. One owner may be NULL, for the host. */
 	void (*copy)(struct gpu *to_owner, void *to, struct gpu *from_owner, const void *from,
 		     size_t size);
 
@@ -57,7 +57,7 @@ struct runtime {
 
 extern const struct runtime runtime_cuda, runtime_hsa;
 
-/* One line for p2pctl. `key` is one of P2P_PROBE_*. */
+/* Sends one line to p2pctl. `key` is one of P2P_PROBE_*. */
 void tell(const char *key, const char *format, ...) PRINTF(2, 3);
 void conclude(enum p2p_result result, const char *format, ...) PRINTF(2, 3)
 	__attribute__((noreturn));

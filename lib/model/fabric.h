@@ -14,11 +14,11 @@ enum p2p_transport {
 
 extern const char *const p2p_transport_names[];
 
-/* What the two would use, as far as the facts show. */
+/* The link that the two devices would use, as far as the facts show. */
 enum p2p_transport p2p_transport_between(const struct p2p_snapshot *snap,
 					 const struct p2p_device *a, const struct p2p_device *b);
 
-/* Whether such a link could join them without the source showing it. */
+/* Whether NVLink or xGMI could join them without the source showing it. */
 bool p2p_link_may_be_hidden(const struct p2p_hardware *hw, const struct p2p_snapshot *snap,
 			    const struct p2p_device *a, const struct p2p_device *b);
 

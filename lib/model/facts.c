@@ -151,8 +151,7 @@ bool p2p_function_is_guest(const struct p2p_function *fn)
 enum p2p_nvml_status p2p_nvml_status_between(const struct p2p_function *a,
 					     const struct p2p_function *b)
 {
-	/* An answer is void once either GPU has been bound again, which drops that GPU's answers.
-	 */
+	/* A GPU that was bound again has no answers, which voids its peers' too. */
 	if (!b->nvml.count)
 		return P2P_NVML_UNKNOWN;
 	EACH(answer, a->nvml)

@@ -78,7 +78,7 @@ struct p2p_function {
 	bool kfd_no_atomics; /* KFD says that its PCIe atomics do not reach the processor */
 	struct p2p_addresses kfd_links;
 	struct p2p_addresses fabric_links; /* what its NVLinks or xGMI links lead to */
-	bool fabric_links_known;           /* a table has said so of each other GPU */
+	bool fabric_links_known;           /* a pasted table lists its link to every other GPU */
 	bool nvlinks_known;
 	uint8_t nvlinks_up, nvlinks_down;
 	uint64_t listing;  /* the inode of its link in the kernel's list of devices */
@@ -116,7 +116,7 @@ struct p2p_host {
 	uint16_t cpu_vendor; /* as a PCI vendor ID */
 	uint32_t cpu_family;
 	bool arm, virtual_machine, xen, lockdown, iommu_present;
-	bool iommu_groups; /* pasted text shows some, which says nothing of the mode */
+	bool iommu_groups; /* pasted text shows IOMMU groups, which do not tell the mode */
 	enum p2p_tristate efi, above_4g;
 	enum p2p_tristate amdgpu_p2p_built, amdgpu_p2p_enabled;
 	const char *amdgpu_version; /* only AMD's DKMS driver has one */
@@ -150,12 +150,12 @@ enum p2p_provides {
 	P2P_PROVIDES_ALL = (1 << 12) - 1,
 };
 
-/* What a source can tell, and what its user should do when it has told less. */
+/* Which facts a source carries, and what the user should do when some are missing. */
 struct p2p_source {
 	unsigned provides;
 	const char *unread_remedy;     /* for registers that are missing */
-	const char *incomplete_remedy; /* for functions that are */
-	const char *remedy_command;    /* what both lead up to, or NULL */
+	const char *incomplete_remedy; /* for functions that are missing */
+	const char *remedy_command;    /* the command that follows either text, or NULL */
 };
 
 /* How this boot is worse than an earlier one. */
@@ -175,7 +175,7 @@ struct p2p_facts {
 	LIST(struct p2p_logged) log;
 	LIST(struct p2p_transfer) transfers;
 	struct p2p_fixed_words fixed;
-	bool fix_is_unfinished; /* `fixed` is then empty: the next boot may lack those words */
+	bool fix_is_unfinished; /* `fixed` is then empty: the next boot may lack its parameters */
 	struct p2p_regression regression;
 	struct p2p_gpu_table tables[P2P_SMI_TOOLS]; /* only from pasted text */
 };
@@ -190,7 +190,7 @@ void p2p_facts_sort(struct p2p_facts *facts);
 
 /* The index of the first function at or after this address; the count if there is none. */
 size_t p2p_facts_position(const struct p2p_facts *facts, p2p_address address);
-/* NULL if there is none. The second is for the source that is filling the facts in. */
+/* NULL if there is no such function. Only the source that fills the facts in may edit one. */
 const struct p2p_function *p2p_facts_find(const struct p2p_facts *facts, p2p_address address);
 struct p2p_function *p2p_facts_edit(struct p2p_facts *facts, p2p_address address);
 
@@ -240,5 +240,5 @@ static inline void p2p_xids_add(struct p2p_xids *xids, uint64_t xid)
 enum p2p_nvml_status p2p_nvml_status_between(const struct p2p_function *a,
 					     const struct p2p_function *b);
 
-/* 1000:c010 */
+/* Its vendor and device ID, as in 1000:c010. */
 struct p2p_label p2p_function_id(const struct p2p_function *fn);

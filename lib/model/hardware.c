@@ -84,7 +84,8 @@ bool p2p_hardware_is_rdma(const struct p2p_hardware *hw, const struct p2p_functi
 enum p2p_host_p2p p2p_hardware_host_p2p(const struct p2p_hardware *hw,
 					const struct p2p_function *bridge)
 {
-	/* Of a bridge known only by its maker, only AMD's can be told. */
+	/* With no device ID, only an AMD bridge can be judged: the table has a rule for all of
+	 * them. */
 	if (!bridge->device && bridge->vendor != P2P_VENDOR_AMD_CPU)
 		return P2P_HOST_P2P_UNKNOWN;
 	EACH(listed, hw->host_bridges)

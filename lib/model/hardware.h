@@ -91,10 +91,10 @@ const struct p2p_model *p2p_hardware_model(const struct p2p_hardware *hw,
 const struct p2p_family *p2p_hardware_chip(const struct p2p_hardware *hw,
 					   const struct p2p_function *gpu);
 
-/* As the source gave it, or else by the model. 0 if neither says. */
+/* The size of VRAM from the source, or else from the table of models. 0 if neither has it. */
 uint64_t p2p_hardware_vram(const struct p2p_hardware *hw, const struct p2p_function *gpu);
 
-/* For a model that comes in several sizes. 0 if it is not listed. */
+/* The largest VRAM of a model that comes in several sizes. 0 if it is not listed. */
 uint64_t p2p_hardware_vram_at_most(const struct p2p_hardware *hw, const struct p2p_function *gpu);
 
 bool p2p_hardware_is_rdma(const struct p2p_hardware *hw, const struct p2p_function *fn);

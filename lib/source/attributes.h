@@ -13,7 +13,7 @@
 int p2p_sysfs_open(const struct p2p_root *root, const struct p2p_function *fn, const char *file,
 		   int flags);
 
-/* What the text of power/control, power/runtime_status and driver_override means. NULL is fine. */
+/* Parse the text of power/control, power/runtime_status and driver_override. It may be NULL. */
 enum p2p_power p2p_sysfs_power(const char *text);
 bool p2p_sysfs_asleep(const char *text);
 const char *p2p_sysfs_override(const char *text);
@@ -34,6 +34,6 @@ void p2p_sysfs_read_errors(int folder, struct p2p_function *fn);
 /* Whether any of its display connectors has a monitor, as the driver last saw. */
 bool p2p_sysfs_has_monitor(const struct p2p_root *root, const struct p2p_function *fn);
 
-/* BARs, NUMA node, IOMMU mode and load. It comes after p2p_sysfs_read_power(). */
+/* Reads BARs, NUMA node, IOMMU mode and load. Call p2p_sysfs_read_power() first. */
 void p2p_sysfs_read_peer(const struct p2p_root *root, int folder, const struct p2p_host *host,
 			 struct p2p_function *fn);

@@ -11,6 +11,6 @@
 void p2p_drivers_read(const struct p2p_root *root, const struct p2p_hardware *hw,
 		      struct p2p_facts *facts);
 
-/* Takes what it knows from one line of /proc/driver/nvidia's files. */
+/* Parses one line of the files in /proc/driver/nvidia. Other lines are ignored. */
 void p2p_drivers_parse_nvidia_line(struct p2p_host *host, struct p2p_arena *arena,
 				   const char *line);

@@ -67,7 +67,7 @@ static void read_cpu(const struct p2p_root *root, struct p2p_host *host)
 		p2p_host_parse_cpu_line(host, line);
 }
 
-/* Without root every address there reads as zero, which leaves the answer unknown. */
+/* Without root every address in /proc/iomem reads as zero, which leaves the answer unknown. */
 static enum p2p_tristate read_above_4g(const struct p2p_root *root)
 {
 	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
@@ -95,7 +95,7 @@ static const char *read_cmdline(const struct p2p_root *root, struct p2p_arena *a
 	return p2p_import(arena, line);
 }
 
-/* Arm has no CPU flag for it. Amazon's metal instances have the same vendor as its guests. */
+/* Arm has no hypervisor flag. Amazon's bare-metal instances have the same vendor as its guests. */
 static bool dmi_names_a_hypervisor(const struct p2p_root *root, struct p2p_arena *arena,
 				   const struct p2p_host *host)
 {

@@ -196,8 +196,7 @@ static void parse_refusal(struct p2p_kernel_log *log, const char *message, const
 		entry->refused_peers[entry->refusals++] = peer;
 }
 
-/* The entry for the GPU that a message of amdgpu or xe is about. Other drivers log such words too.
- */
+/* NULL unless amdgpu or xe logged the message: other drivers use the same words. */
 static struct p2p_log_entry *gpu_entry(struct p2p_kernel_log *log, const char *message)
 {
 	p2p_address address;

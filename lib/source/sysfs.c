@@ -18,7 +18,7 @@
 #include "source/nvml.h"
 #include "source/sysfs.h"
 
-/* What the walk knows about a function besides its facts. */
+/* The walk's own notes about a function. */
 struct visit {
 	bool in_full; /* it may be a peer, or above one */
 	bool removed;
@@ -31,8 +31,8 @@ struct reader {
 	int devices;
 	struct visit *visits; /* one for each function */
 
-	const struct p2p_function *placed; /* the last whose link was followed */
-	bool on_root_bus;                  /* it is known to be */
+	const struct p2p_function *placed; /* the last function whose parent was looked up */
+	bool on_root_bus;                  /* that function is known to be on a root bus */
 	bool read_all;                     /* any bridge may be on a peer's path */
 };
 
@@ -79,8 +79,8 @@ static bool config_read(void *source, unsigned offset, uint32_t *ret)
 }
 
 /*
- * All ones is no reading to keep: the device may be back. Some always answer so part of the way
- * in, though, so that earns only one more look.
+ * A function that read as all ones is read again even if it sleeps, since it may have come back.
+ * Some always read so past a certain offset, so those are woken only once.
  */
 static bool deserves_waking(const struct p2p_function *before)
 {
@@ -111,7 +111,7 @@ static void read_registers(struct reader *r, int folder, struct p2p_function *fn
 	pci_free_dev(handle);
 }
 
-/* Judged by the class alone, at first: a display controller's maker decides if it is a GPU. */
+/* Until its IDs are read, any display controller may be a GPU. */
 static bool may_be_peer(const struct reader *r, const struct p2p_function *fn)
 {
 	const struct p2p_hardware *hw = r->request->hardware;
@@ -208,7 +208,7 @@ static bool read_device(struct reader *r, struct p2p_function *fn)
 		return false;
 
 	p2p_sysfs_read_owner(r->request->root, folder, &r->facts->arena, fn);
-	if (!bridge) /* a bridge's registers are read anyway, and have them */
+	if (!bridge) /* a bridge's IDs come with its registers, which are read anyway */
 		read_endpoint_ids(folder, before, fn);
 	if (p2p_hardware_class(r->request->hardware, fn) == P2P_CLASS_NIC)
 		p2p_sysfs_read_rdma_name(r->request->root, &r->facts->arena, fn);
@@ -223,7 +223,7 @@ static void PRINTF(1, 2) pci_ignore(char *format, ...)
 {
 }
 
-/* With no scan, no pci_fill_info() and aligned reads, only running out of memory gets here. */
+/* We neither scan nor make unaligned reads, so libpci calls this only when out of memory. */
 static __attribute__((noreturn)) void PRINTF(1, 2) pci_abort(char *format, ...)
 {
 	abort();
@@ -234,7 +234,7 @@ static struct pci_access *pci_open(const struct p2p_root *root)
 	char path[sizeof(root->path) + sizeof("/sys/bus/pci")], key[] = "sysfs.path";
 	struct pci_access *pci = pci_alloc();
 
-	/* Left to choose, libpci falls back to /proc and to port I/O: to the real machine. */
+	/* Otherwise libpci may fall back to /proc or port I/O, and so escape --root. */
 	pci->method = PCI_ACCESS_SYS_BUS_PCI;
 	pci->error = pci_abort;
 	pci->warning = pci_ignore;
@@ -337,7 +337,7 @@ int p2p_sysfs_read(const struct p2p_sysfs_request *request, struct p2p_facts **r
 		   struct p2p_error *err)
 {
 	static const struct p2p_source sysfs = {
-		.provides = P2P_PROVIDES_ALL & ~P2P_PROVIDES_KERNEL_LOG, /* that is added later */
+		.provides = P2P_PROVIDES_ALL & ~P2P_PROVIDES_KERNEL_LOG, /* the log is read later */
 		.unread_remedy = P2P_SYSFS_UNREAD_REMEDY,
 		.incomplete_remedy = P2P_SYSFS_INCOMPLETE_REMEDY,
 	};

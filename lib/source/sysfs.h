@@ -26,6 +26,6 @@ struct p2p_sysfs_request {
 	const struct p2p_facts *previous;
 };
 
-/* Fails only for want of memory. What cannot be read is unknown, or makes it `incomplete`. */
+/* Fails only if out of memory. What cannot be read is unknown, or makes the facts `incomplete`. */
 int p2p_sysfs_read(const struct p2p_sysfs_request *request, struct p2p_facts **ret,
 		   struct p2p_error *err);

@@ -379,3 +379,16 @@ def test_a_capture_carries_what_was_logged(amd):
     report = p2pctl("check", "--json", "--from", "-", stdin=json.dumps(capture).encode()).json
     assert outcome(report) == ({"refused"}, {"driver.amdgpu-no-link", "gpu.fault"})
     assert "page fault" in findings(report, "gpu.fault")[0]["summary"]
+
+
+# Advisories
+
+
+@pytest.mark.parametrize("ports", ["root 01.0\n up 00.0\n  down 00.0\n   {0}\n  down 01.0\n   {0}",
+                                   "root 01.0\n {0}\nroot 02.0\n {0}"], ids=["switch", "cpu"])
+def test_what_owners_of_rdna_4_are_told(build, ports):
+    report = build("host 00.0\n" + ports.format("amd 00.0")).check()
+    text = " ".join(row["summary"] + row["remedy"] for row in findings(report, "advisory"))
+    assert "NCCL_PROTO=Simple" in text
+    assert re.search(r"HSA_ENABLE_IPC_MODE_LEGACY(=0|=1;.* set that to 0)", text)
+    assert "although RCCL works" not in text and "unset HSA" not in text
