@@ -641,6 +641,14 @@ def test_tables_that_contradict_themselves_make_no_pair_good(build, check, table
         assert (pair["transport"], pair["verdict"]) == ("pcie", "unknown")
 
 
+@pytest.mark.parametrize("cell, verdict", [("OK", "good"), ("NS", "good"), ("CNS", "refused"),
+                                           ("GNS", "refused"), ("TNS", "refused")])
+def test_the_refusals_in_nvidias_table_of_p2p(build, check, cell, verdict):
+    text = build(two_of("nvidia", "10de:26b1")).lspci("-nnvvv")
+    table = f"\tGPU0\tGPU1\n GPU0\tX\t{cell}\n GPU1\t{cell}\tX\n"
+    assert check(text, table).json["pairs"][0]["verdict"] == verdict
+
+
 @pytest.mark.parametrize("cell, verdict", [("ENABLED", "good"), ("DISABLED", "refused")])
 def test_the_refusals_in_amds_table_of_access(build, check, cell, verdict):
     text = build(two_of("amd", "1002:7551")).lspci("-nnvvv")
