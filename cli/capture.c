@@ -70,7 +70,7 @@ int verb_capture(struct cli *cli)
 	if (cli->facts->incomplete)
 		return complain(EXIT_UNKNOWN, "the capture is incomplete: %s",
 				cli->facts->incomplete);
-	EACH(step, cli->diagnosis.inspection.plan.steps) {
+	EACH(step, cli->diagnosis.inspection.plan.ports) {
 		const struct p2p_registers *regs = &step->port->fn->regs;
 
 		if (regs->type == P2P_TYPE_UNKNOWN && !regs->gone)

@@ -25,13 +25,13 @@ struct cli {
 
 	struct p2p_arena arena;
 	struct p2p_engine *engine;
-	struct p2p_facts *facts;        /* if we looked for ourselves, */
-	struct p2p_diagnosis diagnosis; /* and what we made of them */
-	struct p2p_pass *pass;          /* if we wrote for ourselves */
-	struct p2p_arena daemon_report; /* if we asked the daemon, */
-	const char *daemon_json;        /* and what it said, with any members that are new to us */
-	bool call_failed;         /* whatever its report, which may be of a later pass, says */
-	struct p2p_report report; /* from one of the three */
+	struct p2p_facts *facts;        /* of the machine or the files, if p2pctl read them */
+	struct p2p_diagnosis diagnosis; /* of `facts` */
+	struct p2p_pass *pass;          /* if p2pctl wrote the ports itself */
+	struct p2p_arena daemon_report; /* holds the daemon's report, if it was asked */
+	const char *daemon_json;        /* that report as sent, with any newer members */
+	bool call_failed;               /* even if the report, of a later pass, shows no fault */
+	struct p2p_report report;       /* from the diagnosis, the pass or the daemon */
 };
 
 void cli_done(struct cli *cli);

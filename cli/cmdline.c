@@ -4,14 +4,14 @@
 
 #include "fix/by-hand.h"
 #include "look.h"
-#include "text/boot-words.h"
+#include "text/boot-edit.h"
 #include "text/findings.h"
 #include "text/terminal.h"
 #include "verbs.h"
 
 struct advice {
 	struct p2p_goal goal;
-	struct p2p_word_changes changes;
+	struct p2p_parameter_changes changes;
 	struct p2p_strings left_out;
 	const char *instructions;            /* NULL if there is nothing to change */
 	struct p2p_report_findings findings; /* about the line */
@@ -32,7 +32,7 @@ static void print_instructions(struct cli *cli, const struct advice *advice)
 		print_folded(
 			p2p_format(
 				&cli->arena,
-				"This makes the edit, checks it, and leaves a way back:\n  sudo p2pctl fix\nOr by hand, with no such checks. %s\nThen reboot.",
+				"This makes the edit, checks it, and adds a fallback entry:\n  sudo p2pctl fix\nOr by hand, with no such checks. %s\nThen reboot.",
 				advice->instructions),
 			0, 0);
 	else
@@ -44,8 +44,8 @@ static void print_acs_option(struct cli *cli, const struct advice *advice)
 {
 	const struct p2p_inspection *in = &cli->diagnosis.inspection;
 
-	if (!in->acs_word || p2p_strings_have(advice->goal.wanted, in->acs_word) ||
-	    p2p_cmdline_has(&cli->arena, in->cmdline, in->acs_word) == P2P_YES)
+	if (!in->acs_parameter || p2p_strings_have(advice->goal.wanted, in->acs_parameter) ||
+	    p2p_cmdline_has(&cli->arena, in->cmdline, in->acs_parameter) == P2P_YES)
 		return;
 	putchar('\n');
 	print_marked(
@@ -53,10 +53,10 @@ static void print_acs_option(struct cli *cli, const struct advice *advice)
 		p2p_format(
 			&cli->arena,
 			"With p2pd enabled you can leave it out, but this has the kernel itself open the ports, with no gap after a reset. %s%s\n  %s",
-			p2p_word_cost(in, in->acs_word),
-			strchr(in->acs_word, ';') ? " In GRUB's settings, write each ; as \\;."
-						  : "",
-			in->acs_word));
+			p2p_parameter_cost(in, in->acs_parameter),
+			strchr(in->acs_parameter, ';') ? " In GRUB's settings, write each ; as \\;."
+						       : "",
+			in->acs_parameter));
 }
 
 static void print_text(struct cli *cli, const struct advice *advice)
@@ -64,11 +64,11 @@ static void print_text(struct cli *cli, const struct advice *advice)
 	const struct p2p_host *host = &cli->facts->host;
 	struct p2p_report_findings remarks = {};
 
-	print_word_changes(cli, advice->changes);
+	print_parameter_changes(cli, advice->changes);
 	if (advice->instructions)
 		print_instructions(cli, advice);
 	else
-		puts("There is no word to add, and none to remove.");
+		puts("There is no kernel parameter to add, and none to remove.");
 	print_acs_option(cli, advice);
 
 	EACH(finding, advice->findings)
@@ -89,14 +89,14 @@ static void print_text(struct cli *cli, const struct advice *advice)
 			0, 0);
 }
 
-static void write_changes(struct p2p_json list, struct p2p_word_changes changes, bool removed)
+static void write_changes(struct p2p_json list, struct p2p_parameter_changes changes, bool removed)
 {
 	EACH(change, changes) {
 		if (change->removed != removed)
 			continue;
 
 		struct p2p_json item = p2p_json_object(list, NULL);
-		p2p_json_string(item, "word", change->word);
+		p2p_json_string(item, "word", change->text);
 		p2p_json_string(item, "reason", change->reason);
 		p2p_json_string(item, "cost", change->cost);
 	}
@@ -116,7 +116,7 @@ static int print_as_json(struct cli *cli, const struct advice *advice, int statu
 							      : NULL);
 	p2p_json_string(root, "instructions", advice->instructions);
 	p2p_json_strings(root, "left_out", advice->left_out);
-	p2p_json_string(root, "acs_parameter", in->acs_word);
+	p2p_json_string(root, "acs_parameter", in->acs_parameter);
 	write_findings(root, advice->findings);
 	return print_json(result, status);
 }
@@ -135,7 +135,7 @@ int verb_cmdline(struct cli *cli)
 	struct p2p_edit edit = p2p_edit_make(&cli->arena, in->cmdline, advice.goal);
 
 	advice.changes = p2p_edit_explain(in, findings, &edit);
-	advice.left_out = p2p_words_for_one_boot(in);
+	advice.left_out = p2p_parameters_for_one_boot(in);
 	if (advice.changes.count)
 		advice.instructions = p2p_loader_instructions(&context, advice.goal);
 	EACH(finding, cli->report.findings)

@@ -8,7 +8,7 @@
 #include "fix/run.h"
 #include "fix/undo.h"
 #include "look.h"
-#include "text/boot-words.h"
+#include "text/boot-edit.h"
 #include "text/fix-plan.h"
 #include "text/print.h"
 #include "text/terminal.h"

@@ -21,5 +21,5 @@ int diagnose_as(struct cli *cli, const struct p2p_config *config, struct p2p_req
 /* Loads the configuration and the facts, asks NVIDIA's driver, and diagnoses. */
 int look(struct cli *cli);
 
-/* Takes the daemon's report, unless it is not running or an option rules it out; then look(). */
+/* Takes the daemon's report, or calls look() if there is none or an option rules it out. */
 int obtain_report(struct cli *cli);

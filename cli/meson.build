@@ -17,7 +17,7 @@ cli_sources = files(
   'reload.c',
   'status.c',
   'test.c',
-  'text/boot-words.c',
+  'text/boot-edit.c',
   'text/benchmarks.c',
   'text/config.c',
   'text/differences.c',

@@ -319,7 +319,7 @@ void bus_announce_repairs(sd_bus *connection, struct p2p_outcomes outcomes, enum
 	EACH(outcome, outcomes)
 		if (outcome->repair)
 			sd_bus_emit_signal(connection, P2P_BUS_PATH, P2P_BUS_MANAGER, "Drift",
-					   "sqqs", outcome->step->port->label, outcome->found,
+					   "sqqs", outcome->planned->port->label, outcome->found,
 					   outcome->result, cause_name(cause));
 }
 

@@ -11,7 +11,7 @@ struct bus {
 	struct bus_objects *objects;
 	sd_bus *connection;
 	sd_event_source *timer;
-	sd_event_source *patience; /* NULL once systemd has been told READY=1 */
+	sd_event_source *patience; /* limits the wait for the name; NULL once READY=1 is sent */
 	bool has_name, has_complained;
 };
 

@@ -141,7 +141,7 @@ void log_boot(const struct log *log, const struct p2p_pass *pass, enum cause cau
 	size_t count = 0;
 
 	EACH(outcome, pass->outcomes)
-		if (p2p_step_deviation(outcome->step, outcome->found) & outcome->found &
+		if (p2p_planned_deviation(outcome->planned, outcome->found) & outcome->found &
 		    P2P_ACS_REDIRECT)
 			count++;
 	if (!count || !pass->diagnosis.inspection.inputs.memory->first_in_boot)
@@ -167,7 +167,7 @@ static bool within_rate_limit(uint64_t *spent_until, unsigned burst)
 
 static void add_port_fields(struct logger *l, const struct p2p_outcome *outcome, uint16_t new)
 {
-	FIELD(l, "P2PD_DEVICE=%s", outcome->step->port->label);
+	FIELD(l, "P2PD_DEVICE=%s", outcome->planned->port->label);
 	FIELD(l, "P2PD_OLD=0x%04x", outcome->found);
 	FIELD(l, "P2PD_NEW=0x%04x", new);
 	FIELD(l, "P2PD_CHECK=acs");
@@ -177,7 +177,7 @@ static void add_port_fields(struct logger *l, const struct p2p_outcome *outcome,
 static const char *add_write_fields(struct logger *l, const struct p2p_outcome *outcome)
 {
 	add_port_fields(l, outcome, outcome->result);
-	return p2p_format(&l->arena, "%s: ACS control %04x -> %04x", outcome->step->port->label,
+	return p2p_format(&l->arena, "%s: ACS control %04x -> %04x", outcome->planned->port->label,
 			  outcome->found, outcome->result);
 }
 
@@ -204,9 +204,9 @@ static void log_isolation(struct logger *l, struct port_limits *limits,
 	if (!within_rate_limit(&limits->isolations_spent_until, PORT_BURST))
 		return;
 	const char *why = "for a paused device";
-	if (outcome->step->hold == P2P_HOLD_VFIO)
+	if (outcome->planned->hold == P2P_HOLD_VFIO)
 		why = "for VFIO";
-	else if (outcome->step->hold == P2P_HOLD_EXTERNAL)
+	else if (outcome->planned->hold == P2P_HOLD_EXTERNAL)
 		why = "to an external port";
 	log_event(l, EVENT_ACS_RESTORED, "%s: isolation given back %s",
 		  add_write_fields(l, outcome), why);
@@ -214,36 +214,36 @@ static void log_isolation(struct logger *l, struct port_limits *limits,
 
 static void log_write(struct logger *l, struct log *log, const struct p2p_outcome *outcome)
 {
-	const struct p2p_step *step = outcome->step;
+	const struct p2p_planned_port *planned = outcome->planned;
 	struct port_limits *limits =
-		p2p_table_ensure(&log->ports, step->entry.key, sizeof(*limits));
+		p2p_table_ensure(&log->ports, planned->entry.key, sizeof(*limits));
 
 	if (!limits)
 		return;
 	if (outcome->repair)
 		log_repair(l, limits, outcome);
-	else if (step->action == P2P_ACTION_ISOLATE || step->paused_for)
+	else if (planned->action == P2P_ACTION_ISOLATE || planned->paused_for)
 		log_isolation(l, limits, outcome);
-	else if (step->action == P2P_ACTION_RESTORE)
+	else if (planned->action == P2P_ACTION_RESTORE)
 		log_event(l, EVENT_ACS_RESTORED, "%s: its original", add_write_fields(l, outcome));
 	else
 		log_event(l, EVENT_ACS_SET, "%s, as rule '%s' wants%s",
-			  add_write_fields(l, outcome), step->rule->rule.name,
-			  step->keeps_forwarding
+			  add_write_fields(l, outcome), planned->rule->rule.name,
+			  planned->keeps_forwarding
 				  ? ", but for Upstream Forwarding, which a port below needs"
 				  : "");
 }
 
 static void log_failure(struct logger *l, const struct p2p_outcome *outcome)
 {
-	uint16_t target = p2p_step_target(outcome->step, outcome->found);
+	uint16_t target = p2p_planned_target(outcome->planned, outcome->found);
 	const char *why = strerror(-outcome->failure);
 
 	if (outcome->failure == P2P_FAILURE_IGNORED)
 		why = "the port ignores writes";
 	add_port_fields(l, outcome, target);
 	log_event(l, EVENT_ACS_FAILED, "%s: ACS control stays %04x and not %04x: %s",
-		  outcome->step->port->label, outcome->result, target, why);
+		  outcome->planned->port->label, outcome->result, target, why);
 }
 
 /* Lockdown is one fact, however many ports it stops. Log it once, for the first of them. */
@@ -264,9 +264,9 @@ static void log_lockdown(struct logger *l, const struct p2p_inspection *in,
 		return;
 
 	struct p2p_remedy remedy = { .text = "The kernel is locked down." };
-	if (p2p_step_is_managed(first->step) && !p2p_step_must_isolate(first->step))
+	if (p2p_planned_is_managed(first->planned) && !p2p_planned_must_isolate(first->planned))
 		remedy = p2p_remedy_lockdown(in);
-	add_port_fields(l, first, p2p_step_target(first->step, first->found));
+	add_port_fields(l, first, p2p_planned_target(first->planned, first->found));
 	log_event(l, EVENT_ACS_FAILED, "ACS control cannot be written on any port. %s",
 		  p2p_remedy_describe(&l->arena, &remedy));
 }

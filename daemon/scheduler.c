@@ -64,8 +64,8 @@ static bool device_events_wait(struct scheduler *s)
 
 static bool a_port_is_waiting(const struct p2p_pass *pass)
 {
-	EACH(step, pass->plan.steps)
-		if (step->waiting)
+	EACH(planned, pass->plan.ports)
+		if (planned->waiting)
 			return true;
 	return false;
 }
@@ -214,10 +214,10 @@ static int on_timer(sd_event_source *source, uint64_t time, void *userdata)
 	return 0;
 }
 
-static struct p2p_report_signal describe_trigger(struct p2p_arena *arena,
-						 const struct trigger *trigger)
+static struct p2p_report_trigger describe_trigger(struct p2p_arena *arena,
+						  const struct trigger *trigger)
 {
-	struct p2p_report_signal described = { trigger->type->name, .live = !trigger->error };
+	struct p2p_report_trigger described = { trigger->type->name, .live = !trigger->error };
 
 	if (trigger->error)
 		described.error = p2p_format(arena, "%s", strerror(-trigger->error));
@@ -248,7 +248,7 @@ static int follow_pass(void *userdata, struct p2p_pass *pass, enum cause cause)
 		if (trigger->started && trigger->type->arm)
 			trigger->type->arm(trigger, cause);
 		if (trigger->type->name)
-			P2P_APPEND(&pass->arena, pass->diagnosis.report.signals,
+			P2P_APPEND(&pass->arena, pass->diagnosis.report.triggers,
 				   describe_trigger(&pass->arena, trigger));
 	}
 	return pass->arena.failed ? -ENOMEM : 0;

@@ -232,15 +232,15 @@ static void add_target(struct watch *watch, const struct p2p_device *dev, unsign
 		watch->room -= count;
 }
 
-static void add_port(struct watch *watch, const struct p2p_step *step)
+static void add_port(struct watch *watch, const struct p2p_planned_port *planned)
 {
 	unsigned files = 1U << FILE_CONFIG | 1U << FILE_CONTROL;
 
 	/* Only a port that is not pinned can be asleep. */
-	if (step->port->fn->power != P2P_POWER_ON)
+	if (planned->port->fn->power != P2P_POWER_ON)
 		files |= 1U << FILE_STATUS;
-	add_target(watch, step->port, files);
-	if (step->entry.owned)
+	add_target(watch, planned->port, files);
+	if (planned->entry.owned)
 		watch->has_originals = true;
 }
 
@@ -251,11 +251,11 @@ static void add_targets(struct watch *watch, const struct p2p_plan *plan)
 
 	if (!holds_a_port)
 		return;
-	EACH(step, plan->steps) {
-		if (p2p_step_is_watched(step))
-			add_port(watch, step);
-		if (p2p_step_is_watched(step) || step->may_be_open)
-			holds_a_port[p2p_device_guest_reach(step->port)->index] = true;
+	EACH(planned, plan->ports) {
+		if (p2p_planned_is_watched(planned))
+			add_port(watch, planned);
+		if (p2p_planned_is_watched(planned) || planned->may_be_open)
+			holds_a_port[p2p_device_guest_reach(planned->port)->index] = true;
 	}
 	EACH(dev, watch->snap->devices) {
 		if (dev->parent && holds_a_port[dev->parent->index])

@@ -109,7 +109,7 @@ void p2p_engine_read_history(struct p2p_engine *engine, struct p2p_facts *facts,
 	facts->host.loader = engine->loader;
 	p2p_fix_record_load(&engine->root, &facts->arena, &record, &err);
 	facts->fix_is_unfinished = record.unfinished;
-	facts->fixed = record.unfinished ? (struct p2p_fixed_words){} : record.words;
+	facts->fixed = record.unfinished ? (struct p2p_fixed_parameters){} : record.parameters;
 	facts->regression = p2p_regression_load(&engine->root, &facts->arena);
 	p2p_transfers_read(&engine->root, facts);
 

@@ -111,8 +111,9 @@ static struct p2p_inputs inputs_for(const struct run *run, const struct p2p_snap
 /* Whether the plan has originals, if only assumed ones, for each port that may be open. */
 static bool accounts_for_every_port(const struct p2p_plan *plan)
 {
-	EACH(step, plan->steps)
-		if ((step->may_be_open || p2p_step_is_managed(step)) && !step->entry.saved)
+	EACH(planned, plan->ports)
+		if ((planned->may_be_open || p2p_planned_is_managed(planned)) &&
+		    !planned->entry.saved)
 			return false;
 	return true;
 }
@@ -130,7 +131,7 @@ static int plan_and_apply(struct run *run)
 	};
 
 	pass->plan = p2p_plan_make(&pass->arena, &inputs);
-	pass->outcomes.count = pass->plan.steps.count;
+	pass->outcomes.count = pass->plan.ports.count;
 	pass->outcomes.items =
 		p2p_alloc(&pass->arena, pass->outcomes.count, sizeof(struct p2p_outcome));
 	if (pass->arena.failed)
@@ -146,7 +147,7 @@ static int plan_and_apply(struct run *run)
 
 static void amend_port(struct p2p_facts *facts, const struct p2p_outcome *outcome)
 {
-	const struct p2p_function *before = outcome->step->port->fn;
+	const struct p2p_function *before = outcome->planned->port->fn;
 
 	if (outcome->result == before->regs.acs_control && outcome->power == before->power &&
 	    !outcome->gone)

@@ -4,7 +4,7 @@
 
 #include "fix/by-hand.h"
 #include "program.h"
-#include "text/boot-words.h"
+#include "text/boot-edit.h"
 #include "text/findings.h"
 #include "text/fix-plan.h"
 #include "text/terminal.h"
@@ -61,8 +61,8 @@ static void print_boot_change(struct cli *cli, const struct p2p_boot_change *cha
 void print_fix_plan(struct cli *cli, const struct p2p_fix_plan *plan)
 {
 	putchar('\n');
-	print_word_changes(cli, plan->words);
-	if (plan->words.count)
+	print_parameter_changes(cli, plan->parameters);
+	if (plan->parameters.count)
 		print_boot_change(cli, &plan->boot);
 	print_files(cli, plan->policy_files);
 	if (!plan->starts_service)
@@ -74,10 +74,10 @@ void print_fix_plan(struct cli *cli, const struct p2p_fix_plan *plan)
 void print_undo_plan(struct cli *cli, const struct p2p_undo_plan *plan)
 {
 	puts("This undoes every fix.\n");
-	EACH(word, plan->record.words)
-		print_marked(word->removed ? "add" : "remove",
-			     p2p_format(&cli->arena, "%s, which may bring back %s", word->word,
-					word->codes ?: "its finding"));
+	EACH(parameter, plan->record.parameters)
+		print_marked(parameter->removed ? "add" : "remove",
+			     p2p_format(&cli->arena, "%s, which may bring back %s", parameter->text,
+					parameter->codes ?: "its finding"));
 	print_boot_change(cli, &plan->boot);
 	print_files(cli, plan->policy_files);
 	if (plan->record.enabled_service)

@@ -60,9 +60,9 @@ static void print_ports(const struct p2p_report *report)
 
 static void print_triggers(const struct p2p_report *report)
 {
-	if (report->signals.count)
+	if (report->triggers.count)
 		printf("\n%sTRIGGER       STATE%s\n", dim(), plain());
-	EACH(trigger, report->signals)
+	EACH(trigger, report->triggers)
 		if (trigger->live)
 			printf("%-13s live\n", trigger->name);
 		else

@@ -3,10 +3,10 @@
 #include "check/checks.h"
 #include "check/remedy.h"
 
-static const char *describe(const struct p2p_inspection *in, const struct p2p_step *step)
+static const char *describe(const struct p2p_inspection *in, const struct p2p_planned_port *planned)
 {
-	const struct p2p_acs_rule *rule = step->rule;
-	uint16_t control = p2p_step_control(step), mask = rule->mask & ~step->configured;
+	const struct p2p_acs_rule *rule = planned->rule;
+	uint16_t control = p2p_planned_control(planned), mask = rule->mask & ~planned->configured;
 	uint16_t wanted = (control & ~mask) | (rule->value & mask);
 	const char *effect = "";
 
@@ -16,14 +16,15 @@ static const char *describe(const struct p2p_inspection *in, const struct p2p_st
 		    rule->rule.name, wanted);
 }
 
-static const char *reason_for_hold(const struct p2p_inspection *in, const struct p2p_step *step)
+static const char *reason_for_hold(const struct p2p_inspection *in,
+				   const struct p2p_planned_port *planned)
 {
-	const struct p2p_device *guest = p2p_device_guest_reach(step->port)->guest;
+	const struct p2p_device *guest = p2p_device_guest_reach(planned->port)->guest;
 
-	if (step->hold == P2P_HOLD_EXTERNAL)
+	if (planned->hold == P2P_HOLD_EXTERNAL)
 		return "it is an external port";
-	if (!guest && step->paused_for)
-		return TEXT(in, "its switch is paused for %s", step->paused_for);
+	if (!guest && planned->paused_for)
+		return TEXT(in, "its switch is paused for %s", planned->paused_for);
 	if (!guest)
 		return "a device below it was a guest's moments ago";
 	if (guest->fn->mediated)
@@ -36,36 +37,38 @@ static const char *reason_for_hold(const struct p2p_inspection *in, const struct
 	return TEXT(in, "%s is bound to or reserved for VFIO or Xen", guest->label);
 }
 
-static bool lacks_isolation(const struct p2p_step *step)
+static bool lacks_isolation(const struct p2p_planned_port *planned)
 {
-	uint16_t control = p2p_step_control(step);
+	uint16_t control = p2p_planned_control(planned);
 
-	if (p2p_step_exposes_guest(step))
+	if (p2p_planned_exposes_guest(planned))
 		return true;
-	if (step->stays_awake && step->port->fn->power == P2P_POWER_AUTO)
+	if (planned->stays_awake && planned->port->fn->power == P2P_POWER_AUTO)
 		return true;
-	return step->action == P2P_ACTION_ISOLATE && p2p_step_target(step, control) != control;
+	return planned->action == P2P_ACTION_ISOLATE &&
+	       p2p_planned_target(planned, control) != control;
 }
 
 static struct p2p_remedy remedy_for_isolation(const struct p2p_inspection *in,
-					      const struct p2p_step *step)
+					      const struct p2p_planned_port *planned)
 {
 	const char *warning =
 		"Start no guest on this switch: it could reach its neighbours' memory.";
 	struct p2p_remedy remedy = { .needs_reboot = true };
 
-	if (step->configured_off & P2P_ACS_ISOLATE || (step->kernel_option && step->locked_down))
+	if (planned->configured_off & P2P_ACS_ISOLATE ||
+	    (planned->kernel_option && planned->locked_down))
 		remedy.text = TEXT(
 			in,
 			"%s A kernel parameter opens the port, and p2pd may not shut it. Take the port out of pci=disable_acs_redir or pci=config_acs and reboot or, if you trust the guest, put 'vfio: ignore' in the policy.",
 			warning);
-	else if (step->locked_down || step->entry.failure)
+	else if (planned->locked_down || planned->entry.failure)
 		remedy.text = TEXT(
 			in,
 			"%s %s, so reboot, and keep whatever opened the port from running again.",
 			warning,
-			step->locked_down ? "Kernel lockdown forbids the write"
-					  : "The write did not take effect");
+			planned->locked_down ? "Kernel lockdown forbids the write"
+					     : "The write did not take effect");
 	else
 		remedy = (struct p2p_remedy){ .text = TEXT(in, "%s This shuts it:", warning),
 					      .command = "sudo p2pctl isolate" };
@@ -73,14 +76,15 @@ static struct p2p_remedy remedy_for_isolation(const struct p2p_inspection *in,
 }
 
 static void report_lack_of_isolation(const struct p2p_inspection *in, struct p2p_findings *out,
-				     const struct p2p_step *step)
+				     const struct p2p_planned_port *planned)
 {
-	uint16_t control = p2p_step_control(step), wanted = p2p_step_target(step, control);
+	uint16_t control = p2p_planned_control(planned),
+		 wanted = p2p_planned_target(planned, control);
 
-	if (step->isolates_guest)
-		wanted |= p2p_device_isolating_bits(step->port);
+	if (planned->isolates_guest)
+		wanted |= p2p_device_isolating_bits(planned->port);
 
-	const char *reason = reason_for_hold(in, step);
+	const char *reason = reason_for_hold(in, planned);
 	const char *summary = TEXT(in, "ACS control is %04x, although %s; it should be %04x",
 				   control, reason, wanted);
 	if (control == wanted)
@@ -88,54 +92,54 @@ static void report_lack_of_isolation(const struct p2p_inspection *in, struct p2p
 			in,
 			"It may sleep, and pci=disable_acs_redir opens it on waking, although %s",
 			reason);
-	FINDING(out, KIND(ACS_NOT_ISOLATED), .dev = step->port, .summary = summary,
-		.remedy = remedy_for_isolation(in, step));
+	FINDING(out, KIND(ACS_NOT_ISOLATED), .dev = planned->port, .summary = summary,
+		.remedy = remedy_for_isolation(in, planned));
 }
 
 static void report_hold(const struct p2p_inspection *in, struct p2p_findings *out,
-			const struct p2p_step *step)
+			const struct p2p_planned_port *planned)
 {
 	const struct p2p_finding_kind *kind =
-		step->hold == P2P_HOLD_VFIO ? KIND(ACS_VFIO) : KIND(ACS_EXTERNAL);
+		planned->hold == P2P_HOLD_VFIO ? KIND(ACS_VFIO) : KIND(ACS_EXTERNAL);
 
-	FINDING(out, kind, .dev = step->port,
+	FINDING(out, kind, .dev = planned->port,
 		.summary = TEXT(in, "Held at %04x, whatever rule '%s' wants, because %s",
-				p2p_step_control(step), step->rule->rule.name,
-				reason_for_hold(in, step)),
-		.remedy = p2p_remedy_for_port(in, step));
+				p2p_planned_control(planned), planned->rule->rule.name,
+				reason_for_hold(in, planned)),
+		.remedy = p2p_remedy_for_port(in, planned));
 }
 
-static const struct p2p_finding_kind *kind_of_deviation(const struct p2p_step *step,
+static const struct p2p_finding_kind *kind_of_deviation(const struct p2p_planned_port *planned,
 							uint16_t deviation)
 {
-	if (step->hold == P2P_HOLD_LOCKDOWN)
+	if (planned->hold == P2P_HOLD_LOCKDOWN)
 		return KIND(ACS_LOCKDOWN);
-	if (step->entry.failure)
+	if (planned->entry.failure)
 		return KIND(ACS_STUCK);
-	if (step->waiting)
+	if (planned->waiting)
 		return KIND(ACS_PENDING);
-	if (deviation & p2p_step_control(step) & P2P_ACS_REDIRECT)
+	if (deviation & p2p_planned_control(planned) & P2P_ACS_REDIRECT)
 		return KIND(ACS_REDIRECTS);
 	return KIND(ACS_DIFFERS);
 }
 
 /* Where the rule gives way to what others have set up. */
 static void check_yielded_bits(const struct p2p_inspection *in, struct p2p_findings *out,
-			       const struct p2p_step *step)
+			       const struct p2p_planned_port *planned)
 {
-	const struct p2p_rule *rule = &step->rule->rule;
-	uint16_t control = p2p_step_control(step);
+	const struct p2p_rule *rule = &planned->rule->rule;
+	uint16_t control = p2p_planned_control(planned);
 
-	if (step->configured)
-		FINDING(out, KIND(ACS_CONFIG_ACS), .dev = step->port,
+	if (planned->configured)
+		FINDING(out, KIND(ACS_CONFIG_ACS), .dev = planned->port,
 			.summary = TEXT(
 				in,
 				"Rule '%s' and pci=config_acs disagree about %s; the kernel parameter wins",
-				rule->name, p2p_acs_bit_names[__builtin_ctz(step->configured)]),
+				rule->name, p2p_acs_bit_names[__builtin_ctz(planned->configured)]),
 			.remedy.text = P2P_ADVICE_CONFIG_ACS);
-	if (step->keeps_forwarding && (control & P2P_ACS_UPSTREAM_FORWARDING) &&
-	    !p2p_step_deviation(step, control))
-		FINDING(out, KIND(ACS_FORWARDING), .dev = step->port,
+	if (planned->keeps_forwarding && (control & P2P_ACS_UPSTREAM_FORWARDING) &&
+	    !p2p_planned_deviation(planned, control))
+		FINDING(out, KIND(ACS_FORWARDING), .dev = planned->port,
 			.summary = TEXT(
 				in,
 				"Upstream Forwarding stays on, whatever rule '%s' wants, because a switch port below it redirects",
@@ -145,41 +149,42 @@ static void check_yielded_bits(const struct p2p_inspection *in, struct p2p_findi
 }
 
 static void check_managed(const struct p2p_inspection *in, struct p2p_findings *out,
-			  const struct p2p_step *step)
+			  const struct p2p_planned_port *planned)
 {
-	uint16_t deviation = p2p_step_deviation(step, p2p_step_control(step));
-	uint16_t unsupported = step->rule->value & ~step->port->fn->regs.acs_supported;
-	const struct p2p_finding_kind *kind = kind_of_deviation(step, deviation & ~unsupported);
+	uint16_t deviation = p2p_planned_deviation(planned, p2p_planned_control(planned));
+	uint16_t unsupported = planned->rule->value & ~planned->port->fn->regs.acs_supported;
+	const struct p2p_finding_kind *kind = kind_of_deviation(planned, deviation & ~unsupported);
 
-	check_yielded_bits(in, out, step);
+	check_yielded_bits(in, out, planned);
 	if (unsupported)
-		FINDING(out, KIND(ACS_UNSUPPORTED), .dev = step->port,
+		FINDING(out, KIND(ACS_UNSUPPORTED), .dev = planned->port,
 			.summary = TEXT(in, "Rule '%s' wants %s on, which this port does not have",
-					step->rule->rule.name,
+					planned->rule->rule.name,
 					p2p_acs_bit_names[__builtin_ctz(unsupported)]),
 			.remedy.text = TEXT(
 				in, "Take that bit out of the rule in %s, or narrow its match.",
-				step->rule->rule.file));
+				planned->rule->rule.file));
 	deviation &= ~unsupported;
-	if (deviation && (step->rule->want == P2P_WANT_BITS || deviation & P2P_ACS_REDIRECT))
-		FINDING(out, kind, .dev = step->port,
-			.severity = step->waiting ? P2P_UNSURE : P2P_FAIL,
-			.provisional = step->waiting, .summary = describe(in, step),
-			.remedy = p2p_remedy_for_port(in, step));
+	if (deviation && (planned->rule->want == P2P_WANT_BITS || deviation & P2P_ACS_REDIRECT))
+		FINDING(out, kind, .dev = planned->port,
+			.severity = planned->waiting ? P2P_UNSURE : P2P_FAIL,
+			.provisional = planned->waiting, .summary = describe(in, planned),
+			.remedy = p2p_remedy_for_port(in, planned));
 	else if (deviation)
-		FINDING(out, KIND(ACS_OTHER_BITS), .dev = step->port, .summary = describe(in, step),
+		FINDING(out, KIND(ACS_OTHER_BITS), .dev = planned->port,
+			.summary = describe(in, planned),
 			.remedy.text = "Nothing is needed: the bits that differ do not redirect.");
-	else if (step->hold == P2P_HOLD_LOCKDOWN)
-		FINDING(out, KIND(ACS_LOCKDOWN), .dev = step->port, .severity = P2P_INFO,
+	else if (planned->hold == P2P_HOLD_LOCKDOWN)
+		FINDING(out, KIND(ACS_LOCKDOWN), .dev = planned->port, .severity = P2P_INFO,
 			.summary = "As wanted, but under kernel lockdown p2pd could not repair it",
 			.remedy.text =
 				"Nothing is needed if the firmware or a kernel parameter sets it. Else see 'p2pctl cmdline'.");
 }
 
 static void check_port(const struct p2p_inspection *in, struct p2p_findings *out,
-		       const struct p2p_step *step)
+		       const struct p2p_planned_port *planned)
 {
-	const struct p2p_device *port = step->port;
+	const struct p2p_device *port = planned->port;
 
 	if (port->fn->regs.acs != P2P_YES) {
 		FINDING(out, KIND(ACS_UNREADABLE), .dev = port,
@@ -190,55 +195,56 @@ static void check_port(const struct p2p_inspection *in, struct p2p_findings *out
 			.remedy = p2p_remedy_unread(in, port));
 		return;
 	}
-	if (step->entry.power_failure)
+	if (planned->entry.power_failure)
 		FINDING(out, KIND(ACS_UNPINNED), .dev = port,
 			.summary = TEXT(in, "power/control cannot be set to '%s' (%s)",
-					p2p_power_names[step->entry.failed_power],
-					strerror(-step->entry.power_failure)),
+					p2p_power_names[planned->entry.failed_power],
+					strerror(-planned->entry.power_failure)),
 			.remedy.text =
 				"A port that sleeps wakes with ACS on. Mount /sys read-write, or boot with pcie_port_pm=off.");
-	if (step->action == P2P_ACTION_RESTORE && step->entry.failure)
+	if (planned->action == P2P_ACTION_RESTORE && planned->entry.failure)
 		FINDING(out, KIND(ACS_NOT_RESTORED), .dev = port,
 			.summary = TEXT(
 				in,
 				"ACS control is %04x, and its original, %04x, cannot be written",
-				p2p_step_control(step), step->entry.original_acs),
+				p2p_planned_control(planned), planned->entry.original_acs),
 			.remedy.text = "Reboot before you rely on this port's isolation.",
 			.remedy.needs_reboot = true);
-	else if (lacks_isolation(step))
-		report_lack_of_isolation(in, out, step);
-	else if (p2p_step_is_managed(step) && p2p_step_must_isolate(step))
-		report_hold(in, out, step);
-	else if (p2p_step_is_managed(step) && step->paused_for)
+	else if (lacks_isolation(planned))
+		report_lack_of_isolation(in, out, planned);
+	else if (p2p_planned_is_managed(planned) && p2p_planned_must_isolate(planned))
+		report_hold(in, out, planned);
+	else if (p2p_planned_is_managed(planned) && planned->paused_for)
 		FINDING(out, KIND(ACS_PAUSED), .dev = port,
 			.summary = TEXT(
 				in,
 				"Left at %04x, whatever rule '%s' wants, because its switch is paused for %s",
-				p2p_step_control(step), step->rule->rule.name, step->paused_for),
-			.remedy = p2p_remedy_paused(in, step));
-	else if (p2p_step_is_managed(step))
-		check_managed(in, out, step);
+				p2p_planned_control(planned), planned->rule->rule.name,
+				planned->paused_for),
+			.remedy = p2p_remedy_paused(in, planned));
+	else if (p2p_planned_is_managed(planned))
+		check_managed(in, out, planned);
 }
 
 /* A port that is not watched, but bears our pin, and that a restore could not vouch for. */
-static bool may_have_been_ours(const struct p2p_step *step)
+static bool may_have_been_ours(const struct p2p_planned_port *planned)
 {
-	return step->paused && step->rule && step->may_be_open &&
-	       step->port->fn->power == P2P_POWER_ON;
+	return planned->paused && planned->rule && planned->may_be_open &&
+	       planned->port->fn->power == P2P_POWER_ON;
 }
 
 void p2p_check_acs(const struct p2p_inspection *in, struct p2p_findings *out)
 {
 	size_t unread = 0;
 
-	EACH(step, in->plan.steps) {
-		if (p2p_step_is_watched(step) || may_have_been_ours(step))
-			check_port(in, out, step);
-		unread += step->port->fn->regs.type == P2P_TYPE_UNKNOWN &&
-			  !step->port->fn->regs.gone && !step->port->fn->asleep;
+	EACH(planned, in->plan.ports) {
+		if (p2p_planned_is_watched(planned) || may_have_been_ours(planned))
+			check_port(in, out, planned);
+		unread += planned->port->fn->regs.type == P2P_TYPE_UNKNOWN &&
+			  !planned->port->fn->regs.gone && !planned->port->fn->asleep;
 	}
 	/* Without root nothing is known, which must not look like a machine with nothing to do. */
-	if (unread && unread == in->plan.steps.count)
+	if (unread && unread == in->plan.ports.count)
 		FINDING(out, KIND(ACS_UNREADABLE),
 			.summary = "No bridge's capabilities could be read",
 			.remedy = p2p_remedy_unread(in, NULL));

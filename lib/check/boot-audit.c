@@ -2,7 +2,7 @@
 
 #include "check/boot-audit.h"
 
-#include "check/acs-word.h"
+#include "check/acs-parameter.h"
 #include "cmdline/acs-option.h"
 #include "cmdline/parameters.h"
 
@@ -28,15 +28,15 @@ static struct p2p_remedy correction(const char *text)
 
 static struct p2p_remedy acs_remedy(const struct p2p_inspection *in)
 {
-	if (!in->acs_word)
+	if (!in->acs_parameter)
 		return correction(
 			"The policy wants no port changed, so it needs no ACS parameter. The form that works is pci=disable_acs_redir=DEVICE;DEVICE, given once.");
 
 	struct p2p_remedy remedy = correction(TEXT(
 		in,
 		"p2pd needs no parameter, except under lockdown. The form that works is this; GRUB needs each ; written as \\;.%s",
-		p2p_acs_word_caveat(in->host->kernel)));
-	remedy.command = in->acs_word;
+		p2p_acs_parameter_caveat(in->host->kernel)));
+	remedy.command = in->acs_parameter;
 	return remedy;
 }
 
@@ -56,14 +56,15 @@ static bool any_peer_has(const struct p2p_inspection *in, enum p2p_iommu mode)
 	return false;
 }
 
-/* Whether the machine is as the writer of this word wanted it. False if that cannot be guessed. */
-static bool is_as_meant(const struct p2p_inspection *in, const char *word)
+/* Whether the machine is as the writer of this parameter wanted it. False if that cannot be
+ * guessed. */
+static bool is_as_meant(const struct p2p_inspection *in, const char *parameter)
 {
-	const char *value = strchrnul(word, '=');
+	const char *value = strchrnul(parameter, '=');
 
-	if (strcasestr(word, "acs"))
+	if (strcasestr(parameter, "acs"))
 		return !any_pair_is_blocked(in);
-	if (!strstr(word, "iommu"))
+	if (!strstr(parameter, "iommu"))
 		return false;
 	if (streq(value, "=on"))
 		return !any_peer_has(in, P2P_IOMMU_OFF);
@@ -75,13 +76,13 @@ static bool is_as_meant(const struct p2p_inspection *in, const char *word)
 	return false;
 }
 
-static void add_no_effect(struct auditor *a, const char *word, struct p2p_remedy remedy,
+static void add_no_effect(struct auditor *a, const char *parameter, struct p2p_remedy remedy,
 			  const char *summary)
 {
-	bool is_required = p2p_strings_have(a->in->policy->cmdline, word);
+	bool is_required = p2p_strings_have(a->in->policy->cmdline, parameter);
 
 	FINDING(a->out, KIND(CMDLINE_NO_EFFECT),
-		.severity = is_required || is_as_meant(a->in, word) ? P2P_INFO : P2P_WARN,
+		.severity = is_required || is_as_meant(a->in, parameter) ? P2P_INFO : P2P_WARN,
 		.summary = summary,
 		.remedy =
 			is_required ? correction("The policy requires it, so it stays.") : remedy);
@@ -95,9 +96,10 @@ static bool is_option(const char *name, const char *item)
 	return p2p_parameter_takes(name, item);
 }
 
-static void audit_unknown_option(struct auditor *a, const struct p2p_word *list, const char *item)
+static void audit_unknown_option(struct auditor *a, const struct p2p_parameter *list,
+				 const char *item)
 {
-	const char *word = TEXT(a->in, "%s=%s", list->name, item);
+	const char *parameter = TEXT(a->in, "%s=%s", list->name, item);
 	struct p2p_remedy remedy = correction(REMOVE);
 	const char *device = TEXT(a->in, "%.*s", (int)strcspn(item, ";"), item);
 
@@ -114,83 +116,83 @@ static void audit_unknown_option(struct auditor *a, const struct p2p_word *list,
 		remedy.text = "For passthrough, write iommu=pt.";
 	}
 	add_no_effect(
-		a, word, remedy,
-		TEXT(a->in, "%s does nothing: the kernel has no such option%s", word,
-		     streq(word, "amd_iommu=on") ? ", and AMD's IOMMU is on by default" : ""));
+		a, parameter, remedy,
+		TEXT(a->in, "%s does nothing: the kernel has no such option%s", parameter,
+		     streq(parameter, "amd_iommu=on") ? ", and AMD's IOMMU is on by default" : ""));
 }
 
 /* Returns whether any of its items is an option. */
-static bool audit_list(struct auditor *a, const struct p2p_word *word)
+static bool audit_list(struct auditor *a, const struct p2p_parameter *parameter)
 {
-	struct p2p_strings items = p2p_split(a->arena, word->value, ',');
+	struct p2p_strings items = p2p_split(a->arena, parameter->value, ',');
 	bool has_option = false;
 
 	EACH(item, items)
-		if (is_option(word->name, *item))
+		if (is_option(parameter->name, *item))
 			has_option = true;
 		else
-			audit_unknown_option(a, word, *item);
+			audit_unknown_option(a, parameter, *item);
 	return has_option;
 }
 
-static void audit_word_for_init(struct auditor *a, const struct p2p_word *word)
+static void audit_parameter_for_init(struct auditor *a, const struct p2p_parameter *parameter)
 {
-	bool would_work = streq(word->name, "iommu.passthrough");
+	bool would_work = streq(parameter->name, "iommu.passthrough");
 
-	if (word->value && p2p_parameter_is_list(word->name))
-		would_work = audit_list(a, word);
+	if (parameter->value && p2p_parameter_is_list(parameter->name))
+		would_work = audit_list(a, parameter);
 	if (would_work)
-		add_no_effect(
-			a, word->text, correction("Move it before the --."),
-			TEXT(a->in, "%s does nothing: after --, words go to init", word->text));
+		add_no_effect(a, parameter->text, correction("Move it before the --."),
+			      TEXT(a->in, "%s does nothing: after --, parameters go to init",
+				   parameter->text));
 }
 
-static void audit_word(struct auditor *a, const struct p2p_word *word)
+static void audit_parameter(struct auditor *a, const struct p2p_parameter *parameter)
 {
 	const struct p2p_inspection *in = a->in;
 	uint16_t cpu = in->host->cpu_vendor;
 
-	if (word->for_init)
-		audit_word_for_init(a, word);
-	else if (streq(word->name, "disable_acs_redir") || streq(word->name, "config_acs") ||
-		 streq(word->name, "noacs"))
+	if (parameter->for_init)
+		audit_parameter_for_init(a, parameter);
+	else if (streq(parameter->name, "disable_acs_redir") ||
+		 streq(parameter->name, "config_acs") || streq(parameter->name, "noacs"))
+		add_no_effect(a, parameter->text, a->acs_remedy,
+			      TEXT(in, "%s does nothing: the kernel has no such parameter",
+				   parameter->text));
+	else if (streq(parameter->name, "pcie_acs_override"))
 		add_no_effect(
-			a, word->text, a->acs_remedy,
-			TEXT(in, "%s does nothing: the kernel has no such parameter", word->text));
-	else if (streq(word->name, "pcie_acs_override"))
-		add_no_effect(
-			a, word->text,
+			a, parameter->text,
 			correction(
 				"Keep it only if guests need the split groups. For P2P, ACS itself must be cleared, which p2pd does."),
 			TEXT(in,
 			     "%s clears no ACS bit: it only makes a patched kernel split IOMMU groups",
-			     word->text));
-	else if ((streq(word->name, "intel_iommu") && cpu == P2P_VENDOR_AMD_CPU) ||
-		 (streq(word->name, "amd_iommu") && cpu == P2P_VENDOR_INTEL))
-		add_no_effect(a, word->text, correction(REMOVE),
-			      TEXT(in, "%s does nothing on an %s processor", word->text,
+			     parameter->text));
+	else if ((streq(parameter->name, "intel_iommu") && cpu == P2P_VENDOR_AMD_CPU) ||
+		 (streq(parameter->name, "amd_iommu") && cpu == P2P_VENDOR_INTEL))
+		add_no_effect(a, parameter->text, correction(REMOVE),
+			      TEXT(in, "%s does nothing on an %s processor", parameter->text,
 				   cpu == P2P_VENDOR_INTEL ? "Intel" : "AMD"));
-	else if (in->host->arm && streq(word->name, "iommu"))
-		add_no_effect(a, word->text,
+	else if (in->host->arm && streq(parameter->name, "iommu"))
+		add_no_effect(a, parameter->text,
 			      correction("For passthrough, write iommu.passthrough=1."),
-			      TEXT(in, "%s does nothing on Arm", word->text));
-	else if (word->value && p2p_parameter_is_list(word->name))
-		audit_list(a, word);
+			      TEXT(in, "%s does nothing on Arm", parameter->text));
+	else if (parameter->value && p2p_parameter_is_list(parameter->name))
+		audit_list(a, parameter);
 }
 
 static void audit_passthrough(struct auditor *a)
 {
-	const struct p2p_word *last = NULL;
+	const struct p2p_parameter *last = NULL;
 	enum p2p_tristate result = p2p_cmdline_passthrough(a->arena, a->in->cmdline, &last);
 
-	EACH(word, a->in->cmdline) {
-		enum p2p_tristate asked =
-			p2p_cmdline_passthrough(a->arena, (struct p2p_cmdline){ word, 1 }, NULL);
+	EACH(parameter, a->in->cmdline) {
+		enum p2p_tristate asked = p2p_cmdline_passthrough(
+			a->arena, (struct p2p_cmdline){ parameter, 1 }, NULL);
 
 		if (last && asked && asked != result)
 			REMARK(a, KIND(CMDLINE_OVERRIDDEN),
 			       correction("Keep only the one you mean."),
-			       "%s does nothing: the later %s overrides it", word->text,
+			       "%s does nothing: the later %s overrides it", parameter->text,
 			       last->text);
 	}
 }
@@ -209,10 +211,10 @@ static bool ports_obey(struct auditor *a, struct p2p_acs_entries entries)
 {
 	bool any = false;
 
-	EACH(step, a->in->plan.steps) {
+	EACH(planned, a->in->plan.ports) {
 		const struct p2p_acs_entry *entry =
-			p2p_acs_entries_find(a->arena, entries, step->port);
-		const struct p2p_registers *regs = &step->port->fn->regs;
+			p2p_acs_entries_find(a->arena, entries, planned->port);
+		const struct p2p_registers *regs = &planned->port->fn->regs;
 
 		if (!entry)
 			continue;
@@ -260,16 +262,17 @@ static struct p2p_acs_entries audit_acs_option(struct auditor *a, const char *op
 }
 
 /* Whether it is a switch port between the peers that is not meant to redirect. */
-static bool should_be_listed(const struct p2p_inspection *in, const struct p2p_step *step)
+static bool should_be_listed(const struct p2p_inspection *in,
+			     const struct p2p_planned_port *planned)
 {
-	const struct p2p_device *port = step->port;
+	const struct p2p_device *port = planned->port;
 
 	if (port->type != P2P_TYPE_DOWNSTREAM || !in->on_route[port->index] || port->in_card ||
 	    port->fn->id_guessed)
 		return false;
-	if (!step->rule)
+	if (!planned->rule)
 		return p2p_device_redirects(port);
-	return step->rule->mask & ~step->rule->value & P2P_ACS_REDIRECT;
+	return planned->rule->mask & ~planned->rule->value & P2P_ACS_REDIRECT;
 }
 
 /* GRUB ends the command at a bare semicolon, which leaves a list of one at the end of the line. */
@@ -278,10 +281,10 @@ static void audit_acs_coverage(struct auditor *a, struct p2p_acs_entries listed,
 {
 	size_t missed = 0;
 
-	EACH(step, a->in->plan.steps)
-		missed += should_be_listed(a->in, step) &&
-			  !p2p_acs_entries_name(a->arena, listed, step->port) &&
-			  !p2p_acs_entries_name(a->arena, configured, step->port);
+	EACH(planned, a->in->plan.ports)
+		missed += should_be_listed(a->in, planned) &&
+			  !p2p_acs_entries_name(a->arena, listed, planned->port) &&
+			  !p2p_acs_entries_name(a->arena, configured, planned->port);
 	if (missed && listed.count)
 		REMARK(a, KIND(CMDLINE_ACS_PARTIAL), a->acs_remedy,
 		       "pci=" P2P_DISABLE_REDIR " leaves out %zu port%s between the peers%s",
@@ -295,8 +298,8 @@ void p2p_cmdline_audit(const struct p2p_inspection *in, struct p2p_findings *out
 		.arena = in->arena, .in = in, .out = out, .acs_remedy = acs_remedy(in)
 	};
 
-	EACH(word, in->cmdline)
-		audit_word(&a, word);
+	EACH(parameter, in->cmdline)
+		audit_parameter(&a, parameter);
 	audit_passthrough(&a);
 
 	struct p2p_acs_entries listed = audit_acs_option(&a, P2P_DISABLE_REDIR);

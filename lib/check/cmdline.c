@@ -5,25 +5,25 @@
 #include "check/remedy.h"
 
 static void check_required(const struct p2p_inspection *in, struct p2p_findings *out,
-			   const char *word)
+			   const char *parameter)
 {
 	enum p2p_tristate has = P2P_UNKNOWN;
 
 	if (in->host->cmdline)
-		has = p2p_cmdline_has(in->arena, in->cmdline, word);
+		has = p2p_cmdline_has(in->arena, in->cmdline, parameter);
 	if (has == P2P_NO)
 		FINDING(out, KIND(CMDLINE_MISSING),
 			.summary = TEXT(in,
 					"The policy wants %s, and the kernel was booted without it",
-					word),
-			.remedy = p2p_remedy_parameters(in, word));
+					parameter),
+			.remedy = p2p_remedy_parameters(in, parameter));
 	else if (has == P2P_UNKNOWN)
 		FINDING(out, KIND(CMDLINE_UNREADABLE),
 			.summary = TEXT(
 				in, "The policy wants %s, and whether the kernel has it is unknown",
-				word),
+				parameter),
 			.remedy.text = "Look at /proc/cmdline on the machine itself.",
-			.remedy.parameters = word);
+			.remedy.parameters = parameter);
 }
 
 void p2p_check_cmdline(const struct p2p_inspection *in, struct p2p_findings *out)
@@ -34,6 +34,6 @@ void p2p_check_cmdline(const struct p2p_inspection *in, struct p2p_findings *out
 	}
 
 	p2p_cmdline_audit(in, out);
-	EACH(word, in->policy->cmdline)
-		check_required(in, out, *word);
+	EACH(parameter, in->policy->cmdline)
+		check_required(in, out, *parameter);
 }

@@ -9,11 +9,11 @@ void p2p_check_drift(const struct p2p_inspection *in, struct p2p_findings *out)
 	/* With nothing following the machine, the saved times say nothing about the present. */
 	if (!in->inputs.memory->is_current)
 		return;
-	EACH(step, in->plan.steps) {
-		uint64_t oldest = step->entry.repaired_at[P2P_REPAIRS_KEPT - 1];
+	EACH(planned, in->plan.ports) {
+		uint64_t oldest = planned->entry.repaired_at[P2P_REPAIRS_KEPT - 1];
 
 		if (oldest && in->inputs.now < oldest + DRIFT_WINDOW)
-			FINDING(out, KIND(DRIFT_FREQUENT), .dev = step->port,
+			FINDING(out, KIND(DRIFT_FREQUENT), .dev = planned->port,
 				.summary =
 					"ACS came back three times or more in ten minutes, and redirected until it was repaired",
 				.remedy.text =

@@ -124,13 +124,13 @@ static void check_compute(const struct p2p_inspection *in, struct p2p_findings *
 /* Whether the kernel accepts the pair only because p2pd has opened a port between them. */
 static bool asked_before_ports_opened(const struct p2p_inspection *in, const struct p2p_pair *pair)
 {
-	if (!in->acs_word || pair->route != P2P_ROUTE_DIRECT ||
+	if (!in->acs_parameter || pair->route != P2P_ROUTE_DIRECT ||
 	    p2p_host_p2p_support(in->hardware, in->snap, pair->a) == P2P_HOST_P2P_SUPPORTED)
 		return false;
-	EACH(step, in->plan.steps)
-		if ((step->entry.owned & P2P_ACS_REDIRECT) &&
-		    p2p_device_leads_to(step->port, pair->a) !=
-			    p2p_device_leads_to(step->port, pair->b))
+	EACH(planned, in->plan.ports)
+		if ((planned->entry.owned & P2P_ACS_REDIRECT) &&
+		    p2p_device_leads_to(planned->port, pair->a) !=
+			    p2p_device_leads_to(planned->port, pair->b))
 			return true;
 	return false;
 }

@@ -9,8 +9,7 @@
 
 enum p2p_remedy_kind {
 	P2P_REMEDY_BY_HAND,
-	P2P_REMEDY_PARAMETERS, /* add `parameters` to the kernel command line, or correct that line
-				*/
+	P2P_REMEDY_PARAMETERS, /* add `parameters` to the kernel command line, or correct it */
 	P2P_REMEDY_REBOOT,     /* `p2pctl fix` has changed the kernel command line already */
 	P2P_REMEDY_OPEN_PORTS, /* start the daemon, with a rule for any of `ports` that lacks one */
 	P2P_REMEDY_TEST,       /* run `p2pctl test`, or run it again */

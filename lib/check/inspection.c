@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "check/inspection.h"
-#include "check/acs-word.h"
+#include "check/acs-parameter.h"
 #include "check/kernel-test.h"
 
 static void mark_up_to(bool *marks, const struct p2p_device *dev, const struct p2p_device *end)
@@ -99,14 +99,14 @@ static void mark_shown(const struct p2p_inspection *in, bool *shown)
 			mark_up_to(shown, pair->a, NULL);
 			mark_up_to(shown, pair->b, NULL);
 		}
-	EACH(step, in->plan.steps) {
-		const struct p2p_device *port = step->port;
+	EACH(planned, in->plan.ports) {
+		const struct p2p_device *port = planned->port;
 		bool in_a_switch =
 			port->type == P2P_TYPE_DOWNSTREAM && !port->chipset && !port->in_card;
 		bool has_peers = in->peers.on_path[p2p_device_guest_reach(port)->index];
 
 		if (in_a_switch && !has_peers &&
-		    (p2p_step_is_managed(step) || !in->peers.all.count))
+		    (p2p_planned_is_managed(planned) || !in->peers.all.count))
 			mark_up_to(shown, port, NULL);
 	}
 }
@@ -122,8 +122,8 @@ static bool is_blocker(const struct p2p_pair *pair, const struct p2p_device *dev
 /*
  * What is in a pair's way, and that no profile can open: under lockdown, or off the turning switch.
  */
-static void mark_for_acs_word(const struct p2p_inspection *in, const struct p2p_pair *pair,
-			      bool *marks)
+static void mark_for_acs_parameter(const struct p2p_inspection *in, const struct p2p_pair *pair,
+				   bool *marks)
 {
 	if (pair->transport != P2P_TRANSPORT_PCIE || !p2p_pair_matters(pair))
 		return;
@@ -148,7 +148,7 @@ int p2p_inspection_init(struct p2p_inspection *in, struct p2p_arena *arena,
 	size_t count = inputs->snap->devices.count;
 	bool *on_route = p2p_alloc(arena, count, sizeof(bool));
 	bool *shown = p2p_alloc(arena, count, sizeof(bool));
-	bool *in_acs_word = p2p_alloc(arena, count, sizeof(bool));
+	bool *in_acs_parameter = p2p_alloc(arena, count, sizeof(bool));
 
 	*in = (struct p2p_inspection){
 		.arena = arena,
@@ -161,10 +161,10 @@ int p2p_inspection_init(struct p2p_inspection *in, struct p2p_arena *arena,
 		.tests = p2p_tests_sort(arena, &inputs->data->hardware, inputs->snap),
 		.on_route = on_route,
 		.shown = shown,
-		.in_acs_word = in_acs_word,
+		.in_acs_parameter = in_acs_parameter,
 		.cmdline = p2p_cmdline_parse(arena, inputs->snap->host->cmdline),
 	};
-	if (!on_route || !shown || !in_acs_word ||
+	if (!on_route || !shown || !in_acs_parameter ||
 	    p2p_peers_find(arena, in->snap, in->policy, &in->peers) < 0)
 		return -ENOMEM;
 	if (in->peers.active.count <= P2P_MAX_PAIRED)
@@ -172,8 +172,9 @@ int p2p_inspection_init(struct p2p_inspection *in, struct p2p_arena *arena,
 	mark_routes(in, on_route);
 	mark_shown(in, shown);
 	EACH(pair, in->pairs)
-		mark_for_acs_word(in, pair, in_acs_word);
-	in->acs_word = p2p_acs_word(arena, in->snap, &in->plan, in_acs_word, in->cmdline);
+		mark_for_acs_parameter(in, pair, in_acs_parameter);
+	in->acs_parameter =
+		p2p_acs_parameter(arena, in->snap, &in->plan, in_acs_parameter, in->cmdline);
 	return arena->failed ? -ENOMEM : 0;
 }
 

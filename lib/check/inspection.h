@@ -2,9 +2,9 @@
 
 #pragma once
 
-#include "check/tested.h"
 #include "cmdline/cmdline.h"
 #include "model/route.h"
+#include "model/tested.h"
 #include "plan/peers.h"
 #include "plan/plan.h"
 
@@ -31,8 +31,8 @@ struct p2p_inspection {
 	const bool *on_route; /* by device index: traffic that matters crosses it */
 	const bool *shown;    /* by device index: it belongs in the report's tree */
 	struct p2p_cmdline cmdline;
-	const char *acs_word;    /* from p2p_acs_word() */
-	const bool *in_acs_word; /* by device index: that word names it, though no rule does */
+	const char *acs_parameter;    /* from p2p_acs_parameter() */
+	const bool *in_acs_parameter; /* by index: it names the device, and no rule does */
 };
 
 int p2p_inspection_init(struct p2p_inspection *in, struct p2p_arena *arena,

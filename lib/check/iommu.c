@@ -106,7 +106,7 @@ static struct p2p_remedy remedy_passthrough(const struct p2p_inspection *in,
 {
 	const struct p2p_host *host = in->host;
 	const char *parameters = host->arm ? "iommu.passthrough=1" : "iommu=pt";
-	const struct p2p_word *asked = NULL;
+	const struct p2p_parameter *asked = NULL;
 	bool was_asked = p2p_cmdline_passthrough(in->arena, in->cmdline, &asked) == P2P_YES &&
 			 !(host->arm && streq(asked->name, "iommu"));
 

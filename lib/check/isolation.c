@@ -12,9 +12,9 @@ static void check_unaccounted(const struct p2p_inspection *in, struct p2p_findin
 {
 	if (!in->inputs.ledger->lost)
 		return;
-	EACH(step, in->plan.steps)
-		if (step->paused && step->may_be_open && !step->rule)
-			FINDING(out, KIND(ACS_NOT_RESTORED), .dev = step->port,
+	EACH(planned, in->plan.ports)
+		if (planned->paused && planned->may_be_open && !planned->rule)
+			FINDING(out, KIND(ACS_NOT_RESTORED), .dev = planned->port,
 				.summary =
 					"The port is less isolated than the kernel leaves it, or cannot be read, and the record of whether p2pd opened it is lost",
 				.remedy.text = "Reboot before you rely on this port's isolation.",
@@ -24,9 +24,9 @@ static void check_unaccounted(const struct p2p_inspection *in, struct p2p_findin
 static bool is_below_opened_port(const struct p2p_inspection *in, const struct p2p_device *dev)
 {
 	for (const struct p2p_device *port = dev->parent; port; port = port->parent) {
-		const struct p2p_step *step = p2p_plan_find(&in->plan, port);
+		const struct p2p_planned_port *planned = p2p_plan_find(&in->plan, port);
 
-		if (step && p2p_step_is_managed(step) && p2p_device_lacks_isolation(port))
+		if (planned && p2p_planned_is_managed(planned) && p2p_device_lacks_isolation(port))
 			return true;
 	}
 	return false;

@@ -53,8 +53,8 @@ bool p2p_kernel_test_applies(const struct p2p_snapshot *snap, const struct p2p_p
 
 bool p2p_may_open_at_boot(const struct p2p_plan *plan, const struct p2p_device *dev)
 {
-	const struct p2p_step *step = p2p_plan_find(plan, dev);
+	const struct p2p_planned_port *planned = p2p_plan_find(plan, dev);
 
-	return !(step && (step->rule || step->paused_for)) && !p2p_device_guest_reach(dev)->guest &&
-	       !dev->external && !dev->chipset;
+	return !(planned && (planned->rule || planned->paused_for)) &&
+	       !p2p_device_guest_reach(dev)->guest && !dev->external && !dev->chipset;
 }

@@ -1,5 +1,5 @@
 lib_sources += files(
-  'acs-word.c',
+  'acs-parameter.c',
   'acs.c',
   'advisory.c',
   'aer.c',
@@ -28,5 +28,4 @@ lib_sources += files(
   'route.c',
   'smi-table.c',
   'test.c',
-  'tested.c',
 )

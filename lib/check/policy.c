@@ -12,11 +12,11 @@ void p2p_check_policy(const struct p2p_inspection *in, struct p2p_findings *out)
 			.remedy.text =
 				config->frozen
 					? P2P_ADVICE_FROZEN
-					: "The last good policy and settings stay in force. Mend the file, then run 'sudo p2pctl reload'.");
+					: "The last good policy and settings stay in force. Correct the file, then run 'sudo p2pctl reload'.");
 	EACH(warning, in->policy->warnings)
 		FINDING(out, KIND(POLICY_SUSPECT), .summary = TEXT(in, "%s", *warning),
 			.remedy.text =
-				"Mend, rename or remove the file, then run 'sudo p2pctl reload'.");
+				"Correct, rename or remove the file, then run 'sudo p2pctl reload'.");
 	EACH(file, in->policy->undecided)
 		if (!p2p_source_provides(in, P2P_PROVIDES_IDENTITY))
 			FINDING(out, KIND(POLICY_SKIPPED),

@@ -26,7 +26,7 @@ static void blame_redirecting_ports(const struct p2p_inspection *in, const struc
 		"The kernel refuses P2P to this driver: the host bridge is not on its list, and ACS redirects on %s",
 		list_labels(in, ports));
 	EACH(port, ports)
-		if (in->in_acs_word[(*port)->index]) {
+		if (in->in_acs_parameter[(*port)->index]) {
 			finding->remedy = p2p_remedy_acs_parameter(
 				in,
 				"The kernel counts every port between them, those inside the cards too, and the driver may ask it only once.");

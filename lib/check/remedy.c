@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "check/remedy.h"
-#include "check/acs-word.h"
+#include "check/acs-parameter.h"
 
 #define REMEDY_VFIO                                                                                \
 	"Clearing ACS would let a guest reach the memory of its neighbours on this switch, so isolation wins over speed. Give guests devices on another switch or, if you trust them, put 'vfio: ignore' in the policy."
@@ -35,8 +35,8 @@ void p2p_note_not_in_file(const struct p2p_inspection *in, struct p2p_findings *
 /* With ports of its own to manage, it runs already or another step starts it. */
 static bool daemon_needs_starting(const struct p2p_inspection *in)
 {
-	EACH(step, in->plan.steps)
-		if (p2p_step_is_managed(step))
+	EACH(planned, in->plan.ports)
+		if (p2p_planned_is_managed(planned))
 			return false;
 	return !in->inputs.memory->is_current;
 }
@@ -71,13 +71,13 @@ struct p2p_remedy p2p_remedy_parameters(const struct p2p_inspection *in, const c
 struct p2p_remedy p2p_remedy_acs_parameter(const struct p2p_inspection *in, const char *why)
 {
 	return (struct p2p_remedy){
-		.kind = in->acs_word ? P2P_REMEDY_PARAMETERS : P2P_REMEDY_BY_HAND,
+		.kind = in->acs_parameter ? P2P_REMEDY_PARAMETERS : P2P_REMEDY_BY_HAND,
 		.text = TEXT(
 			in,
 			"%s%s Boot with this, which costs those ports their isolation; 'p2pctl cmdline' says how:",
-			why, p2p_acs_word_caveat(in->host->kernel)),
-		.command = in->acs_word ?: "(no kernel parameter can do this)",
-		.parameters = in->acs_word,
+			why, p2p_acs_parameter_caveat(in->host->kernel)),
+		.command = in->acs_parameter ?: "(no kernel parameter can do this)",
+		.parameters = in->acs_parameter,
 		.needs_reboot = true,
 	};
 }
@@ -88,13 +88,15 @@ struct p2p_remedy p2p_remedy_lockdown(const struct p2p_inspection *in)
 		in, "Kernel lockdown, which Secure Boot often turns on, forbids the write.");
 }
 
-struct p2p_remedy p2p_remedy_paused(const struct p2p_inspection *in, const struct p2p_step *step)
+struct p2p_remedy p2p_remedy_paused(const struct p2p_inspection *in,
+				    const struct p2p_planned_port *planned)
 {
-	if (!step->paused_for)
+	if (!planned->paused_for)
 		return (struct p2p_remedy){ .text = "p2pd is paused by 'p2pctl restore'. To go on:",
 					    .command = "sudo p2pctl apply" };
 	return (struct p2p_remedy){ .text = "Once no guest has the device, end its pause:",
-				    .command = TEXT(in, "sudo p2pctl apply %s", step->paused_for) };
+				    .command =
+					    TEXT(in, "sudo p2pctl apply %s", planned->paused_for) };
 }
 
 bool p2p_pair_awaits_test(const struct p2p_inspection *in, const struct p2p_pair *pair)
@@ -124,64 +126,66 @@ const char *p2p_how_to_turn_iommu_off(const struct p2p_inspection *in)
 	return "turn the IOMMU off in the BIOS (on AMD: AMD CBS, NBIO Common Options; on Intel: VT-d)";
 }
 
-static bool rule_leaves_redirection_on(const struct p2p_step *step)
+static bool rule_leaves_redirection_on(const struct p2p_planned_port *planned)
 {
-	const struct p2p_acs_rule *rule = step->rule;
+	const struct p2p_acs_rule *rule = planned->rule;
 	uint16_t not_cleared = ~rule->mask | rule->value;
 
 	if (rule->want == P2P_WANT_BITS)
-		return not_cleared & p2p_step_control(step) & P2P_ACS_REDIRECT;
+		return not_cleared & p2p_planned_control(planned) & P2P_ACS_REDIRECT;
 	return rule->want == P2P_WANT_KEEP;
 }
 
 /* Why p2pd does not set the port, and what the owner must do about that; or NULL. */
-static const char *describe_obstacle(const struct p2p_inspection *in, const struct p2p_step *step)
+static const char *describe_obstacle(const struct p2p_inspection *in,
+				     const struct p2p_planned_port *planned)
 {
 	enum p2p_mode mode = p2p_inputs_mode(&in->inputs);
 
-	if (rule_leaves_redirection_on(step))
+	if (rule_leaves_redirection_on(planned))
 		return TEXT(
 			in,
 			"Rule '%s' in %s leaves redirection on. For a direct route, give it 'want: no-redirect'.",
-			step->rule->rule.name, step->rule->rule.file);
-	if (step->hold == P2P_HOLD_VFIO && p2p_device_lacks_isolation(step->port))
+			planned->rule->rule.name, planned->rule->rule.file);
+	if (planned->hold == P2P_HOLD_VFIO && p2p_device_lacks_isolation(planned->port))
 		return "The port is open, and no IOMMU group relies on it: the switch is all one group, or there is no IOMMU. A guest can reach the other devices on this switch, so give it all of them or none.";
-	if (step->hold == P2P_HOLD_VFIO && !p2p_device_guest_reach(step->port)->guest)
+	if (planned->hold == P2P_HOLD_VFIO && !p2p_device_guest_reach(planned->port)->guest)
 		return "The hold ends within seconds. If p2pd is stopped, then run 'sudo p2pctl apply'.";
-	if (step->hold == P2P_HOLD_VFIO)
+	if (planned->hold == P2P_HOLD_VFIO)
 		return REMEDY_VFIO;
-	if (step->hold == P2P_HOLD_EXTERNAL)
+	if (planned->hold == P2P_HOLD_EXTERNAL)
 		return REMEDY_EXTERNAL;
 
 	if (in->inputs.config->frozen)
 		return P2P_ADVICE_FROZEN;
-	if (step->entry.failure == P2P_FAILURE_IGNORED)
+	if (planned->entry.failure == P2P_FAILURE_IGNORED)
 		return "The port ignores writes. Switch firmware or a BMC may own it: turn ACS off there or in the BIOS.";
-	if (step->entry.failure)
+	if (planned->entry.failure)
 		return TEXT(in,
 			    "The write failed (%s). p2pd needs root, and /sys mounted read-write.",
-			    strerror(-step->entry.failure));
-	if (in->inputs.store_error && step->action && !step->entry.durable)
+			    strerror(-planned->entry.failure));
+	if (in->inputs.store_error && planned->action && !planned->entry.durable)
 		return P2P_ADVICE_UNSAVED;
 	if (mode == P2P_MODE_AUDIT)
 		return "p2pd is set to watch only. Set Mode=enforce in /etc/p2pd/p2pd.conf, then run 'sudo p2pctl reload'.";
-	if (step->waiting && !step->paused)
+	if (planned->waiting && !planned->paused)
 		return "The port is new. p2pd writes it as soon as the kernel is done with it.";
 	return NULL;
 }
 
-struct p2p_remedy p2p_remedy_for_port(const struct p2p_inspection *in, const struct p2p_step *step)
+struct p2p_remedy p2p_remedy_for_port(const struct p2p_inspection *in,
+				      const struct p2p_planned_port *planned)
 {
-	const char *obstacle = describe_obstacle(in, step);
+	const char *obstacle = describe_obstacle(in, planned);
 
-	if (step->hold == P2P_HOLD_LOCKDOWN && !rule_leaves_redirection_on(step))
+	if (planned->hold == P2P_HOLD_LOCKDOWN && !rule_leaves_redirection_on(planned))
 		return p2p_remedy_lockdown(in);
 	if (obstacle)
 		return (struct p2p_remedy){ .text = obstacle,
 					    .needs_reboot =
-						    step->entry.failure == P2P_FAILURE_IGNORED };
-	if (step->paused)
-		return p2p_remedy_paused(in, step);
+						    planned->entry.failure == P2P_FAILURE_IGNORED };
+	if (planned->paused)
+		return p2p_remedy_paused(in, planned);
 	return (struct p2p_remedy){ .kind = P2P_REMEDY_OPEN_PORTS,
 				    .text = "Let p2pd set these ports and keep them so:",
 				    .command = "sudo systemctl enable --now p2pd" };
@@ -201,7 +205,7 @@ static struct p2p_remedy remedy_for_port_without_rule(const struct p2p_inspectio
 						      const struct p2p_pair *pair,
 						      const struct p2p_device *port)
 {
-	const struct p2p_step *step = p2p_plan_find(&in->plan, port);
+	const struct p2p_planned_port *planned = p2p_plan_find(&in->plan, port);
 	bool has_guest = p2p_device_guest_reach(port)->guest;
 
 	if (port->chipset)
@@ -213,8 +217,8 @@ static struct p2p_remedy remedy_for_port_without_rule(const struct p2p_inspectio
 		return (struct p2p_remedy){ .text = REMEDY_EXTERNAL };
 	if (has_guest && !in->policy->ignore_vfio)
 		return (struct p2p_remedy){ .text = REMEDY_VFIO };
-	if (step && step->paused_for)
-		return p2p_remedy_paused(in, step);
+	if (planned && planned->paused_for)
+		return p2p_remedy_paused(in, planned);
 	if (in->host->lockdown)
 		return p2p_remedy_lockdown(in);
 
@@ -232,15 +236,15 @@ static struct p2p_remedy remedy_for_port_without_rule(const struct p2p_inspectio
 	return remedy;
 }
 
-/* `step` is NULL for a function that is no port. */
-static enum p2p_severity severity_of(const struct p2p_step *step)
+/* `planned` is NULL for a function that is no port. */
+static enum p2p_severity severity_of(const struct p2p_planned_port *planned)
 {
-	if (!step)
+	if (!planned)
 		return P2P_FAIL;
-	if (p2p_step_must_isolate(step) || step->paused_for ||
-	    (step->rule && step->rule->want == P2P_WANT_KEEP))
+	if (p2p_planned_must_isolate(planned) || planned->paused_for ||
+	    (planned->rule && planned->rule->want == P2P_WANT_KEEP))
 		return P2P_WARN;
-	return step->waiting ? P2P_UNSURE : P2P_FAIL;
+	return planned->waiting ? P2P_UNSURE : P2P_FAIL;
 }
 
 void p2p_advise_on_ports(const struct p2p_inspection *in, const struct p2p_pair *pair,
@@ -253,16 +257,16 @@ void p2p_advise_on_ports(const struct p2p_inspection *in, const struct p2p_pair 
 		    severity_of(p2p_plan_find(&in->plan, worst)))
 			worst = *port;
 
-	const struct p2p_step *step = p2p_plan_find(&in->plan, worst);
-	finding->severity = severity_of(step);
+	const struct p2p_planned_port *planned = p2p_plan_find(&in->plan, worst);
+	finding->severity = severity_of(planned);
 	finding->provisional = finding->severity == P2P_UNSURE;
-	if (!step || !step->rule) {
+	if (!planned || !planned->rule) {
 		finding->remedy = remedy_for_port_without_rule(in, pair, worst);
-	} else if (step->configured & P2P_ACS_REDIRECT) {
+	} else if (planned->configured & P2P_ACS_REDIRECT) {
 		finding->severity = P2P_WARN;
 		finding->remedy = (struct p2p_remedy){ .text = P2P_ADVICE_CONFIG_ACS };
 	} else {
-		finding->remedy = p2p_remedy_for_port(in, step);
+		finding->remedy = p2p_remedy_for_port(in, planned);
 	}
 	EACH(port, ports)
 		P2P_APPEND(in->arena, finding->remedy.ports, *port);

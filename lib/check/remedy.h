@@ -8,7 +8,7 @@
 #include "check/inspection.h"
 
 #define P2P_ADVICE_FROZEN                                                                          \
-	"No port is opened while the policy or the settings are broken. Mend them, then run 'sudo p2pctl reload'."
+	"No port is opened while the policy or the settings are broken. Correct them, then run 'sudo p2pctl reload'."
 #define P2P_ADVICE_CONFIG_ACS                                                                      \
 	"Narrow the rule to leave the port out, or change its entry in pci=config_acs and reboot."
 #define P2P_ADVICE_UNSAVED                                                                         \
@@ -23,7 +23,8 @@ struct p2p_remedy p2p_remedy_parameters(const struct p2p_inspection *in, const c
 struct p2p_remedy p2p_remedy_acs_parameter(const struct p2p_inspection *in, const char *why);
 
 struct p2p_remedy p2p_remedy_lockdown(const struct p2p_inspection *in);
-struct p2p_remedy p2p_remedy_paused(const struct p2p_inspection *in, const struct p2p_step *step);
+struct p2p_remedy p2p_remedy_paused(const struct p2p_inspection *in,
+				    const struct p2p_planned_port *planned);
 
 /* Installs a shipped profile, with `prefix` before its file's name. */
 struct p2p_remedy p2p_remedy_profile(const struct p2p_inspection *in, const char *text,
@@ -36,11 +37,12 @@ bool p2p_pair_awaits_test(const struct p2p_inspection *in, const struct p2p_pair
 struct p2p_remedy p2p_remedy_test(const struct p2p_inspection *in, const struct p2p_pair *pair,
 				  const char *if_failed);
 
-/* A clause. */
+/* As a clause, for this machine's processor. */
 const char *p2p_how_to_turn_iommu_off(const struct p2p_inspection *in);
 
 /* For a port that has a rule, and is not as that rule wants. */
-struct p2p_remedy p2p_remedy_for_port(const struct p2p_inspection *in, const struct p2p_step *step);
+struct p2p_remedy p2p_remedy_for_port(const struct p2p_inspection *in,
+				      const struct p2p_planned_port *planned);
 
 /* Gives the finding the severity and the remedy of the worst of the ports that block a pair. */
 void p2p_advise_on_ports(const struct p2p_inspection *in, const struct p2p_pair *pair,

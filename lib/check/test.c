@@ -23,8 +23,7 @@ static bool crosses_redirecting_root_port(const struct p2p_pair *pair)
 		p2p_device_redirects(p2p_device_top(pair->b)));
 }
 
-/* What cured such transfers for other owners, less what is so already. `pair` is NULL for the host.
- */
+/* What cured such transfers for other owners, and is not yet so. NULL `pair` means the host. */
 static const char *things_to_try(const struct p2p_inspection *in, const struct p2p_device *gpu,
 				 const struct p2p_pair *pair, enum p2p_result result)
 {
@@ -101,8 +100,7 @@ void p2p_check_test(const struct p2p_inspection *in, struct p2p_findings *out)
 			continue;
 
 		struct p2p_finding finding = finding_for(in, tested, pair);
-		/* A refusal between a display card and a compute card is no fault, tested or not.
-		 */
+		/* A display card need not work with a compute card, so that is no fault. */
 		if (finding.kind == KIND(TEST_REFUSED) && pair->transport == P2P_TRANSPORT_PCIE)
 			finding.scope = P2P_SCOPE_PCIE;
 		p2p_findings_add(out, finding);

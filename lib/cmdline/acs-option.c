@@ -25,18 +25,18 @@ static bool parse_id(const char *text, struct p2p_acs_entry *entry)
 
 static bool parse_path(struct p2p_arena *arena, const char *text, struct p2p_acs_entry *entry)
 {
-	struct p2p_strings steps = {};
+	struct p2p_strings hops = {};
 	unsigned devfn;
 
-	P2P_APPEND(arena, steps, "");
+	P2P_APPEND(arena, hops, "");
 	text = p2p_address_scan(text, &entry->start);
 	while (text && *text == '/') {
 		text = p2p_devfn_scan(text + 1, &devfn);
 		if (text)
-			P2P_APPEND(arena, steps,
+			P2P_APPEND(arena, hops,
 				   p2p_format(arena, "%02x.%u", devfn >> 3, devfn & 7));
 	}
-	entry->path = p2p_join(arena, steps, "/");
+	entry->path = p2p_join(arena, hops, "/");
 	return text && !*text;
 }
 

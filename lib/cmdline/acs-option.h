@@ -16,7 +16,7 @@ struct p2p_acs_entry {
 	bool valid;
 	uint16_t mask, value;    /* the bits that config_acs names, and what it sets them to */
 	uint16_t vendor, device; /* by ID, where 0 is any */
-	const char *path;        /* or by place: the steps down from `start`, such as /00.0/04.0 */
+	const char *path;        /* or by place: the hops down from `start`, such as /00.0/04.0 */
 	p2p_address start;
 };
 

@@ -6,14 +6,15 @@
 #include "cmdline/parameters.h"
 
 /* Either the whole parameter or its value may be in quotes. */
-static struct p2p_word parameter_split(struct p2p_arena *arena, const char *start, size_t length)
+static struct p2p_parameter parameter_split(struct p2p_arena *arena, const char *start,
+					    size_t length)
 {
-	struct p2p_word parameter = { .text = p2p_format(arena, "%.*s", (int)length, start) };
+	struct p2p_parameter parameter = { .text = p2p_format(arena, "%.*s", (int)length, start) };
 	bool quoted = start[0] == '"';
 	char *name = p2p_alloc(arena, length + 1, 1);
 
 	if (!name)
-		return (struct p2p_word){ .text = "", .name = "" };
+		return (struct p2p_parameter){ .text = "", .name = "" };
 	if (quoted) {
 		start++;
 		length--;
@@ -61,7 +62,7 @@ struct p2p_cmdline p2p_cmdline_parse(struct p2p_arena *arena, const char *text)
 		size_t length = parameter_length(text);
 
 		if (length) {
-			struct p2p_word parameter = parameter_split(arena, text, length);
+			struct p2p_parameter parameter = parameter_split(arena, text, length);
 
 			if (parameter.for_init)
 				for_init = true;
@@ -137,7 +138,7 @@ static enum p2p_tristate parse_boolean(const char *text)
 }
 
 enum p2p_tristate p2p_cmdline_passthrough(struct p2p_arena *arena, struct p2p_cmdline line,
-					  const struct p2p_word **ret_parameter)
+					  const struct p2p_parameter **ret_parameter)
 {
 	enum p2p_tristate passthrough = P2P_UNKNOWN;
 
@@ -202,7 +203,7 @@ static bool has_items(struct p2p_arena *arena, struct p2p_cmdline line, struct p
 	return have.count > 0;
 }
 
-static enum p2p_tristate has_value(struct p2p_cmdline line, const struct p2p_word *wanted)
+static enum p2p_tristate has_value(struct p2p_cmdline line, const struct p2p_parameter *wanted)
 {
 	enum p2p_tristate found = P2P_NO;
 

@@ -5,7 +5,7 @@
 #include "model/facts.h"
 
 /* One parameter of the kernel command line, split as the kernel's next_arg() does. */
-struct p2p_word {
+struct p2p_parameter {
 	const char *text;  /* as written */
 	const char *name;  /* with _ for - */
 	const char *value; /* without its quotes; NULL if there is no = */
@@ -13,7 +13,7 @@ struct p2p_word {
 };
 
 struct p2p_cmdline {
-	struct p2p_word *items;
+	struct p2p_parameter *items;
 	size_t count;
 };
 
@@ -37,7 +37,7 @@ struct p2p_strings p2p_cmdline_items(struct p2p_arena *arena, struct p2p_cmdline
 
 /* What the last parameter that sets the IOMMU's default domain asks for, and that parameter. */
 enum p2p_tristate p2p_cmdline_passthrough(struct p2p_arena *arena, struct p2p_cmdline line,
-					  const struct p2p_word **ret_parameter);
+					  const struct p2p_parameter **ret_parameter);
 
 /* Whether the parameter is in force, in any spelling that works, and not overridden later. */
 enum p2p_tristate p2p_cmdline_has(struct p2p_arena *arena, struct p2p_cmdline line,

@@ -10,7 +10,7 @@
 #define SPARE_BYTES 256
 
 /* Each item of a list as a parameter of its own; else just the parameter. */
-static struct p2p_strings parts_of(struct p2p_arena *arena, const struct p2p_word *parameter)
+static struct p2p_strings parts_of(struct p2p_arena *arena, const struct p2p_parameter *parameter)
 {
 	struct p2p_strings parts = {};
 
@@ -39,7 +39,7 @@ static bool turns_off(struct p2p_arena *arena, const char *text, uint16_t cpu_ve
 	return p2p_cmdline_has(arena, line, "iommu=off") == P2P_YES;
 }
 
-bool p2p_word_turns_iommu_off(struct p2p_arena *arena, const char *text)
+bool p2p_parameter_turns_iommu_off(struct p2p_arena *arena, const char *text)
 {
 	return turns_off(arena, text, 0);
 }
@@ -108,13 +108,13 @@ static bool is_kept(struct p2p_arena *arena, struct p2p_goal goal, const char *p
 static bool is_removed(const struct p2p_edit *edit, const char *part)
 {
 	EACH(removal, edit->remove)
-		if (streq(removal->word, part))
+		if (streq(removal->text, part))
 			return true;
 	return false;
 }
 
 static void remove_obstacles(struct p2p_arena *arena, struct p2p_edit *edit, struct p2p_goal goal,
-			     const struct p2p_word *parameter, const char *wanted)
+			     const struct p2p_parameter *parameter, const char *wanted)
 {
 	struct p2p_strings parts = parts_of(arena, parameter);
 
@@ -208,7 +208,7 @@ int p2p_edit_check_length(struct p2p_arena *arena, const struct p2p_edit *edit,
 }
 
 const char *p2p_edit_parameter(struct p2p_arena *arena, const struct p2p_edit *edit,
-			       const struct p2p_word *parameter)
+			       const struct p2p_parameter *parameter)
 {
 	struct p2p_strings parts = parts_of(arena, parameter), kept = {};
 	size_t prefix = strlen(parameter->name) + 1;

@@ -10,13 +10,13 @@
 struct p2p_goal {
 	struct p2p_strings wanted; /* of two that conflict, the first counts */
 	struct p2p_strings kept;   /* never removed, nor overridden by another wanted parameter */
-	bool arm;                  /* which has no iommu= */
+	bool arm;                  /* an Arm kernel, which has no iommu= */
 	uint16_t cpu_vendor;       /* 0 if it is not known */
 };
 
 struct p2p_removal {
-	const char *word; /* or one item of a list, as a parameter of its own: pci=realloc=off */
-	const char *in_way_of; /* a wanted parameter */
+	const char *text;      /* a parameter, or one item of a list: pci=realloc=off */
+	const char *in_way_of; /* the wanted parameter that it conflicts with */
 };
 
 struct p2p_edit {
@@ -40,7 +40,7 @@ int p2p_edit_check_length(struct p2p_arena *arena, const struct p2p_edit *edit,
 
 /* What becomes of one parameter: its own text, a shorter list, or NULL. */
 const char *p2p_edit_parameter(struct p2p_arena *arena, const struct p2p_edit *edit,
-			       const struct p2p_word *parameter);
+			       const struct p2p_parameter *parameter);
 
 /* Every other parameter stays, in order. New ones come last, but before a bare --. */
 struct p2p_strings p2p_edit_apply(struct p2p_arena *arena, const struct p2p_edit *edit,
@@ -51,4 +51,4 @@ static inline bool p2p_edit_is_empty(const struct p2p_edit *edit)
 	return !edit->add.count && !edit->remove.count;
 }
 
-bool p2p_word_turns_iommu_off(struct p2p_arena *arena, const char *text);
+bool p2p_parameter_turns_iommu_off(struct p2p_arena *arena, const char *text);

@@ -2,7 +2,7 @@
 
 #pragma once
 
-/* A parameter on its way to the kernel through other parsers. */
+/* Quotes a kernel parameter so that it passes through GRUB or a shell unchanged. */
 
 #include "cmdline/cmdline.h"
 

@@ -69,7 +69,7 @@ static bool is_plain(const char *text, size_t max_length)
 	return strlen(text) <= max_length && digits <= MAX_DIGITS;
 }
 
-static const char *scrub_parameter(struct p2p_arena *arena, const struct p2p_word *parameter,
+static const char *scrub_parameter(struct p2p_arena *arena, const struct p2p_parameter *parameter,
 				   struct p2p_strings labels)
 {
 	if (p2p_parameter_is_audited(parameter->name))

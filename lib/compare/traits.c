@@ -294,8 +294,7 @@ static void add_pair(struct maker *m, const struct p2p_pair *pair, enum p2p_verd
 	const struct p2p_subject *a = subject_of(m, pair->a), *b = subject_of(m, pair->b);
 	struct p2p_subject *both = p2p_alloc(m->arena, 1, sizeof(*both));
 
-	/* A verdict made without the IOMMU's mode, or NVML's answer, is compared only with its
-	 * like. */
+	/* Verdicts compare only if both, or neither, had the IOMMU's mode and NVML's answer. */
 	bool is_informed = p2p_source_provides(m->in, P2P_PROVIDES_IOMMU_MODE);
 
 	if (!a || !b || !both || verdict == P2P_VERDICT_UNKNOWN)

@@ -14,7 +14,7 @@ static bool continues(struct p2p_yaml *yaml, const char *text, const struct p2p_
 		      const struct p2p_node *node)
 {
 	struct p2p_cmdline parameters = p2p_cmdline_parse(yaml->arena, text);
-	const struct p2p_word *last =
+	const struct p2p_parameter *last =
 		parameters.count ? &parameters.items[parameters.count - 1] : NULL;
 	size_t name_length = strcspn(node->text, "=");
 

@@ -11,7 +11,7 @@
 
 /* One port that has something to be written or given back. */
 struct job {
-	const struct p2p_step *step;
+	const struct p2p_planned_port *planned;
 	struct p2p_ledger_entry *entry;
 	struct p2p_outcome *outcome;
 };
@@ -35,36 +35,36 @@ static void record_originals(const struct job *job)
 	if (entry->saved)
 		return;
 	entry->saved = true;
-	entry->original_acs = p2p_step_control(job->step);
-	entry->original_power = job->step->port->fn->power;
+	entry->original_acs = p2p_planned_control(job->planned);
+	entry->original_power = job->planned->port->fn->power;
 }
 
 /* Notes what we are about to change. A crash between saving that and doing it is harmless. */
 static void record_intent(const struct job *job)
 {
-	const struct p2p_step *step = job->step;
+	const struct p2p_planned_port *planned = job->planned;
 	struct p2p_ledger_entry *entry = job->entry;
-	uint16_t target = p2p_step_target(step, job->outcome->found);
+	uint16_t target = p2p_planned_target(planned, job->outcome->found);
 	uint16_t changed = target ^ job->outcome->found;
 
 	/* Even if another program has made the change, p2pd must restore the original. */
 	if (entry->saved)
-		changed |= (target ^ entry->original_acs) & step->mask;
+		changed |= (target ^ entry->original_acs) & planned->mask;
 
-	if (step->hold == P2P_HOLD_LOCKDOWN)
+	if (planned->hold == P2P_HOLD_LOCKDOWN)
 		changed = 0;
 	record_originals(job);
-	if ((changed & ~entry->owned) || (step->power && !entry->pinned) || entry->isolated)
+	if ((changed & ~entry->owned) || (planned->power && !entry->pinned) || entry->isolated)
 		entry->durable = false;
 	entry->owned |= changed;
-	entry->pinned |= step->power == P2P_POWER_ON;
+	entry->pinned |= planned->power == P2P_POWER_ON;
 	entry->isolated = false;
 }
 
 static void record_isolation(const struct job *job)
 {
 	record_originals(job);
-	job->entry->pinned |= job->step->stays_awake && job->step->power;
+	job->entry->pinned |= job->planned->stays_awake && job->planned->power;
 }
 
 /* After one save has failed, no other is tried in this pass. */
@@ -77,48 +77,48 @@ static void save(struct applier *a)
 /* Clear a port only once its original value is on disk. Giving it back is always safe. */
 static bool may_write(const struct job *job)
 {
-	return job->step->action != P2P_ACTION_ENFORCE || job->entry->durable;
+	return job->planned->action != P2P_ACTION_ENFORCE || job->entry->durable;
 }
 
 /* Whether the write to power/control pins the port awake, rather than restoring the original. */
 static bool pins(const struct job *job)
 {
-	return job->step->action == P2P_ACTION_ENFORCE || job->step->stays_awake;
+	return job->planned->action == P2P_ACTION_ENFORCE || job->planned->stays_awake;
 }
 
 static void write_power(const struct applier *a, const struct job *job)
 {
-	const struct p2p_step *step = job->step;
+	const struct p2p_planned_port *planned = job->planned;
 
-	if (job->outcome->power != step->power)
-		job->entry->power_failure =
-			p2p_port_write_power(a->context->store->root, step->port->fn, step->power);
+	if (job->outcome->power != planned->power)
+		job->entry->power_failure = p2p_port_write_power(a->context->store->root,
+								 planned->port->fn, planned->power);
 	if (job->entry->power_failure == 0)
-		job->outcome->power = step->power;
+		job->outcome->power = planned->power;
 	else
-		job->entry->failed_power = step->power;
+		job->entry->failed_power = planned->power;
 }
 
 static int write_acs(const struct applier *a, const struct job *job, int config)
 {
-	const struct p2p_step *step = job->step;
+	const struct p2p_planned_port *planned = job->planned;
 	struct p2p_outcome *outcome = job->outcome;
 	unsigned attempts_left = job->entry->failure ? 1 : ATTEMPTS;
 
-	while (p2p_step_target(step, outcome->result) != outcome->result) {
+	while (p2p_planned_target(planned, outcome->result) != outcome->result) {
 		if (attempts_left == 0)
 			return P2P_FAILURE_IGNORED;
 		attempts_left--;
-		if (step->locked_down || a->ledger->refused)
+		if (planned->locked_down || a->ledger->refused)
 			return -EPERM;
 
-		int r = p2p_port_write_acs(config, step->port->fn,
-					   p2p_step_target(step, outcome->result));
+		int r = p2p_port_write_acs(config, planned->port->fn,
+					   p2p_planned_target(planned, outcome->result));
 		if (r == -EPERM)
 			a->ledger->refused = true;
 		if (r < 0)
 			return r;
-		r = p2p_port_read_acs(config, step->port->fn, &outcome->result);
+		r = p2p_port_read_acs(config, planned->port->fn, &outcome->result);
 		if (r < 0)
 			return r;
 	}
@@ -128,25 +128,25 @@ static int write_acs(const struct applier *a, const struct job *job, int config)
 
 static int write_port(struct applier *a, const struct job *job)
 {
-	const struct p2p_step *step = job->step;
+	const struct p2p_planned_port *planned = job->planned;
 	struct p2p_outcome *outcome = job->outcome;
 
 	/* Without a change of power state, which resumes the port, the facts still hold. */
-	if (!step->power && p2p_step_target(step, outcome->found) == outcome->found)
+	if (!planned->power && p2p_planned_target(planned, outcome->found) == outcome->found)
 		return 0;
-	if (!step->power && step->locked_down)
+	if (!planned->power && planned->locked_down)
 		return -EPERM;
 
-	AUTO(closep) int config = p2p_port_open(a->context->store->root, step->port->fn);
+	AUTO(closep) int config = p2p_port_open(a->context->store->root, planned->port->fn);
 	if (config < 0)
 		return config;
 
 	/* Read afresh: pinning has resumed the port, and the kernel may have set ACS again. */
-	int r = p2p_port_read_acs(config, step->port->fn, &outcome->found);
+	int r = p2p_port_read_acs(config, planned->port->fn, &outcome->found);
 	if (r < 0)
 		return r;
 	outcome->result = outcome->found;
-	if (step->action == P2P_ACTION_ENFORCE)
+	if (planned->action == P2P_ACTION_ENFORCE)
 		record_intent(job);
 	if (!may_write(job))
 		save(a);
@@ -160,7 +160,7 @@ static void note_given_back(const struct job *job)
 	struct p2p_ledger_entry *entry = job->entry;
 
 	entry->corrected = false;
-	entry->isolated = job->step->action == P2P_ACTION_ISOLATE;
+	entry->isolated = job->planned->action == P2P_ACTION_ISOLATE;
 	/* Isolation may take bits that the original lacked, and those are ours to undo too. */
 	if (entry->isolated)
 		entry->owned |= (job->outcome->result ^ entry->original_acs) & P2P_ACS_BITS;
@@ -172,7 +172,7 @@ static void note_enforced(const struct applier *a, const struct job *job)
 {
 	struct p2p_ledger_entry *entry = job->entry;
 	struct p2p_outcome *outcome = job->outcome;
-	uint16_t rule_bits = p2p_step_rule_mask(job->step);
+	uint16_t rule_bits = p2p_planned_rule_mask(job->planned);
 
 	/* The bits outside the rule are back at their originals. */
 	entry->owned &= rule_bits;
@@ -194,10 +194,10 @@ static void set_goal(const struct job *job)
 {
 	struct p2p_ledger_entry *entry = job->entry;
 
-	if (entry->goal_mask == job->step->mask && entry->goal_value == job->step->value)
+	if (entry->goal_mask == job->planned->mask && entry->goal_value == job->planned->value)
 		return;
-	entry->goal_mask = job->step->mask;
-	entry->goal_value = job->step->value;
+	entry->goal_mask = job->planned->mask;
+	entry->goal_value = job->planned->value;
 	entry->corrected = false;
 	if (entry->failure != -EPERM)
 		entry->failure = 0;
@@ -205,11 +205,11 @@ static void set_goal(const struct job *job)
 
 static void run_job(struct applier *a, const struct job *job)
 {
-	const struct p2p_step *step = job->step;
+	const struct p2p_planned_port *planned = job->planned;
 	struct p2p_ledger_entry *entry = job->entry;
-	bool at_target = p2p_step_target(step, job->outcome->found) == job->outcome->found;
+	bool at_target = p2p_planned_target(planned, job->outcome->found) == job->outcome->found;
 
-	if (!step->action || !may_write(job) || (step->suspended && !at_target))
+	if (!planned->action || !may_write(job) || (planned->suspended && !at_target))
 		return;
 	set_goal(job);
 
@@ -224,7 +224,7 @@ static void run_job(struct applier *a, const struct job *job)
 	entry->failure = r;
 	if (r < 0)
 		entry->retry_at = a->context->retry_at;
-	else if (step->action == P2P_ACTION_ENFORCE)
+	else if (planned->action == P2P_ACTION_ENFORCE)
 		note_enforced(a, job);
 	else
 		note_given_back(job);
@@ -233,15 +233,15 @@ static void run_job(struct applier *a, const struct job *job)
 /* The plan counted on the ports below to stop redirecting. `stuck` are those that have not. */
 static void run_job_above(struct applier *a, struct job job, struct p2p_devices stuck)
 {
-	struct p2p_step step = *job.step;
+	struct p2p_planned_port planned = *job.planned;
 
 	EACH(port, stuck)
-		if (p2p_device_leads_to(step.port, *port) &&
-		    (step.mask & ~step.value & P2P_ACS_UPSTREAM_FORWARDING)) {
-			step.keeps_forwarding = true;
-			step.value |= job.entry->original_acs & P2P_ACS_UPSTREAM_FORWARDING;
+		if (p2p_device_leads_to(planned.port, *port) &&
+		    (planned.mask & ~planned.value & P2P_ACS_UPSTREAM_FORWARDING)) {
+			planned.keeps_forwarding = true;
+			planned.value |= job.entry->original_acs & P2P_ACS_UPSTREAM_FORWARDING;
 		}
-	job.step = &step;
+	job.planned = &planned;
 	run_job(a, &job);
 }
 
@@ -253,31 +253,32 @@ static void run_jobs(struct applier *a, struct p2p_arena *scratch, struct jobs j
 	struct p2p_devices stuck = {};
 
 	EACH(job, jobs)
-		if (job->step->action != P2P_ACTION_ENFORCE || job->step->keeps_forwarding)
+		if (job->planned->action != P2P_ACTION_ENFORCE || job->planned->keeps_forwarding)
 			run_job(a, job);
 	for (size_t i = jobs.count; i-- > 0;) {
 		const struct job *job = &jobs.items[i];
 
-		if (job->step->action == P2P_ACTION_ENFORCE && !job->step->keeps_forwarding)
+		if (job->planned->action == P2P_ACTION_ENFORCE && !job->planned->keeps_forwarding)
 			run_job_above(a, *job, stuck);
 		job->outcome->failure = job->entry->failure;
 		if (job->entry->failure &&
-		    p2p_port_redirects_upstream(job->step->port, job->outcome->result))
-			P2P_APPEND(scratch, stuck, job->step->port);
+		    p2p_port_redirects_upstream(job->planned->port, job->outcome->result))
+			P2P_APPEND(scratch, stuck, job->planned->port);
 	}
 }
 
-/* Copies the step's entry into the ledger. NULL if out of memory. */
-static struct p2p_ledger_entry *store_entry(struct p2p_ledger *ledger, const struct p2p_step *step)
+/* Copies the planned port's entry into the ledger. NULL if out of memory. */
+static struct p2p_ledger_entry *store_entry(struct p2p_ledger *ledger,
+					    const struct p2p_planned_port *planned)
 {
 	struct p2p_ledger_entry *entry =
-		p2p_table_ensure(&ledger->entries, step->entry.key, sizeof(*entry));
+		p2p_table_ensure(&ledger->entries, planned->entry.key, sizeof(*entry));
 
 	if (!entry)
 		return NULL;
 
 	const char *own_key = entry->key;
-	*entry = step->entry;
+	*entry = planned->entry;
 	entry->key = own_key;
 	entry->power_failure = 0;
 	return entry;
@@ -290,40 +291,40 @@ int p2p_plan_apply(const struct p2p_plan *plan, const struct p2p_apply_context *
 	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
 	struct jobs jobs = {};
 
-	for (size_t i = 0; i < plan->steps.count; i++) {
-		const struct p2p_step *step = &plan->steps.items[i];
+	for (size_t i = 0; i < plan->ports.count; i++) {
+		const struct p2p_planned_port *planned = &plan->ports.items[i];
 
 		outcomes.items[i] = (struct p2p_outcome){
-			.step = step,
-			.found = p2p_step_control(step),
-			.result = p2p_step_control(step),
-			.power = step->port->fn->power,
+			.planned = planned,
+			.found = p2p_planned_control(planned),
+			.result = p2p_planned_control(planned),
+			.power = planned->port->fn->power,
 		};
-		if (step->action || step->entry.saved)
+		if (planned->action || planned->entry.saved)
 			P2P_APPEND(&scratch, jobs,
-				   (struct job){ step, store_entry(a.ledger, step),
+				   (struct job){ planned, store_entry(a.ledger, planned),
 						 &outcomes.items[i] });
 	}
 	if (scratch.failed || a.ledger->entries.arena.failed)
 		return p2p_fail_memory(err);
 
 	EACH(job, jobs)
-		if (job->step->action == P2P_ACTION_ENFORCE)
+		if (job->planned->action == P2P_ACTION_ENFORCE)
 			record_intent(job);
-		else if (job->step->action == P2P_ACTION_ISOLATE)
+		else if (job->planned->action == P2P_ACTION_ISOLATE)
 			record_isolation(job);
 	/* Originals come first, also if they were saved once and the file has gone since. */
 	EACH(job, jobs)
-		if (!may_write(job) || (job->step->action && !context->store->saved))
+		if (!may_write(job) || (job->planned->action && !context->store->saved))
 			save(&a);
 	/* All pins come first: each resumes the ports above it too, and a resume resets ACS. */
 	EACH(job, jobs)
-		if (pins(job) && job->step->power && may_write(job))
+		if (pins(job) && job->planned->power && may_write(job))
 			write_power(&a, job);
 	run_jobs(&a, &scratch, jobs);
 	/* Ports that are given back may sleep again, now that none is left to write. */
 	EACH(job, jobs) {
-		if (pins(job) || !job->step->power)
+		if (pins(job) || !job->planned->power)
 			continue;
 		write_power(&a, job);
 		job->entry->pinned = job->entry->power_failure < 0;

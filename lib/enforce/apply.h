@@ -5,9 +5,9 @@
 #include "plan/plan.h"
 #include "store/store.h"
 
-/* What became of one step. */
+/* What became of one planned port. */
 struct p2p_outcome {
-	const struct p2p_step *step;
+	const struct p2p_planned_port *planned;
 	uint16_t found, result; /* ACS control before and after */
 	enum p2p_power power;   /* power/control after */
 	bool written;
@@ -18,7 +18,7 @@ struct p2p_outcome {
 };
 
 struct p2p_outcomes {
-	struct p2p_outcome *items; /* one for each step */
+	struct p2p_outcome *items; /* one for each planned port */
 	size_t count;
 };
 
@@ -32,7 +32,7 @@ struct p2p_apply_context {
 
 /*
  * Carries the plan out: saves originals, pins, writes, reads back, and notes it all in the ledger.
- * `outcomes` has room for every step, and is filled even on failure. Fails if originals cannot be
+ * `outcomes` has room for every port, and is filled even on failure. Fails if originals cannot be
  * saved, and then writes only ports whose originals were saved earlier. The caller saves the
  * final ledger.
  */

@@ -52,7 +52,7 @@ int p2p_boot_change_plan_fix(const struct p2p_fix_context *context,
 	EACH(parameter, change.edit.add)
 		touch(arena, &change, *parameter);
 	EACH(removal, change.edit.remove)
-		touch(arena, &change, removal->word);
+		touch(arena, &change, removal->text);
 
 	if (!p2p_edit_is_empty(&change.edit)) {
 		r = p2p_edit_check_length(arena, &change.edit, entry->line, entry->loader_bytes,
@@ -98,9 +98,9 @@ int p2p_boot_change_plan_undo(const struct p2p_fix_context *context,
 	int r = read_menu(context, &change, &change.menu, err);
 	if (r < 0)
 		return r;
-	change.edit = p2p_edit_against_fixes(arena, record->words, change.menu.items[0].line);
-	EACH(parameter, record->words)
-		touch(arena, &change, parameter->word);
+	change.edit = p2p_edit_against_fixes(arena, record->parameters, change.menu.items[0].line);
+	EACH(parameter, record->parameters)
+		touch(arena, &change, parameter->text);
 	if (record->unfinished)
 		touch_parameters_of_files(arena, &change, made);
 

@@ -9,7 +9,7 @@
 /* NULL for a loader that `p2pctl fix` does not change. */
 const struct p2p_loader_type *p2p_loader_type_of(enum p2p_loader loader);
 
-/* If the next boot gets the goal already, the change's edit is empty, and it has no steps. */
+/* If the next boot gets the goal already, the change's edit is empty, and it changes no file. */
 int p2p_boot_change_plan_fix(const struct p2p_fix_context *context,
 			     const struct p2p_loader_type *loader, struct p2p_goal goal,
 			     struct p2p_boot_change *ret, struct p2p_error *err);

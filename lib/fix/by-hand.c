@@ -103,10 +103,10 @@ static const char *semicolon_caveat(const struct advisor *a)
 static const char *undo_first(const struct advisor *a)
 {
 	EACH(fixed, a->context->fixed)
-		if (fixed->removed && p2p_strings_have(a->to_add, fixed->word))
+		if (fixed->removed && p2p_strings_have(a->to_add, fixed->text))
 			return TEXT(
 				"First run 'sudo p2pctl fix --undo', since a fix takes %s out. ",
-				fixed->word);
+				fixed->text);
 	return "";
 }
 

@@ -10,6 +10,6 @@ struct p2p_fix_context {
 	const struct p2p_root *root; /* NULL for a machine that is known only from a file */
 	struct p2p_arena *arena;
 	const struct p2p_host *host;
-	struct p2p_fixed_words fixed; /* by earlier runs */
+	struct p2p_fixed_parameters fixed; /* by earlier runs */
 	bool runs_tools; /* false if they are only named, so that there is nothing to read back */
 };

@@ -173,7 +173,7 @@ static const char *assignments_for(struct p2p_arena *arena, const struct p2p_edi
 	bool has_dashes = false;
 
 	for (size_t i = 0; i < MIN(entry->line.count, entry->spellings.count); i++) {
-		const struct p2p_word *parameter = &entry->line.items[i];
+		const struct p2p_parameter *parameter = &entry->line.items[i];
 		const char *edited = p2p_edit_parameter(arena, edit, parameter);
 
 		has_dashes |= parameter->for_init;
@@ -383,7 +383,7 @@ static int read_drafts(const struct p2p_fix_context *context, const struct p2p_b
 	if (r == 0)
 		r = check_rest_of_menu(context->arena, change, draft, err);
 	if (r == -ESTALE)
-		return p2p_fail_out_of_step("update-grub", err);
+		return p2p_fail_stale_settings("update-grub", err);
 	if (r == 0 && !change->is_undo)
 		r = check_fallback(context->arena, draft, err);
 	if (r < 0)

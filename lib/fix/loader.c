@@ -36,7 +36,7 @@ static int check_goal(struct p2p_arena *arena, struct p2p_goal goal, const char 
 		return p2p_fail(err, -EIO, "%s would not get %s", name, rest.add.items[0]);
 	if (rest.remove.count)
 		return p2p_fail(err, -EIO, "%s would still get %s", name,
-				rest.remove.items[0].word);
+				rest.remove.items[0].text);
 	return 0;
 }
 
@@ -73,7 +73,7 @@ int p2p_boot_entry_plan_text(const struct p2p_fix_context *context,
 	return r;
 }
 
-int p2p_fail_out_of_step(const char *command, struct p2p_error *err)
+int p2p_fail_stale_settings(const char *command, struct p2p_error *err)
 {
 	const struct p2p_error difference = *err;
 
@@ -83,16 +83,16 @@ int p2p_fail_out_of_step(const char *command, struct p2p_error *err)
 		difference.text, command);
 }
 
-struct p2p_edit p2p_edit_against_fixes(struct p2p_arena *arena, struct p2p_fixed_words fixed,
+struct p2p_edit p2p_edit_against_fixes(struct p2p_arena *arena, struct p2p_fixed_parameters fixed,
 				       struct p2p_cmdline line)
 {
 	struct p2p_strings added = {}, removed = {};
 
 	EACH(parameter, fixed)
 		if (parameter->removed)
-			P2P_APPEND(arena, removed, parameter->word);
+			P2P_APPEND(arena, removed, parameter->text);
 		else
-			P2P_APPEND(arena, added, parameter->word);
+			P2P_APPEND(arena, added, parameter->text);
 	return p2p_edit_reverse(arena, p2p_cmdline_parse(arena, p2p_join(arena, removed, " ")),
 				p2p_cmdline_parse(arena, p2p_join(arena, added, " ")), line);
 }

@@ -41,7 +41,7 @@ struct p2p_boot_menu {
 	const char *obstacle; /* why the default's line is unknown, or NULL; it stops no undo */
 };
 
-/* A fix of the kernel command line, or its undo. The steps are carried out in this order. */
+/* A fix of the kernel command line, or its undo. Its parts are carried out in this order. */
 struct p2p_boot_change {
 	const struct p2p_loader_type *loader;
 	bool is_undo;
@@ -100,10 +100,10 @@ int p2p_boot_entry_plan_text(const struct p2p_fix_context *context,
 			     struct p2p_file_changes *files, struct p2p_error *err);
 
 /* Adds the likely cause and the cure to an error about a draft's unwanted change. */
-int p2p_fail_out_of_step(const char *command, struct p2p_error *err);
+int p2p_fail_stale_settings(const char *command, struct p2p_error *err);
 
 /* The edit that takes the fixes' parameters out of a line, and puts the old ones back. */
-struct p2p_edit p2p_edit_against_fixes(struct p2p_arena *arena, struct p2p_fixed_words fixed,
+struct p2p_edit p2p_edit_against_fixes(struct p2p_arena *arena, struct p2p_fixed_parameters fixed,
 				       struct p2p_cmdline line);
 
 /* Reads a shell script as if it were a kernel command line, without quotes and escapes. */

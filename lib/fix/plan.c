@@ -24,10 +24,11 @@ static const char *dashed_address(struct p2p_arena *arena, const struct p2p_devi
 /* A port with a rule has an owner, and one that a guest depends on stays shut. */
 static bool may_open(const struct p2p_inspection *in, const struct p2p_device *port)
 {
-	const struct p2p_step *step = p2p_plan_find(&in->plan, port);
+	const struct p2p_planned_port *planned = p2p_plan_find(&in->plan, port);
 
-	return step && !step->rule && !step->paused_for && port->type == P2P_TYPE_DOWNSTREAM &&
-	       !port->external && !port->chipset && !p2p_device_guest_reach(port)->guest;
+	return planned && !planned->rule && !planned->paused_for &&
+	       port->type == P2P_TYPE_DOWNSTREAM && !port->external && !port->chipset &&
+	       !p2p_device_guest_reach(port)->guest;
 }
 
 static void add_once(struct p2p_arena *arena, struct p2p_strings *list, const char *text)
@@ -49,11 +50,11 @@ static const char *drop_in_for(const struct planner *p, const struct p2p_device 
 	struct p2p_strings addresses = {}, ids = {};
 	bool is_needed = false;
 
-	EACH(step, p->in->plan.steps) {
-		const struct p2p_device *port = step->port;
+	EACH(planned, p->in->plan.ports) {
+		const struct p2p_device *port = planned->port;
 		bool is_new = p->to_open[port->index] && p2p_device_guest_reach(port) == top;
 
-		if (!is_new && !(step->rule && streq(step->rule->rule.name, name)))
+		if (!is_new && !(planned->rule && streq(planned->rule->rule.name, name)))
 			continue;
 		is_needed |= is_new;
 		add_once(arena, &addresses, port->label);
@@ -121,21 +122,22 @@ static int check_future_guests(const struct planner *p, const struct p2p_boot_ch
 			       struct p2p_error *err)
 {
 	struct p2p_arena *arena = p->context->arena;
-	struct p2p_strings words = p2p_edit_apply(arena, &boot->edit, boot->menu.items[0].line);
-	struct p2p_cmdline next = p2p_cmdline_parse(arena, p2p_join(arena, words, " "));
+	struct p2p_strings parameters =
+		p2p_edit_apply(arena, &boot->edit, boot->menu.items[0].line);
+	struct p2p_cmdline next = p2p_cmdline_parse(arena, p2p_join(arena, parameters, " "));
 	struct p2p_cmdline added = p2p_cmdline_parse(arena, p2p_join(arena, boot->edit.add, " "));
 	struct p2p_cmdline options = p2p_modprobe_options(p->context->root, arena);
 
-	EACH(word, next)
-		P2P_APPEND(arena, options, *word);
+	EACH(parameter, next)
+		P2P_APPEND(arena, options, *parameter);
 
 	struct p2p_reservations reservations = p2p_reservations_parse(arena, options);
 	EACH(dev, p->in->snap->devices) {
 		if (!p2p_reservations_name(&reservations, dev->fn))
 			continue;
-		EACH(step, p->in->plan.steps)
-			if (p2p_device_leads_to(p2p_device_guest_reach(step->port), dev) &&
-			    names_port(arena, added, step->port))
+		EACH(planned, p->in->plan.ports)
+			if (p2p_device_leads_to(p2p_device_guest_reach(planned->port), dev) &&
+			    names_port(arena, added, planned->port))
 				return p2p_fail(
 					err, -EBUSY,
 					"the next boot reserves %s for a guest, and the ACS parameter would let it reach its neighbours",
@@ -172,13 +174,14 @@ static void plan_boot(const struct planner *p, struct p2p_fix_plan *plan)
 		return;
 	}
 	plan->boot = boot;
-	plan->words = p2p_edit_explain(p->in, p->findings, &boot.edit);
+	plan->parameters = p2p_edit_explain(p->in, p->findings, &boot.edit);
 }
 
 static bool has_ports_to_keep_open(const struct p2p_inspection *in)
 {
-	EACH(step, in->plan.steps)
-		if (step->entry.owned && !step->entry.isolated && p2p_step_is_managed(step))
+	EACH(planned, in->plan.ports)
+		if (planned->entry.owned && !planned->entry.isolated &&
+		    p2p_planned_is_managed(planned))
 			return true;
 	return false;
 }
@@ -202,7 +205,7 @@ int p2p_fix_plan_make(const struct p2p_fix_context *context, const struct p2p_in
 	plan_boot(&p, &plan);
 
 	/* Ports that were opened by hand would be shut again by the reboot. */
-	if (plan.words.count && link < 0 && has_ports_to_keep_open(in))
+	if (plan.parameters.count && link < 0 && has_ports_to_keep_open(in))
 		plan.starts_service = true;
 	plan.enables_service = plan.starts_service && link < 0;
 	if (context->arena->failed)

@@ -10,7 +10,7 @@
 struct p2p_fix_plan {
 	struct p2p_goal goal;
 	struct p2p_boot_change boot;
-	struct p2p_word_changes words;  /* of `boot`; none if the next boot needs no change */
+	struct p2p_parameter_changes parameters; /* what `boot` adds and removes */
 	struct p2p_error boot_obstacle; /* why the boot loader cannot be changed, or zeroed */
 	bool edit_is_harmful;           /* so it must not be made by hand either */
 
@@ -25,5 +25,5 @@ int p2p_fix_plan_make(const struct p2p_fix_context *context, const struct p2p_in
 
 static inline bool p2p_fix_plan_is_empty(const struct p2p_fix_plan *plan)
 {
-	return !plan->words.count && !plan->policy_files.count && !plan->starts_service;
+	return !plan->parameters.count && !plan->policy_files.count && !plan->starts_service;
 }

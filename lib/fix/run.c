@@ -11,17 +11,17 @@ static void append_files(struct p2p_arena *arena, struct p2p_file_changes *to,
 		P2P_APPEND(arena, *to, *file);
 }
 
-static struct p2p_fixed_word fixed_parameter(const struct p2p_fix_context *context,
-					     struct p2p_fixed_words earlier,
-					     const struct p2p_word_change *change)
+static struct p2p_fixed_parameter fixed_parameter(const struct p2p_fix_context *context,
+						  struct p2p_fixed_parameters earlier,
+						  const struct p2p_parameter_change *change)
 {
 	EACH(parameter, earlier)
-		if (streq(parameter->word, change->word) && parameter->removed == change->removed &&
+		if (streq(parameter->text, change->text) && parameter->removed == change->removed &&
 		    streq(parameter->boot_id, context->host->boot_id))
 			return *parameter;
-	return (struct p2p_fixed_word){ change->word, change->removed,
-					p2p_join(context->arena, change->codes, " "),
-					context->host->boot_id, (uint64_t)time(NULL) };
+	return (struct p2p_fixed_parameter){ change->text, change->removed,
+					     p2p_join(context->arena, change->codes, " "),
+					     context->host->boot_id, (uint64_t)time(NULL) };
 }
 
 /* The record as it will be once the plan has been carried out. */
@@ -32,7 +32,7 @@ static struct p2p_fix_record record_plan(const struct p2p_fix_context *context,
 	struct p2p_arena *arena = context->arena;
 	struct p2p_strings changed = {};
 	struct p2p_fix_record new = {
-		.loader = plan->words.count ? context->host->loader : old->loader,
+		.loader = plan->parameters.count ? context->host->loader : old->loader,
 		.enabled_service =
 			old->enabled_service || (plan->enables_service && context->runs_tools),
 	};
@@ -40,13 +40,14 @@ static struct p2p_fix_record record_plan(const struct p2p_fix_context *context,
 	append_files(arena, &new.files, old->files);
 	append_files(arena, &new.files, plan->boot.settings);
 	append_files(arena, &new.files, plan->policy_files);
-	EACH(change, plan->words) {
-		P2P_APPEND(arena, changed, change->word);
-		P2P_APPEND(arena, new.words, fixed_parameter(context, old->words, change));
+	EACH(change, plan->parameters) {
+		P2P_APPEND(arena, changed, change->text);
+		P2P_APPEND(arena, new.parameters,
+			   fixed_parameter(context, old->parameters, change));
 	}
-	EACH(parameter, old->words)
-		if (!p2p_strings_have(changed, parameter->word))
-			P2P_APPEND(arena, new.words, *parameter);
+	EACH(parameter, old->parameters)
+		if (!p2p_strings_have(changed, parameter->text))
+			P2P_APPEND(arena, new.parameters, *parameter);
 	return new;
 }
 
@@ -87,7 +88,7 @@ int p2p_fix_run(const struct p2p_fix_context *context, const struct p2p_fix_call
 	if (p2p_transaction_begin(&t, record) < 0 || p2p_transaction_save(&t, &new) < 0)
 		return fail_cleanly(&problem, err);
 
-	if (plan->words.count && p2p_transaction_change_boot(&t, &plan->boot) < 0) {
+	if (plan->parameters.count && p2p_transaction_change_boot(&t, &plan->boot) < 0) {
 		const struct p2p_error cause = problem;
 
 		if (t.is_dirty || p2p_transaction_save(&t, record) < 0)

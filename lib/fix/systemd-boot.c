@@ -2,7 +2,7 @@
 
 /*
  * systemd-boot, with entries that kernel-install makes from /etc/kernel/cmdline. That tool copies
- * kernels too, and not in one step. So it is given a draft of the boot partition, from which only
+ * kernels too, and not atomically. So it is given a draft of the boot partition, from which only
  * the entries are taken.
  */
 
@@ -456,7 +456,7 @@ static int read_drafts(const struct p2p_fix_context *context, const struct p2p_b
 		if (r == 0)
 			r = check_draft(context, change, entry, draft, err);
 		if (r == -ESTALE)
-			return p2p_fail_out_of_step(
+			return p2p_fail_stale_settings(
 				p2p_join(arena, install_command(context, entry), " "), err);
 		if (r == 0)
 			r = p2p_boot_entry_plan_text(context, entry, draft, &files, err);

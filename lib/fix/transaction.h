@@ -41,7 +41,7 @@ void p2p_fix_tidy(const struct p2p_fix_context *context);
 
 int p2p_transaction_save(struct p2p_transaction *t, const struct p2p_fix_record *record);
 
-/* Each file is replaced in one step, and only if it still is as the plan found it. */
+/* Each file is replaced atomically, and only if it still is as the plan found it. */
 int p2p_transaction_write(struct p2p_transaction *t, struct p2p_file_changes files);
 
 /* Carries the whole change out, or rolls it back. */

@@ -60,7 +60,7 @@ static int undo_boot(struct p2p_transaction *t, const struct p2p_undo_plan *plan
 	if (r < 0)
 		return r;
 	left->files = select_files(t->context->arena, left->files, true);
-	left->words = (struct p2p_fixed_words){};
+	left->parameters = (struct p2p_fixed_parameters){};
 	left->loader = P2P_LOADER_NOT_SEEN;
 	return 0;
 }
@@ -142,8 +142,8 @@ struct p2p_strings p2p_undo_remaining_parameters(const struct p2p_fix_context *c
 		return remaining;
 
 	struct p2p_edit edit =
-		p2p_edit_against_fixes(context->arena, plan->record.words, menu.items[0].line);
+		p2p_edit_against_fixes(context->arena, plan->record.parameters, menu.items[0].line);
 	EACH(removal, edit.remove)
-		P2P_APPEND(context->arena, remaining, removal->word);
+		P2P_APPEND(context->arena, remaining, removal->text);
 	return remaining;
 }

@@ -19,7 +19,7 @@ struct p2p_undo_plan p2p_undo_plan_make(const struct p2p_fix_context *context,
 					const struct p2p_fix_record *record);
 
 /*
- * Carries the plan out until a step fails, and keeps the rest in the record. Returns why anything
+ * Carries the plan out until a part fails, and keeps the rest in the record. Returns why anything
  * is left, the plan's obstacles included.
  */
 struct p2p_strings p2p_undo_run(const struct p2p_fix_context *context,

@@ -250,8 +250,7 @@ json_object *p2p_capture_make(const struct p2p_facts *facts, const char *const *
 
 		named.name = names[i];
 		named.rdma_name = anonymous_name(named.rdma_name);
-		/* Only test results refer to it, and it would make captures of like machines
-		 * differ. */
+		/* Only test results need it. Without it, like machines give equal captures. */
 		if (!facts->transfers.count)
 			named.binding = 0;
 		write_device(p2p_json_object(devices, NULL), &named);

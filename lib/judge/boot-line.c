@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "judge/boot-line.h"
-#include "check/acs-word.h"
+#include "check/acs-parameter.h"
 #include "cmdline/acs-option.h"
 #include "cmdline/parameters.h"
 
@@ -52,16 +52,16 @@ struct p2p_goal p2p_boot_goal(const struct p2p_inspection *in,
 	return goal;
 }
 
-static bool is_acs_parameter(const char *word)
+static bool is_acs_parameter(const char *parameter)
 {
-	return strstr(word, P2P_DISABLE_REDIR) || strstr(word, P2P_CONFIG_ACS);
+	return strstr(parameter, P2P_DISABLE_REDIR) || strstr(parameter, P2P_CONFIG_ACS);
 }
 
-bool p2p_fix_may_add(const struct p2p_inspection *in, const char *word)
+bool p2p_fix_may_add(const struct p2p_inspection *in, const char *parameter)
 {
-	if (is_acs_parameter(word) && p2p_inputs_mode(&in->inputs) != P2P_MODE_ENFORCE)
+	if (is_acs_parameter(parameter) && p2p_inputs_mode(&in->inputs) != P2P_MODE_ENFORCE)
 		return false;
-	return !p2p_word_turns_iommu_off(in->arena, word);
+	return !p2p_parameter_turns_iommu_off(in->arena, parameter);
 }
 
 struct p2p_goal p2p_boot_goal_for_fix(const struct p2p_inspection *in,
@@ -71,23 +71,23 @@ struct p2p_goal p2p_boot_goal_for_fix(const struct p2p_inspection *in,
 	struct p2p_strings all = goal.wanted;
 
 	goal.wanted = (struct p2p_strings){};
-	EACH(word, all)
-		if (p2p_fix_may_add(in, *word))
-			P2P_APPEND(in->arena, goal.wanted, *word);
+	EACH(parameter, all)
+		if (p2p_fix_may_add(in, *parameter))
+			P2P_APPEND(in->arena, goal.wanted, *parameter);
 	return goal;
 }
 
-const char *p2p_word_cost(const struct p2p_inspection *in, const char *word)
+const char *p2p_parameter_cost(const struct p2p_inspection *in, const char *parameter)
 {
-	struct p2p_cmdline line = p2p_cmdline_parse(in->arena, word);
+	struct p2p_cmdline line = p2p_cmdline_parse(in->arena, parameter);
 	enum p2p_tristate passthrough = p2p_cmdline_passthrough(in->arena, line, NULL);
 
-	if (is_acs_parameter(word))
+	if (is_acs_parameter(parameter))
 		return TEXT(
 			in,
 			"Devices below those ports can reach each other unchecked, so give none of them to a guest. It merges the IOMMU groups below each port, but not across ports, so the groups do not show that.%s",
-			p2p_acs_word_caveat(in->host->kernel));
-	if (p2p_word_turns_iommu_off(in->arena, word))
+			p2p_acs_parameter_caveat(in->host->kernel));
+	if (p2p_parameter_turns_iommu_off(in->arena, parameter))
 		return "With no IOMMU there is no protection against DMA, and no device can go to a guest.";
 	if (passthrough == P2P_YES)
 		return "There is less protection against DMA: devices can reach all memory.";
@@ -97,20 +97,20 @@ const char *p2p_word_cost(const struct p2p_inspection *in, const char *word)
 		return "It turns the IOMMU on, and ACS with it.";
 	if (p2p_cmdline_has(in->arena, line, "pci=realloc") == P2P_YES)
 		return "On a few boards, a device fails to start once its BARs have moved.";
-	if (streq(word, "amdgpu.runpm=0"))
+	if (streq(parameter, "amdgpu.runpm=0"))
 		return "Idle GPUs no longer power down.";
-	if (streq(word, "amdgpu.cwsr_enable=0"))
+	if (streq(parameter, "amdgpu.cwsr_enable=0"))
 		return "GPU programs cannot be preempted or debugged.";
 	return "None that p2pd knows of.";
 }
 
-static struct p2p_word_change explain_addition(const struct p2p_inspection *in,
-					       const struct p2p_judged_findings *findings,
-					       const char *word)
+static struct p2p_parameter_change explain_addition(const struct p2p_inspection *in,
+						    const struct p2p_judged_findings *findings,
+						    const char *parameter)
 {
-	struct p2p_word_change change = { .word = word,
-					  .reason = "",
-					  .cost = p2p_word_cost(in, word) };
+	struct p2p_parameter_change change = { .text = parameter,
+					       .reason = "",
+					       .cost = p2p_parameter_cost(in, parameter) };
 
 	EACH(finding, *findings) {
 		const char *code = finding->finding->kind->code;
@@ -118,9 +118,9 @@ static struct p2p_word_change explain_addition(const struct p2p_inspection *in,
 		if (!needs_parameters(finding) && !finding->remedy->along_with)
 			continue;
 
-		struct p2p_cmdline words = parameters_of(in, finding);
-		EACH(asked, words) {
-			if (!streq(asked->text, word) || p2p_strings_have(change.codes, code))
+		struct p2p_cmdline parameters = parameters_of(in, finding);
+		EACH(asked, parameters) {
+			if (!streq(asked->text, parameter) || p2p_strings_have(change.codes, code))
 				continue;
 			if (!change.codes.count)
 				change.reason = TEXT(in, "%s [%s]", finding->summary, code);
@@ -130,43 +130,43 @@ static struct p2p_word_change explain_addition(const struct p2p_inspection *in,
 	return change;
 }
 
-static struct p2p_word_change explain_removal(const struct p2p_inspection *in,
-					      const struct p2p_judged_findings *findings,
-					      const struct p2p_removal *removal)
+static struct p2p_parameter_change explain_removal(const struct p2p_inspection *in,
+						   const struct p2p_judged_findings *findings,
+						   const struct p2p_removal *removal)
 {
-	struct p2p_word_change change = explain_addition(in, findings, removal->in_way_of);
+	struct p2p_parameter_change change = explain_addition(in, findings, removal->in_way_of);
 
-	change.word = removal->word;
+	change.text = removal->text;
 	change.removed = true;
 	change.reason = TEXT(in, "It is in the way of %s", removal->in_way_of);
 	change.cost = "What it was there for no longer holds.";
-	if (p2p_word_turns_iommu_off(in->arena, removal->word))
+	if (p2p_parameter_turns_iommu_off(in->arena, removal->text))
 		change.cost =
 			"This turns the IOMMU on. If it was off to avoid a fault, that may come back.";
 	return change;
 }
 
-struct p2p_word_changes p2p_edit_explain(const struct p2p_inspection *in,
-					 const struct p2p_judged_findings *findings,
-					 const struct p2p_edit *edit)
+struct p2p_parameter_changes p2p_edit_explain(const struct p2p_inspection *in,
+					      const struct p2p_judged_findings *findings,
+					      const struct p2p_edit *edit)
 {
-	struct p2p_word_changes changes = {};
+	struct p2p_parameter_changes changes = {};
 
-	EACH(word, edit->add)
-		P2P_APPEND(in->arena, changes, explain_addition(in, findings, *word));
+	EACH(parameter, edit->add)
+		P2P_APPEND(in->arena, changes, explain_addition(in, findings, *parameter));
 	EACH(removal, edit->remove)
 		P2P_APPEND(in->arena, changes, explain_removal(in, findings, removal));
 	return changes;
 }
 
-struct p2p_strings p2p_words_for_one_boot(const struct p2p_inspection *in)
+struct p2p_strings p2p_parameters_for_one_boot(const struct p2p_inspection *in)
 {
-	struct p2p_strings words = p2p_cmdline_parameters(in->arena, in->cmdline);
+	struct p2p_strings parameters = p2p_cmdline_parameters(in->arena, in->cmdline);
 	struct p2p_strings found = {};
 
-	EACH(word, words)
-		if (p2p_parameter_is_for_one_boot(*word, words) &&
-		    !p2p_strings_have(in->policy->cmdline, *word))
-			P2P_APPEND(in->arena, found, *word);
+	EACH(parameter, parameters)
+		if (p2p_parameter_is_for_one_boot(*parameter, parameters) &&
+		    !p2p_strings_have(in->policy->cmdline, *parameter))
+			P2P_APPEND(in->arena, found, *parameter);
 	return found;
 }

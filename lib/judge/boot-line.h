@@ -7,7 +7,7 @@
 #include "cmdline/edit.h"
 #include "judge/results.h"
 
-/* The words of the findings above info, and those that the policy requires. */
+/* The parameters of the findings above info, and those that the policy requires. */
 struct p2p_goal p2p_boot_goal(const struct p2p_inspection *in,
 			      const struct p2p_judged_findings *findings);
 
@@ -15,30 +15,30 @@ struct p2p_goal p2p_boot_goal(const struct p2p_inspection *in,
 bool p2p_goal_takes_offer(struct p2p_goal goal, const struct p2p_judged_finding *judged);
 
 /* `p2pctl fix` never turns an IOMMU off, and opens no port in audit mode or during a pause. */
-bool p2p_fix_may_add(const struct p2p_inspection *in, const char *word);
+bool p2p_fix_may_add(const struct p2p_inspection *in, const char *parameter);
 
-/* The goal, less the words that it may not add. */
+/* The goal, less the parameters that it may not add. */
 struct p2p_goal p2p_boot_goal_for_fix(const struct p2p_inspection *in,
 				      const struct p2p_judged_findings *findings);
 
-/* One word of an edit, explained. */
-struct p2p_word_change {
-	const char *word;
+/* One parameter of an edit, explained. */
+struct p2p_parameter_change {
+	const char *text;
 	bool removed;
 	const char *reason, *cost;
 	struct p2p_strings codes; /* of the findings that it should end */
 };
 
-struct p2p_word_changes {
-	struct p2p_word_change *items;
+struct p2p_parameter_changes {
+	struct p2p_parameter_change *items;
 	size_t count;
 };
 
-struct p2p_word_changes p2p_edit_explain(const struct p2p_inspection *in,
-					 const struct p2p_judged_findings *findings,
-					 const struct p2p_edit *edit);
+struct p2p_parameter_changes p2p_edit_explain(const struct p2p_inspection *in,
+					      const struct p2p_judged_findings *findings,
+					      const struct p2p_edit *edit);
 
-const char *p2p_word_cost(const struct p2p_inspection *in, const char *word);
+const char *p2p_parameter_cost(const struct p2p_inspection *in, const char *parameter);
 
 /* Those of the running line that do not belong in the settings, such as single. */
-struct p2p_strings p2p_words_for_one_boot(const struct p2p_inspection *in);
+struct p2p_strings p2p_parameters_for_one_boot(const struct p2p_inspection *in);

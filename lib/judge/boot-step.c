@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "judge/boot-step.h"
-#include "check/acs-word.h"
+#include "check/acs-parameter.h"
 
 static bool awaits_reboot(const struct p2p_inspection *in, const char *parameter)
 {
 	EACH(fixed, in->snap->facts->fixed)
-		if (streq(fixed->word, parameter) && streq(fixed->boot_id, in->host->boot_id))
+		if (streq(fixed->text, parameter) && streq(fixed->boot_id, in->host->boot_id))
 			return true;
 	return false;
 }
@@ -47,7 +47,7 @@ struct p2p_boot_steps p2p_boot_steps_make(const struct p2p_inspection *in,
 	EACH(removal, edit.remove) {
 		struct p2p_edit *share = edit_for(&steps, removal->in_way_of);
 
-		if (!awaits_reboot(in, removal->word))
+		if (!awaits_reboot(in, removal->text))
 			P2P_APPEND(in->arena, share->remove, *removal);
 	}
 	return steps;
@@ -88,12 +88,12 @@ enum p2p_boot_action p2p_boot_action_for(const struct p2p_boot_steps *steps,
 
 static const char *describe_acs_cost(const struct p2p_inspection *in, const struct p2p_edit *edit)
 {
-	if (!p2p_strings_have(edit->add, in->acs_word))
+	if (!p2p_strings_have(edit->add, in->acs_parameter))
 		return "";
 	return TEXT(in, " %s costs those ports their isolation.%s",
 		    in->host->lockdown ? "Under lockdown only the ACS parameter can open ports; it"
 				       : "The ACS parameter",
-		    p2p_acs_word_caveat(in->host->kernel));
+		    p2p_acs_parameter_caveat(in->host->kernel));
 }
 
 /* NULL if there is nothing to do. */
@@ -103,7 +103,7 @@ static const char *describe_edit(const struct p2p_inspection *in, const struct p
 	struct p2p_strings removed = {}, parts = {};
 
 	EACH(removal, edit->remove)
-		P2P_APPEND(in->arena, removed, removal->word);
+		P2P_APPEND(in->arena, removed, removal->text);
 	if (edit->add.count)
 		P2P_APPEND(in->arena, parts,
 			   TEXT(in, "add %s", p2p_join(in->arena, edit->add, " ")));

@@ -26,8 +26,7 @@ struct p2p_boot_steps {
 struct p2p_boot_steps p2p_boot_steps_make(const struct p2p_inspection *in,
 					  const struct p2p_judged_findings *findings);
 
-/* For a remedy of the kind P2P_REMEDY_PARAMETERS or P2P_REMEDY_REBOOT, or an offer that is taken.
- */
+/* For a remedy that has kernel parameters, or only awaits the reboot that brings them. */
 enum p2p_boot_action p2p_boot_action_for(const struct p2p_boot_steps *steps,
 					 const struct p2p_remedy *remedy);
 

@@ -5,12 +5,12 @@
 /* How long a fix that needs no more attention is still mentioned. */
 #define NEWS_SECONDS (UINT64_C(7) * 24 * 60 * 60)
 
-static bool has_arrived(const struct p2p_inspection *in, const struct p2p_fixed_word *fixed)
+static bool has_arrived(const struct p2p_inspection *in, const struct p2p_fixed_parameter *fixed)
 {
 	if (!fixed->removed)
-		return p2p_cmdline_has(in->arena, in->cmdline, fixed->word) == P2P_YES;
-	EACH(word, in->cmdline)
-		if (p2p_cmdline_has(in->arena, (struct p2p_cmdline){ word, 1 }, fixed->word) ==
+		return p2p_cmdline_has(in->arena, in->cmdline, fixed->text) == P2P_YES;
+	EACH(parameter, in->cmdline)
+		if (p2p_cmdline_has(in->arena, (struct p2p_cmdline){ parameter, 1 }, fixed->text) ==
 		    P2P_YES)
 			return false;
 	return true;
@@ -18,7 +18,7 @@ static bool has_arrived(const struct p2p_inspection *in, const struct p2p_fixed_
 
 /* The code of one of the parameter's findings that is still there, or NULL. */
 static const char *uncured(const struct p2p_inspection *in, const struct p2p_results *results,
-			   const struct p2p_fixed_word *fixed)
+			   const struct p2p_fixed_parameter *fixed)
 {
 	struct p2p_strings codes = p2p_split(in->arena, fixed->codes ?: "", ' ');
 
@@ -35,7 +35,7 @@ static const char *uncured(const struct p2p_inspection *in, const struct p2p_res
 }
 
 static void check_after_reboot(const struct p2p_inspection *in, const struct p2p_results *results,
-			       struct p2p_findings *out, const struct p2p_fixed_word *fixed)
+			       struct p2p_findings *out, const struct p2p_fixed_parameter *fixed)
 {
 	const char *code = uncured(in, results, fixed);
 	const char *done = fixed->removed ? "is gone" : "has arrived";
@@ -45,19 +45,19 @@ static void check_after_reboot(const struct p2p_inspection *in, const struct p2p
 	if (!has_arrived(in, fixed))
 		FINDING(out, KIND(CMDLINE_FIX_LOST), .severity = code ? P2P_WARN : P2P_INFO,
 			.summary = TEXT(in, "'p2pctl fix' %s %s, but this boot %s it",
-					fixed->removed ? "took out" : "added", fixed->word,
+					fixed->removed ? "took out" : "added", fixed->text,
 					fixed->removed ? "has" : "lacks"),
 			.remedy.kind = P2P_REMEDY_PARAMETERS,
 			.remedy.text =
 				"If you chose the fallback entry, boot the usual one. Else another boot loader or a later edit overrides it: run 'sudo p2pctl fix --undo', and make the edit in whatever boots this machine.");
 	else if (code)
 		FINDING(out, KIND(CMDLINE_FIX_NO_CURE),
-			.summary = TEXT(in, "%s %s, but has not ended %s", fixed->word, done, code),
+			.summary = TEXT(in, "%s %s, but has not ended %s", fixed->text, done, code),
 			.remedy.text =
 				"Go on with that finding's step. 'sudo p2pctl fix --undo' gives the old line back.");
 	else
 		FINDING(out, KIND(CMDLINE_FIX_WORKED),
-			.summary = TEXT(in, "%s %s, and has ended %s", fixed->word, done,
+			.summary = TEXT(in, "%s %s, and has ended %s", fixed->text, done,
 					fixed->codes ?: "its finding"),
 			.remedy.text = "Nothing is needed.");
 }
@@ -80,7 +80,7 @@ static void check_fix(const struct p2p_inspection *in, const struct p2p_results 
 		else if (!has_arrived(in, fixed))
 			P2P_APPEND(in->arena, pending,
 				   TEXT(in, "%s %s", fixed->removed ? "without" : "with",
-					fixed->word));
+					fixed->text));
 	}
 	if (pending.count)
 		FINDING(out, KIND(CMDLINE_REBOOT_PENDING),

@@ -46,8 +46,7 @@ static bool is_ignored(const struct p2p_policy *policy, const struct p2p_finding
 	return false;
 }
 
-/* With fewer than two peers there is no P2P to be wrong, unless a GPU shares a switch with a NIC.
- */
+/* With fewer than two peers, P2P matters only to a GPU that shares a switch with a NIC. */
 static enum p2p_severity highest_severity(const struct p2p_inspection *in)
 {
 	if (in->peers.active.count >= 2)
@@ -86,7 +85,7 @@ static struct p2p_judged_finding weigh(const struct p2p_inspection *in,
 	}
 	if (judged.provisional && judged.effect)
 		judged.effect = P2P_VERDICT_UNKNOWN;
-	/* Whoever ignores a reported refusal may know better, as with a patched driver. */
+	/* An owner who ignores a refusal that rests on others' reports may know better. */
 	if (finding->unconfirmed && judged.effect == P2P_VERDICT_REFUSED &&
 	    is_ignored(in->policy, finding))
 		judged.effect = P2P_VERDICT_UNKNOWN;

@@ -30,7 +30,7 @@ struct p2p_judgement {
 	enum p2p_verdict verdict; /* the one that is shown: the highest of those */
 	const struct p2p_finding *cause; /* the finding that decides the verdict; NULL if good */
 	const char *reason;              /* one sentence */
-	const char *hazard; /* the same of an unsafe effect, even if a refusal hides it; or NULL */
+	const char *hazard;      /* why a transfer is unsafe, even if it is refused too; or NULL */
 	const char *environment; /* from p2p_library_environment() */
 	bool works;              /* a transfer has shown it */
 };

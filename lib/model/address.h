@@ -14,8 +14,7 @@ typedef uint64_t p2p_address;
 #define P2P_SLOT(address) (P2P_DEVFN(address) >> 3)
 #define P2P_FUNCTION(address) (P2P_DEVFN(address) & 7)
 
-/* Linux gives no bus this domain. A GPU known only by a tool's number has that number as its bus.
- */
+/* A domain that Linux never uses. A GPU known only by a tool's number has that as its bus. */
 #define P2P_PLACEHOLDER_DOMAIN UINT32_MAX
 
 /* For [domain:]bus:device.function and device.function. They return what follows, or NULL. */

@@ -31,15 +31,15 @@ static inline bool p2p_loader_is_automatic(enum p2p_loader loader)
 	return loader == P2P_LOADER_GRUB || loader == P2P_LOADER_SYSTEMD_BOOT;
 }
 
-struct p2p_fixed_word {
-	const char *word;
+struct p2p_fixed_parameter {
+	const char *text;
 	bool removed;
 	const char *codes;   /* of the findings that it was to end, separated by spaces */
 	const char *boot_id; /* in which it was fixed */
 	uint64_t date;
 };
 
-struct p2p_fixed_words {
-	struct p2p_fixed_word *items;
+struct p2p_fixed_parameters {
+	struct p2p_fixed_parameter *items;
 	size_t count;
 };

@@ -2,8 +2,7 @@
 
 #pragma once
 
-/* The names of checks, severities and verdicts. They are public interface: add to them, and never
- * rename. */
+/* The names of checks, severities and verdicts. They are public interface: never rename one. */
 
 /* In the order in which findings are worth acting on. */
 enum p2p_check {

@@ -73,8 +73,7 @@ struct p2p_function {
 	struct p2p_nvml_answers nvml;
 	bool drives_display; /* looked for only on a GPU that NVML has answered for */
 	bool kfd_node;       /* KFD lists it, and its links could be read */
-	bool kfd_left_out;   /* amdgpu is bound, all of KFD's nodes could be read, and none is this
-				GPU */
+	bool kfd_left_out;   /* amdgpu is bound, but KFD has no node for this GPU */
 	bool kfd_no_atomics; /* KFD says that its PCIe atomics do not reach the processor */
 	struct p2p_addresses kfd_links;
 	struct p2p_addresses fabric_links; /* what its NVLinks or xGMI links lead to */
@@ -174,7 +173,7 @@ struct p2p_facts {
 	LIST(struct p2p_function *) functions; /* by address, once sorted */
 	LIST(struct p2p_logged) log;
 	LIST(struct p2p_transfer) transfers;
-	struct p2p_fixed_words fixed;
+	struct p2p_fixed_parameters fixed;
 	bool fix_is_unfinished; /* `fixed` is then empty: the next boot may lack its parameters */
 	struct p2p_regression regression;
 	struct p2p_gpu_table tables[P2P_SMI_TOOLS]; /* only from pasted text */

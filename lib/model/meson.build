@@ -13,6 +13,7 @@ lib_sources += files(
   'registers.c',
   'route.c',
   'snapshot.c',
+  'tested.c',
   'transfer.c',
   'tree.c',
 )

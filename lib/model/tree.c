@@ -23,17 +23,17 @@ const struct p2p_device *p2p_device_top(const struct p2p_device *dev)
 const char *p2p_device_path(struct p2p_arena *arena, const struct p2p_device *dev)
 {
 	const char *top = p2p_device_top(dev)->label;
-	const size_t step = strlen("/00.0"), start = strlen(top);
-	char *path = p2p_alloc(arena, start + step * dev->depth + 1, 1);
+	const size_t hop = strlen("/00.0"), start = strlen(top);
+	char *path = p2p_alloc(arena, start + hop * dev->depth + 1, 1);
 
 	if (!path)
 		return "";
 	stpcpy(path, top);
 	for (; dev->parent; dev = dev->parent) {
-		char *place = path + start + step * (dev->depth - 1);
+		char *place = path + start + hop * (dev->depth - 1);
 
 		/* A label ends in ":00.0". */
-		memcpy(place, dev->label + strlen(dev->label) - step, step);
+		memcpy(place, dev->label + strlen(dev->label) - hop, hop);
 		place[0] = '/';
 	}
 	return path;

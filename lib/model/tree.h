@@ -52,7 +52,8 @@ static inline bool p2p_devices_share_root_bus(const struct p2p_device *a,
 }
 
 /*
- * Whether, with this control word, it needs the ports above to forward. Nothing can turn in a card.
+ * Whether this value of ACS control redirects traffic, which the ports above must then forward.
+ * False for a bridge inside a card, which has no second peer below it.
  */
 static inline bool p2p_port_redirects_upstream(const struct p2p_device *port, uint16_t control)
 {

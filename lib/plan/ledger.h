@@ -2,7 +2,10 @@
 
 #pragma once
 
-/* What p2pd has done to ports in this boot. The plan reads it, and only enforce/ changes it. */
+/*
+ * What p2pd has done to ports in this boot. The plan reads it, enforce/ records each write in it,
+ * and store/ loads and saves it.
+ */
 
 #include "plan/table.h"
 

@@ -16,7 +16,7 @@ extern const char *const p2p_action_names[];
 extern const char *const p2p_mode_names[];
 
 /* What should become of one port. */
-struct p2p_step {
+struct p2p_planned_port {
 	const struct p2p_device *port;
 	const struct p2p_acs_rule *rule; /* the one that decides, or NULL */
 	struct p2p_ledger_entry entry; /* the ledger's, with originals assumed if they were lost */
@@ -44,63 +44,64 @@ struct p2p_step {
 };
 
 struct p2p_plan {
-	LIST(struct p2p_step) steps; /* one for each port, by address */
-	uint64_t due;                /* when a hold or a wait runs out, or UINT64_MAX */
+	LIST(struct p2p_planned_port) ports; /* by address */
+	uint64_t due;                        /* when a hold or a wait runs out, or UINT64_MAX */
 };
 
 /* It changes nothing, and touches no file or clock. Test `arena->failed` afterwards. */
 struct p2p_plan p2p_plan_make(struct p2p_arena *arena, const struct p2p_inputs *inputs);
 
-const struct p2p_step *p2p_plan_find(const struct p2p_plan *plan, const struct p2p_device *port);
+const struct p2p_planned_port *p2p_plan_find(const struct p2p_plan *plan,
+					     const struct p2p_device *port);
 
-static inline bool p2p_step_is_managed(const struct p2p_step *step)
+static inline bool p2p_planned_is_managed(const struct p2p_planned_port *planned)
 {
-	return step->rule && step->rule->want != P2P_WANT_KEEP;
+	return planned->rule && planned->rule->want != P2P_WANT_KEEP;
 }
 
 /* The bits of a managed port that its rule decides. */
-static inline uint16_t p2p_step_rule_mask(const struct p2p_step *step)
+static inline uint16_t p2p_planned_rule_mask(const struct p2p_planned_port *planned)
 {
-	uint16_t forwarding = step->keeps_forwarding ? P2P_ACS_UPSTREAM_FORWARDING : 0;
+	uint16_t forwarding = planned->keeps_forwarding ? P2P_ACS_UPSTREAM_FORWARDING : 0;
 
-	return step->rule->mask & ~step->configured & ~forwarding;
+	return planned->rule->mask & ~planned->configured & ~forwarding;
 }
 
 /* Whether a rule manages the port, or p2pd has yet to restore it. */
-static inline bool p2p_step_is_ours(const struct p2p_step *step)
+static inline bool p2p_planned_is_ours(const struct p2p_planned_port *planned)
 {
-	return p2p_step_is_managed(step) || step->entry.owned;
+	return p2p_planned_is_managed(planned) || planned->entry.owned;
 }
 
 /* Whether a change to the port matters to p2pd. */
-static inline bool p2p_step_is_watched(const struct p2p_step *step)
+static inline bool p2p_planned_is_watched(const struct p2p_planned_port *planned)
 {
-	return p2p_step_is_ours(step) || step->isolates_guest;
+	return p2p_planned_is_ours(planned) || planned->isolates_guest;
 }
 
 /* Whether it is open although a guest relies on it. */
-static inline bool p2p_step_exposes_guest(const struct p2p_step *step)
+static inline bool p2p_planned_exposes_guest(const struct p2p_planned_port *planned)
 {
-	return step->isolates_guest && p2p_device_lacks_isolation(step->port);
+	return planned->isolates_guest && p2p_device_lacks_isolation(planned->port);
 }
 
 /* Whether it is held for isolation's sake. Lockdown is a hold too, but only stops writes. */
-static inline bool p2p_step_must_isolate(const struct p2p_step *step)
+static inline bool p2p_planned_must_isolate(const struct p2p_planned_port *planned)
 {
-	return step->hold == P2P_HOLD_VFIO || step->hold == P2P_HOLD_EXTERNAL;
+	return planned->hold == P2P_HOLD_VFIO || planned->hold == P2P_HOLD_EXTERNAL;
 }
 
 /* ACS control as the facts have it. */
-static inline uint16_t p2p_step_control(const struct p2p_step *step)
+static inline uint16_t p2p_planned_control(const struct p2p_planned_port *planned)
 {
-	return step->port->fn->regs.acs_control;
+	return planned->port->fn->regs.acs_control;
 }
 
-/* What the step's action would make of this value of ACS control. */
-static inline uint16_t p2p_step_target(const struct p2p_step *step, uint16_t control)
+/* What the planned action would make of this value of ACS control. */
+static inline uint16_t p2p_planned_target(const struct p2p_planned_port *planned, uint16_t control)
 {
-	return (control & ~step->mask) | (step->value & step->mask);
+	return (control & ~planned->mask) | (planned->value & planned->mask);
 }
 
 /* The bits of this value of ACS control that are not as the port's rule wants. */
-uint16_t p2p_step_deviation(const struct p2p_step *step, uint16_t control);
+uint16_t p2p_planned_deviation(const struct p2p_planned_port *planned, uint16_t control);

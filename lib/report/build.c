@@ -23,24 +23,24 @@ static uint64_t repair_count(const struct p2p_inspection *in, uint64_t saved)
 }
 
 static struct p2p_report_port build_port(const struct p2p_inspection *in,
-					 const struct p2p_step *step)
+					 const struct p2p_planned_port *planned)
 {
-	const struct p2p_device *dev = step->port;
+	const struct p2p_device *dev = planned->port;
 	struct p2p_report_port port = {
 		.address = dev->label,
 		.id = p2p_device_known_id(in->arena, dev),
 		.type = dev->type,
 		.acs_control = P2P_NO_NUMBER,
-		.held = step->hold,
-		.repairs = repair_count(in, step->entry.repairs),
+		.held = planned->hold,
+		.repairs = repair_count(in, planned->entry.repairs),
 	};
 
 	if (dev->fn->regs.acs == P2P_YES) {
 		port.acs_control = dev->fn->regs.acs_control;
 		port.redirects = p2p_tristate(p2p_device_redirects(dev));
 	}
-	if (step->rule)
-		port.rule = TEXT(in, "%s", step->rule->rule.name);
+	if (planned->rule)
+		port.rule = TEXT(in, "%s", planned->rule->rule.name);
 	return port;
 }
 
@@ -222,8 +222,8 @@ struct p2p_report p2p_report_build(const struct p2p_inspection *in,
 		.boot_id = in->host->boot_id,
 	};
 
-	EACH(step, in->plan.steps)
-		P2P_APPEND(arena, report.ports, build_port(in, step));
+	EACH(planned, in->plan.ports)
+		P2P_APPEND(arena, report.ports, build_port(in, planned));
 	EACH(peer, in->peers.all)
 		P2P_APPEND(arena, report.peers, build_peer(arena, peer, names[peer->dev->index]));
 	for (size_t i = 0; i < in->pairs.count; i++)
@@ -243,10 +243,10 @@ struct p2p_report p2p_report_build(const struct p2p_inspection *in,
 	return report;
 }
 
-static struct p2p_report_change build_change(const struct p2p_step *step, uint16_t old,
+static struct p2p_report_change build_change(const struct p2p_planned_port *planned, uint16_t old,
 					     uint16_t new)
 {
-	return (struct p2p_report_change){ step->port->label, step->action, old, new };
+	return (struct p2p_report_change){ planned->port->label, planned->action, old, new };
 }
 
 struct p2p_report_changes p2p_report_changes_made(struct p2p_arena *arena,
@@ -257,7 +257,7 @@ struct p2p_report_changes p2p_report_changes_made(struct p2p_arena *arena,
 	EACH(outcome, outcomes)
 		if (outcome->written)
 			P2P_APPEND(arena, changes,
-				   build_change(outcome->step, outcome->found, outcome->result));
+				   build_change(outcome->planned, outcome->found, outcome->result));
 	return changes;
 }
 
@@ -266,11 +266,11 @@ struct p2p_report_changes p2p_report_changes_planned(struct p2p_arena *arena,
 {
 	struct p2p_report_changes changes = {};
 
-	EACH(step, plan->steps) {
-		uint16_t old = p2p_step_control(step), new = p2p_step_target(step, old);
+	EACH(planned, plan->ports) {
+		uint16_t old = p2p_planned_control(planned), new = p2p_planned_target(planned, old);
 
-		if (new != old && step->hold != P2P_HOLD_LOCKDOWN)
-			P2P_APPEND(arena, changes, build_change(step, old, new));
+		if (new != old && planned->hold != P2P_HOLD_LOCKDOWN)
+			P2P_APPEND(arena, changes, build_change(planned, old, new));
 	}
 	return changes;
 }

@@ -148,8 +148,8 @@ static const struct p2p_field change_fields[] = {
 };
 #undef OWNER
 
-#define OWNER struct p2p_report_signal
-static const struct p2p_field signal_fields[] = {
+#define OWNER struct p2p_report_trigger
+static const struct p2p_field trigger_fields[] = {
 	FIELD(name),
 	FIELD(live),
 	OPTIONAL(error),
@@ -176,7 +176,7 @@ const struct p2p_field p2p_report_fields[] = {
 	ARRAY(changes, change_fields),
 	FIELD(paused, .property = "PausedDevices"),
 	FIELD(scope),
-	ARRAY(signals, signal_fields),
+	P2P_LIST_FIELD("signals", OWNER, triggers, trigger_fields),
 	{},
 };
 #undef OWNER

@@ -115,7 +115,7 @@ struct p2p_report_changes {
 };
 
 /* One way in which the daemon hears of a change at once. */
-struct p2p_report_signal {
+struct p2p_report_trigger {
 	const char *name;
 	bool live;
 	const char *error;
@@ -136,7 +136,7 @@ struct p2p_report {
 	LIST(struct p2p_report_hop) tree;
 	struct p2p_report_changes changes;
 	struct p2p_strings paused, scope;
-	LIST(struct p2p_report_signal) signals;
+	LIST(struct p2p_report_trigger) triggers;
 };
 
 #define P2P_REPORT_TIME_FORMAT "%Y-%m-%dT%H:%M:%SZ"

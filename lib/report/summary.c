@@ -41,18 +41,19 @@ static const char *describe_ports(const struct p2p_inspection *in)
 {
 	size_t managed = 0, held = 0, wrong = 0, unread = 0, redirecting = 0;
 
-	EACH(step, in->plan.steps) {
-		if (!p2p_step_is_managed(step))
+	EACH(planned, in->plan.ports) {
+		if (!p2p_planned_is_managed(planned))
 			continue;
 
 		uint16_t significant =
-			step->rule->want == P2P_WANT_BITS ? P2P_ACS_BITS : P2P_ACS_REDIRECT;
+			planned->rule->want == P2P_WANT_BITS ? P2P_ACS_BITS : P2P_ACS_REDIRECT;
 		managed++;
-		unread += step->port->fn->regs.acs != P2P_YES;
-		if (!p2p_step_exposes_guest(step))
-			held += p2p_step_must_isolate(step) || step->paused_for;
-		wrong += (p2p_step_deviation(step, p2p_step_control(step)) & significant) != 0;
-		redirecting += p2p_device_redirects(step->port);
+		unread += planned->port->fn->regs.acs != P2P_YES;
+		if (!p2p_planned_exposes_guest(planned))
+			held += p2p_planned_must_isolate(planned) || planned->paused_for;
+		wrong += (p2p_planned_deviation(planned, p2p_planned_control(planned)) &
+			  significant) != 0;
+		redirecting += p2p_device_redirects(planned->port);
 	}
 	if (!managed)
 		return NULL;

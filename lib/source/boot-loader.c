@@ -69,8 +69,8 @@ static bool names_its_image(struct p2p_arena *arena, const char *cmdline)
 {
 	struct p2p_cmdline line = p2p_cmdline_parse(arena, cmdline);
 
-	EACH(word, line)
-		if (streq(word->name, "BOOT_IMAGE"))
+	EACH(parameter, line)
+		if (streq(parameter->name, "BOOT_IMAGE"))
 			return true;
 	return false;
 }

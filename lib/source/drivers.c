@@ -21,8 +21,7 @@ static void parse_registry(struct p2p_host *host, char *keys)
 		if (!setting)
 			continue;
 
-		/* ForceP2P has two bits for reads, and from bit 4 two for writes: 0 is off, 1 on.
-		 */
+		/* ForceP2P has bits 0-1 for reads and 4-5 for writes: 0 is off, 1 on. */
 		unsigned long value = strtoul(setting, NULL, 0);
 		unsigned long reads = value & 3, writes = value >> 4 & 3;
 		if (!strcasecmp(key, "ForceP2P")) {

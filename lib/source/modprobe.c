@@ -31,7 +31,7 @@ static void parse_line(struct p2p_arena *arena, const char *line, struct p2p_cmd
 
 	struct p2p_cmdline fields = p2p_cmdline_parse(arena, line);
 	for (size_t i = 2; i < fields.count; i++) {
-		struct p2p_word option = fields.items[i];
+		struct p2p_parameter option = fields.items[i];
 
 		option.name = p2p_format(arena, "%s.%s", fields.items[1].name, option.name);
 		P2P_APPEND(arena, *options, option);

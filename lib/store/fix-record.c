@@ -17,10 +17,14 @@ static const struct p2p_field file_fields[] = {
 	{},
 };
 
-#define PARAMETER(member) P2P_FIELD(#member, struct p2p_fixed_word, member)
+#define PARAMETER(member) P2P_FIELD(#member, struct p2p_fixed_parameter, member)
 static const struct p2p_field parameter_fields[] = {
-	PARAMETER(word),    PARAMETER(removed), PARAMETER(codes),
-	PARAMETER(boot_id), PARAMETER(date),    {},
+	P2P_FIELD("word", struct p2p_fixed_parameter, text),
+	PARAMETER(removed),
+	PARAMETER(codes),
+	PARAMETER(boot_id),
+	PARAMETER(date),
+	{},
 };
 
 static const struct p2p_field fields[] = {
@@ -28,7 +32,7 @@ static const struct p2p_field fields[] = {
 	P2P_FIELD("enabled_service", struct p2p_fix_record, enabled_service),
 	P2P_FIELD("unfinished", struct p2p_fix_record, unfinished),
 	P2P_LIST_FIELD("files", struct p2p_fix_record, files, file_fields),
-	P2P_LIST_FIELD("words", struct p2p_fix_record, words, parameter_fields),
+	P2P_LIST_FIELD("words", struct p2p_fix_record, parameters, parameter_fields),
 	{},
 };
 static const struct p2p_record_format format = { "p2pd-fix", 1, fields };
@@ -46,10 +50,10 @@ int p2p_fix_record_load(const struct p2p_root *root, struct p2p_arena *arena,
 		if (!file->path || file->path[0] != '/' || !file->after)
 			return p2p_fail(err, -EINVAL, "%s" PATH ": a file's entry makes no sense",
 					root->path);
-	EACH(parameter, record.words)
-		if (parameter->word)
-			record.words.items[named++] = *parameter;
-	record.words.count = named;
+	EACH(parameter, record.parameters)
+		if (parameter->text)
+			record.parameters.items[named++] = *parameter;
+	record.parameters.count = named;
 	*ret = record;
 	return 0;
 }

@@ -28,7 +28,7 @@ struct p2p_file_changes {
 
 struct p2p_fix_record {
 	struct p2p_file_changes files;
-	struct p2p_fixed_words words;
+	struct p2p_fixed_parameters parameters;
 	enum p2p_loader loader; /* the loader whose tool was run, if any */
 	bool enabled_service;
 	bool unfinished;

@@ -20,8 +20,7 @@ struct p2p_error_watch p2p_error_watch_start(const struct p2p_test_run *run,
 					     struct p2p_arena *arena,
 					     const struct p2p_trial *trial);
 
-/* Lists the errors, or gives NULL. The journal is slow to read, and is read only after a failure.
- */
+/* Lists the errors, or gives NULL. It reads the journal, which is slow, only after a failure. */
 const char *p2p_error_watch_finish(const struct p2p_test_run *run,
 				   const struct p2p_error_watch *watch,
 				   const struct p2p_trial *trial);

@@ -7,7 +7,9 @@
 #include "check/inspection.h"
 #include "trial/trial.h"
 
-/* A pass below the default size is not kept. If a bad result outlives a pass, the detail says so.
+/*
+ * A pass below the default size is not kept. If an earlier bad result still stands after a pass,
+ * the trial's detail says so.
  */
 int p2p_trial_keep(const struct p2p_test_run *run, const struct p2p_inspection *in,
 		   struct p2p_trial *trial, struct p2p_error *err);

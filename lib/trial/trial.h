@@ -2,8 +2,7 @@
 
 #pragma once
 
-/* A trial is one row of `p2pctl test`: a transfer in one direction, and what p2p-probe said of it.
- */
+/* One row of `p2pctl test`: a transfer in one direction, and what p2p-probe said of it. */
 
 #include "base/root.h"
 #include "report/report.h"

@@ -280,7 +280,7 @@ def test_the_refusal_that_decides_comes_before_what_can_be_cured(load):
 
 def test_cmdline_offers_no_empty_line_for_a_file_that_shows_none(load):
     text = Paste(load("pascal").lspci("-nnDvvv").decode()).p2pctl("cmdline").out
-    assert "no word to add" in text and "GRUB_CMDLINE_LINUX" not in text
+    assert "no kernel parameter to add" in text and "GRUB_CMDLINE_LINUX" not in text
 
 
 def test_a_gpu_with_fewer_nvlinks_up_than_its_twin(load):

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "program.h"
-#include "text/boot-words.h"
+#include "text/boot-edit.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 

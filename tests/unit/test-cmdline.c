@@ -170,7 +170,7 @@ static char group_of(const char *word)
 	return 0;
 }
 
-static bool must_stay(struct p2p_goal goal, const struct p2p_word *word)
+static bool must_stay(struct p2p_goal goal, const struct p2p_parameter *word)
 {
 	if (word->for_init || !group_of(word->text) || p2p_strings_have(goal.kept, word->text))
 		return true;

@@ -152,9 +152,9 @@ START_TEST(a_crash_before_any_write_loses_no_original)
 		fake_restart(m);
 		fake_pass(m, P2P_INTENT_RESTORE);
 		ck_assert_uint_eq(m->writes, write - 1);
-		EACH(step, m->pass->plan.steps) {
-			ck_assert_uint_eq(fake_acs(m, step->port->label), 0x1d);
-			ck_assert(fake_reads(m, step->port->label, "power/control", "auto"));
+		EACH(planned, m->pass->plan.ports) {
+			ck_assert_uint_eq(fake_acs(m, planned->port->label), 0x1d);
+			ck_assert(fake_reads(m, planned->port->label, "power/control", "auto"));
 		}
 	}
 }

@@ -113,8 +113,9 @@ START_TEST(an_undo_may_change_only_the_parameters_of_the_fix)
 		{ "root=a pci=realloc=off console=a\ninitrd /i", "would lose pci=noaer" },
 		{ "root=a pci=noaer,realloc=off console=a", "where it has 'initrd /i'" },
 	};
-	struct p2p_fixed_word words[] = { { "console=b" }, { "pci=realloc=off", .removed = true } };
-	const struct p2p_fix_record record = { .words = { words, ELEMENTS(words) } };
+	struct p2p_fixed_parameter fixed[] = { { "console=b" },
+					       { "pci=realloc=off", .removed = true } };
+	const struct p2p_fix_record record = { .parameters = { fixed, ELEMENTS(fixed) } };
 	WORKSTATION_AS(m);
 	AUTO(p2p_arena_done) struct p2p_arena arena = {};
 	const struct p2p_host host = {};
@@ -184,8 +185,8 @@ START_TEST(a_tool_can_take_the_edit_as_arguments)
 	static const struct p2p_loader_type loader = { .read_menu = read_entry_line,
 						       .plan_fix = plan_arguments,
 						       .plan_undo = plan_arguments_of_undo };
-	struct p2p_fixed_word words[] = { { "iommu=pt" }, { "iommu=nopt", .removed = true } };
-	const struct p2p_fix_record record = { .words = { words, ELEMENTS(words) } };
+	struct p2p_fixed_parameter fixed[] = { { "iommu=pt" }, { "iommu=nopt", .removed = true } };
+	const struct p2p_fix_record record = { .parameters = { fixed, ELEMENTS(fixed) } };
 	WORKSTATION_AS(m);
 	AUTO(p2p_arena_done) struct p2p_arena arena = {};
 	const struct p2p_fix_context context = { &m->engine->root, &arena, .runs_tools = true };

@@ -11,4 +11,4 @@
 /* For the machine that was diagnosed. */
 struct p2p_fix_context fix_context(struct cli *cli);
 
-void print_word_changes(struct cli *cli, struct p2p_word_changes changes);
+void print_parameter_changes(struct cli *cli, struct p2p_parameter_changes changes);

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "check/tested.h"
 #include "model/link.h"
+#include "model/tested.h"
 
 static const char *describe_end(struct p2p_arena *arena, const struct p2p_device *gpu)
 {

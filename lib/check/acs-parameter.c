@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "check/acs-word.h"
+#include "check/acs-parameter.h"
 #include "cmdline/acs-option.h"
 
 #define MAX_ENTRIES 128 /* more would not fit the kernel's 2 KiB line */
 
 /* The option that suits a port's rule, or NULL. A held port keeps its isolation here too. */
-static const char *option_for(const struct p2p_step *step, const char *kernel)
+static const char *option_for(const struct p2p_planned_port *planned, const char *kernel)
 {
-	const struct p2p_acs_rule *rule = step->rule;
+	const struct p2p_acs_rule *rule = planned->rule;
 
-	if (!p2p_step_is_managed(step) || p2p_step_must_isolate(step) || step->configured ||
-	    step->paused_for)
+	if (!p2p_planned_is_managed(planned) || p2p_planned_must_isolate(planned) ||
+	    planned->configured || planned->paused_for)
 		return NULL;
 	if (rule->want == P2P_WANT_BITS && (!kernel || p2p_version_compare(kernel, "6.11") >= 0))
 		return P2P_CONFIG_ACS;
@@ -21,25 +21,27 @@ static const char *option_for(const struct p2p_step *step, const char *kernel)
 	return NULL;
 }
 
-static bool wants_the_same(const struct p2p_step *step, const struct p2p_step *other,
-			   const char *kernel)
+static bool wants_the_same(const struct p2p_planned_port *planned,
+			   const struct p2p_planned_port *other, const char *kernel)
 {
-	if (!streq(option_for(other, kernel), option_for(step, kernel)))
+	if (!streq(option_for(other, kernel), option_for(planned, kernel)))
 		return false;
-	return other->rule->value == step->rule->value &&
-	       (other->rule->want != P2P_WANT_BITS || other->rule->mask == step->rule->mask);
+	return other->rule->value == planned->rule->value &&
+	       (other->rule->want != P2P_WANT_BITS || other->rule->mask == planned->rule->mask);
 }
 
 /* An ID is shorter than a path, and holds when a card moves, but names all ports that have it. */
-static bool id_is_safe(const struct p2p_plan *plan, const struct p2p_step *step, const char *kernel)
+static bool id_is_safe(const struct p2p_plan *plan, const struct p2p_planned_port *planned,
+		       const char *kernel)
 {
-	const struct p2p_function *port = step->port->fn;
+	const struct p2p_function *port = planned->port->fn;
 
 	if (!port->device || port->id_guessed)
 		return false;
-	EACH(other, plan->steps)
+	EACH(other, plan->ports)
 		if (other->port->fn->vendor == port->vendor &&
-		    other->port->fn->device == port->device && !wants_the_same(step, other, kernel))
+		    other->port->fn->device == port->device &&
+		    !wants_the_same(planned, other, kernel))
 			return false;
 	return true;
 }
@@ -58,9 +60,10 @@ static struct p2p_label flags_of(const struct p2p_acs_rule *rule)
 static bool names_a_port_left_alone(struct p2p_arena *arena, const struct p2p_plan *plan,
 				    struct p2p_acs_entry *entry)
 {
-	EACH(step, plan->steps)
-		if ((!step->rule || step->configured) &&
-		    p2p_acs_entries_name(arena, (struct p2p_acs_entries){ entry, 1 }, step->port))
+	EACH(planned, plan->ports)
+		if ((!planned->rule || planned->configured) &&
+		    p2p_acs_entries_name(arena, (struct p2p_acs_entries){ entry, 1 },
+					 planned->port))
 			return true;
 	return false;
 }
@@ -107,17 +110,17 @@ static struct p2p_strings option_entries(struct p2p_arena *arena, const struct p
 		if (is_config && entry->valid)
 			P2P_APPEND(arena, texts, entry->text);
 
-	EACH(step, plan->steps) {
-		if (!streq(option_for(step, kernel), option) || chosen.count == MAX_ENTRIES ||
-		    p2p_acs_entries_name(arena, chosen, step->port))
+	EACH(planned, plan->ports) {
+		if (!streq(option_for(planned, kernel), option) || chosen.count == MAX_ENTRIES ||
+		    p2p_acs_entries_name(arena, chosen, planned->port))
 			continue;
 
-		const char *text = p2p_device_path(arena, step->port);
-		if (id_is_safe(plan, step, kernel))
-			text = p2p_format(arena, "pci:%s", p2p_function_id(step->port->fn).text);
+		const char *text = p2p_device_path(arena, planned->port);
+		if (id_is_safe(plan, planned, kernel))
+			text = p2p_format(arena, "pci:%s", p2p_function_id(planned->port->fn).text);
 		P2P_APPEND(arena, chosen, p2p_acs_entry_parse(arena, text));
 		if (is_config)
-			text = p2p_format(arena, "%s%s", flags_of(step->rule).text, text);
+			text = p2p_format(arena, "%s%s", flags_of(planned->rule).text, text);
 		if (!p2p_strings_have(texts, text))
 			P2P_APPEND(arena, texts, text);
 	}
@@ -133,9 +136,9 @@ static struct p2p_strings option_entries(struct p2p_arena *arena, const struct p
 	return chosen.count || !is_config ? texts : (struct p2p_strings){};
 }
 
-const char *p2p_acs_word(struct p2p_arena *arena, const struct p2p_snapshot *snap,
-			 const struct p2p_plan *plan, const bool *others,
-			 struct p2p_cmdline running)
+const char *p2p_acs_parameter(struct p2p_arena *arena, const struct p2p_snapshot *snap,
+			      const struct p2p_plan *plan, const bool *others,
+			      struct p2p_cmdline running)
 {
 	const char *kernel = snap->host->kernel;
 	struct p2p_strings disabled =
@@ -170,7 +173,7 @@ bool p2p_kernel_mishandles_acs_options(const char *kernel)
 	return false;
 }
 
-const char *p2p_acs_word_caveat(const char *kernel)
+const char *p2p_acs_parameter_caveat(const char *kernel)
 {
 	if (!p2p_kernel_mishandles_acs_options(kernel))
 		return "";

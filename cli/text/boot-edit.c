@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "text/boot-words.h"
+#include "text/boot-edit.h"
 #include "text/terminal.h"
 
 struct p2p_fix_context fix_context(struct cli *cli)
@@ -17,15 +17,15 @@ struct p2p_fix_context fix_context(struct cli *cli)
 }
 
 /* Parameters with one reason are printed together. */
-void print_word_changes(struct cli *cli, struct p2p_word_changes changes)
+void print_parameter_changes(struct cli *cli, struct p2p_parameter_changes changes)
 {
 	struct p2p_arena *arena = &cli->arena;
 	struct p2p_strings parameters = {}, costs = {};
 
 	EACH(change, changes) {
-		const struct p2p_word_change *next = change + 1;
+		const struct p2p_parameter_change *next = change + 1;
 
-		P2P_APPEND(arena, parameters, p2p_import(arena, change->word));
+		P2P_APPEND(arena, parameters, p2p_import(arena, change->text));
 		P2P_APPEND(arena, costs, change->cost);
 		if (next < changes.items + changes.count && streq(next->reason, change->reason))
 			continue;
