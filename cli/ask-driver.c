@@ -83,6 +83,8 @@ static bool run_helper(struct cli *cli, struct reply *reply)
 		complain(EXIT_OK, "NVIDIA's driver did not answer: its library, NVML, crashed");
 	else
 		return reply->pairs;
+	if (r == 0)
+		p2p_nvml_doubt_links(cli->facts);
 	return false;
 }
 

@@ -8,6 +8,7 @@
 #include "client.h"
 #include "helper.h"
 #include "look.h"
+#include "store/transfers.h"
 #include "text/terminal.h"
 #include "text/test-results.h"
 #include "trial/errors.h"
@@ -118,17 +119,23 @@ static struct helper_exit run_trial(struct session *s, struct p2p_trial *trial)
 }
 
 /* Each result is kept at once, since the next transfer may crash the machine. */
-static void keep_result(struct session *s, struct p2p_trial *trial)
+static struct helper_exit run_and_keep(struct session *s, struct p2p_trial *trial)
 {
+	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+	const struct p2p_inspection *in = &s->cli->diagnosis.inspection;
+	const struct p2p_transfer running = p2p_trial_note_start(&s->run, in, &scratch, trial);
+	struct helper_exit end = run_trial(s, trial);
 	struct p2p_error err;
 
-	if (p2p_trial_keep(&s->run, &s->cli->diagnosis.inspection, trial, &err) < 0 &&
+	if (trial->result != P2P_RESULT_SKIPPED && p2p_trial_keep(&s->run, in, trial, &err) < 0 &&
 	    !s->has_lost_result) {
 		complain(EXIT_OK, "a result could not be stored: %s", err.text);
 		s->has_lost_result = true;
 	}
+	p2p_transfer_forget(s->run.root, &running, &err);
 	if (trial->result >= P2P_RESULT_ERROR)
 		daemon_refresh(s->cli);
+	return end;
 }
 
 static void say_what_is_not_kept(const struct session *s)
@@ -162,9 +169,8 @@ static bool run_trials(struct session *s)
 			continue;
 		}
 
-		struct helper_exit end = run_trial(s, trial);
-		if (s->keeps_results && trial->result != P2P_RESULT_SKIPPED)
-			keep_result(s, trial);
+		struct helper_exit end =
+			s->keeps_results ? run_and_keep(s, trial) : run_trial(s, trial);
 		if (end.interrupted)
 			stopped = "interrupted";
 		if (end.survivor) {
@@ -183,8 +189,8 @@ int verb_test(struct cli *cli)
 	const struct p2p_root *root = &cli->engine->root;
 	struct session s = {
 		.cli = cli,
-		.run = { &cli->arena, root, &cli->report, .method = cli->method,
-			 .force = cli->force,
+		.run = { &cli->arena, root, &cli->report, &cli->diagnosis.report,
+			 .method = cli->method, .force = cli->force,
 			 .size = ((cli->size ?: P2P_TEST_SIZE) + PAGE - 1) / PAGE * PAGE },
 		.timeout = cli->has_timeout ? cli->timeout : DEFAULT_TIMEOUT,
 		.keeps_results = root->path[0] ? access(root->path, W_OK) == 0 : geteuid() == 0,
@@ -194,10 +200,12 @@ int verb_test(struct cli *cli)
 	if (s.timeout < SECOND)
 		return complain(EXIT_USAGE, "--timeout: no GPU runtime starts in less than 1s");
 
-	/* A result is kept with the facts that it rests on, which a report does not have. */
-	int status = s.keeps_results ? look(cli) : obtain_report(cli);
+	int status = look(cli);
 	if (status)
 		return status;
+	/* Without root the registers cannot be read, so the daemon knows the route better. */
+	if (!s.keeps_results)
+		daemon_fetch_report(cli, &err);
 	if (p2p_trials_plan(&s.run, cli->operands, &err) < 0)
 		return complain(err.code == -ENOMEM ? EXIT_UNKNOWN : EXIT_USAGE, "%s", err.text);
 	ask_about_unsafe_pairs(&s.run);

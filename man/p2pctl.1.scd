@@ -259,7 +259,7 @@ of a flag that two kernels pass to and fro or, without kernels, of a small copy.
 *corrupt*, *hang*, *error* (fail)
 	Data was lost or damaged; a flag never showed, or the time ran out; or the
 	runtime failed. The detail lists the PCIe errors that came meanwhile and,
-	if the journal can be read, the IOMMU faults and Xid errors.
+	if the journal can be read, the IOMMU faults, Xid errors and GPU resets.
 
 *skipped*
 	There is no runtime, the GPU is in use or in MIG mode, or memory is short.
@@ -270,10 +270,17 @@ program, a desktop included; on AMD by a ROCm program. A transfer on an unsafe
 pair can crash the machine, so *test* asks first, or with no terminal skips it.
 If a helper is stuck in the driver and cannot be killed, *test* names it and stops.
 
-Run as root, *test* keeps its results, and they outrank predictions: those findings
-become *info*. But copies alone do not clear an unsafe pair, and wrong ports,
-logged errors and whatever only slows a pair count as before. A result ends with
-a reboot, or a change to the pair's route, BARs, IOMMU mode or driver.
+Run as root, *test* keeps its results, and captures carry them. A pass outranks
+predictions, which become *info*, but not wrong ports, logged errors or what only
+slows a pair. Copies alone do not clear an unsafe pair. A pass counts only at the
+default size or more, and ends with a reboot or a change to the pair's route,
+BARs, IOMMU mode, displays or driver.
+
+A failed or slow result stands, through reboots too, until a test at least as
+large and with the same methods passes. If that took other settings, the result
+comes back with the old ones. A transfer that never finished counts as a hang
+from the next boot. These results are files in _/var/lib/p2pd/tests_, named for
+their two ends: delete them if a card has been replaced by one of the same model.
 
 # COMPARING
 

@@ -337,8 +337,12 @@ _/run/p2pd/private_
 	A socket for root's *p2pctl*, which thus needs no system bus and waits
 	behind none of its clients. It is no interface for other programs.
 
-_/run/p2pd/tests/_
-	The results of *p2pctl test*, a file for each direction.
+_/run/p2pd/tests/_, _/var/lib/p2pd/tests/_
+	The results of *p2pctl test*, a file each: those for this boot, and the
+	faults that outlive it.
+
+_/run/p2pd/nvml.json_
+	What NVIDIA's driver last told *p2pctl* about each pair.
 
 _/var/lib/p2pd/fix.json_
 	What *p2pctl fix* has changed. The daemon only reads it.
@@ -352,7 +356,7 @@ _/var/lib/p2pd/boots/_, _/run/p2pd/setback.json_
 	else.
 
 _/usr/libexec/p2pd/p2p-probe_
-	The helper that *p2pctl test* starts.
+	The helper with which *p2pctl* makes transfers and asks NVIDIA's driver.
 
 _/etc/libvirt/hooks/qemu.d/50-p2pd_, _/usr/lib/udev/rules.d/90-p2pd.rules_
 	libvirt's hook and the udev rule; see *GUESTS*.

@@ -226,13 +226,14 @@ static bool time_flags(const struct transfer *t)
 	struct buffer mailboxes[] = { { between_gpus ? t->from.owner : NULL },
 				      { between_gpus ? t->to.owner : NULL } };
 
-	tell(P2P_PROBE_PHASE, "exchanging flags");
 	for (size_t side = 0; side < 2; side++) {
 		mailboxes[side].words =
 			t->runtime->allocate(mailboxes[side].owner, MAILBOX_BYTES, MEMORY_COHERENT);
 		if (!mailboxes[side].words)
 			return false;
 	}
+
+	tell(P2P_PROBE_PHASE, P2P_PHASE_FLAGS);
 
 	/* The first launch loads the kernel, and the second shows what a launch costs. */
 	exchange_flags(t, mailboxes, 1);

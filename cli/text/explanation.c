@@ -75,7 +75,7 @@ void print_explanation(struct cli *cli, const struct p2p_explanation *e)
 	if (is_worth_testing(e))
 		print_how_to_test(cli, e);
 	print_steps(cli, e->findings);
-	if (!own_command)
+	if (!own_command || e->pair->tested || e->pair->verdict == P2P_VERDICT_REFUSED)
 		return;
 	putchar('\n');
 	print_marked("",

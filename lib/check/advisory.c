@@ -85,8 +85,12 @@ static enum p2p_advisory_answer answer_for(const struct p2p_inspection *in,
 					   const struct p2p_pair *pair)
 {
 	enum p2p_nvml_status status = p2p_nvml_status_between(pair->a->fn, pair->b->fn);
+	const struct p2p_tested *tested = p2p_tests_of(&in->tests, pair);
 
 	if (p2p_nvml_refusal(status))
+		return P2P_ANSWER_REFUSED;
+	if (status == P2P_NVML_UNKNOWN && tested && !tested->is_stale &&
+	    tested->transfer->result == P2P_RESULT_REFUSED)
 		return P2P_ANSWER_REFUSED;
 	/* With ForceP2P set, even the stock driver says yes. */
 	if (status == P2P_NVML_UNKNOWN || (status == P2P_NVML_PCIE && in->host->nvidia_p2p_forced))

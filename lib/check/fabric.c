@@ -4,6 +4,9 @@
 
 #include "check/checks.h"
 
+#define RESTART_FABRIC                                                                             \
+	"Read the fabric manager's log, restart it, and if that fails, power-cycle the machine."
+
 static void check_fabric_manager(const struct p2p_inspection *in, struct p2p_findings *out)
 {
 	if (in->host->fabric_manager == P2P_NO)
@@ -46,8 +49,7 @@ static void check_nvlinks(const struct p2p_inspection *in, struct p2p_findings *
 		finding.reason =
 			"One of them has no NVLink up, and with an NVSwitch the driver uses nothing else";
 		finding.summary = "None of its NVLinks is up";
-		finding.remedy.text =
-			"Read the fabric manager's log, restart it, and if that fails, power-cycle the machine.";
+		finding.remedy.text = RESTART_FABRIC;
 	} else if (up > 0 && up < most) {
 		finding.severity = P2P_WARN;
 		finding.effect = P2P_VERDICT_DEGRADED;
@@ -72,6 +74,18 @@ static void check_nvlinks(const struct p2p_inspection *in, struct p2p_findings *
 	p2p_findings_add(out, finding);
 }
 
+/* Without the fabric manager no link comes up, and that has its own finding. */
+static void check_answer(const struct p2p_inspection *in, struct p2p_findings *out,
+			 const struct p2p_pair *pair)
+{
+	if (pair->transport == P2P_TRANSPORT_NVLINK && in->host->fabric_manager != P2P_NO &&
+	    p2p_nvml_status_between(pair->a->fn, pair->b->fn) == P2P_NVML_PCIE)
+		FINDING(out, KIND(FABRIC_INACTIVE), ABOUT_PAIR(pair),
+			.summary =
+				"An NVSwitch should join them, but NVIDIA's driver shows no active NVLink between them",
+			.remedy.text = RESTART_FABRIC, .remedy.needs_reboot = true);
+}
+
 void p2p_check_fabric(const struct p2p_inspection *in, struct p2p_findings *out)
 {
 	if (in->snap->has_nvswitch)
@@ -79,4 +93,6 @@ void p2p_check_fabric(const struct p2p_inspection *in, struct p2p_findings *out)
 	EACH(peer, in->peers.active)
 		if (peer->dev->fn->nvlinks_known)
 			check_nvlinks(in, out, peer->dev);
+	EACH(pair, in->pairs)
+		check_answer(in, out, pair);
 }

@@ -52,6 +52,7 @@ struct p2p_finding {
 	bool provisional;    /* it may go away by itself */
 	bool accepted;       /* a setting of the policy allows it */
 	bool unconfirmed;    /* it rests on owners' reports, which may not hold for this machine */
+	bool escapes_test;   /* a test may pass although jobs fail */
 	bool between_unlike; /* the two refuse each other because they are different cards */
 };
 

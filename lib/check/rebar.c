@@ -174,6 +174,7 @@ static struct shortfall judge_for_nvidia(const struct p2p_inspection *in,
 		finding->severity = P2P_FAIL;
 		finding->scope = P2P_SCOPE_PCIE_GPUS;
 		finding->effect = P2P_VERDICT_UNSAFE;
+		finding->escapes_test = true; /* its buffers may fit in the BAR */
 		finding->reason =
 			"A patched driver grants P2P, but BAR 1 does not cover VRAM, with which it is reported to fail";
 		return (struct shortfall){ MAX(whole, 512 * MIB),

@@ -3,6 +3,7 @@
 /* Transfers that went wrong. One that went right outranks other findings; see verdict.c. */
 
 #include "check/checks.h"
+#include "check/refusal.h"
 #include "check/remedy.h"
 
 static const struct {
@@ -64,11 +65,15 @@ static struct p2p_remedy remedy_for(const struct p2p_inspection *in,
 		return (struct p2p_remedy){
 			.text = "The driver does not say why. Look for its reason in the kernel's log, and try its latest version. Until then, keep programs from making peer copies of their own."
 		};
+	if (tested->cannot_be_repeated)
+		return (struct p2p_remedy){
+			.text = "No test can run while the driver refuses the pair. " P2P_ADVICE_REFUSED
+		};
 	if (tested->is_stale)
 		remedy.text = TEXT(
 			in,
-			"%sThe machine has rebooted or changed since, but only a test can show a cure:",
-			warning);
+			"%sThe machine has rebooted or changed since, but only a test can show a cure. If it fails again, try these in turn: %s. To test:",
+			warning, tries);
 	else
 		remedy.text = TEXT(in, "%sTry these in turn: %s. After each, test again:", warning,
 				   tries);
@@ -103,10 +108,13 @@ void p2p_check_test(const struct p2p_inspection *in, struct p2p_findings *out)
 		/* A display card need not work with a compute card, so that is no fault. */
 		if (finding.kind == KIND(TEST_REFUSED) && pair->transport == P2P_TRANSPORT_PCIE)
 			finding.scope = P2P_SCOPE_PCIE;
+		/* The refusal is then what the owner must act on. */
+		if (tested->cannot_be_repeated)
+			finding.severity = P2P_INFO;
 		p2p_findings_add(out, finding);
 	}
 
-	EACH(tested, in->tests.valid) {
+	EACH(tested, in->tests.worst) {
 		if (tested->peer || tested->transfer->result == P2P_RESULT_OK)
 			continue;
 

@@ -29,7 +29,7 @@ static bool ignore_matches(const struct p2p_ignore *rule, const struct p2p_findi
 		return false;
 	if (rule->code && !streq(rule->code, finding->kind->code))
 		return false;
-	/* Whoever ignores a whole check or device does not mean a guest without isolation. */
+	/* A guest without isolation can be ignored only by its own code. */
 	if (!rule->code && finding->kind == KIND(ACS_NOT_ISOLATED))
 		return false;
 	if (!rule->by_device)

@@ -124,7 +124,7 @@ static enum need need_for(const struct p2p_relevance *r, const struct p2p_findin
 {
 	if (!finding->pair)
 		return r->by_device[finding->dev->index].in_scope[finding->scope];
-	/* A refusal must not excuse itself. */
+	/* The finding that reports a refusal must not be lowered because of that refusal. */
 	if (finding->remedy.kind == P2P_REMEDY_NO_CURE || finding->kind == KIND(TEST_REFUSED))
 		return need_if_offered(r, finding->pair);
 

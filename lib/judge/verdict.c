@@ -48,8 +48,8 @@ bool p2p_finding_is_only_about_pcie(const struct p2p_finding *finding)
 
 bool p2p_finding_is_prediction(const struct p2p_judged_finding *judged)
 {
-	/* A route that is only slow stays slow. */
-	return p2p_finding_is_only_about_pcie(judged->finding) &&
+	/* A pass does not disprove a finding that only makes the pair slower. */
+	return p2p_finding_is_only_about_pcie(judged->finding) && !judged->finding->escapes_test &&
 	       judged->effect != P2P_VERDICT_GOOD && judged->effect != P2P_VERDICT_DEGRADED;
 }
 
@@ -227,7 +227,7 @@ static bool is_outranked(const struct p2p_inspection *in, const struct p2p_pair 
 	const struct p2p_tested *tested = p2p_tests_of(&in->tests, pair);
 
 	if (tested && tested->transfer->result >= P2P_RESULT_HANG)
-		return true;
+		return !tested->cannot_be_repeated;
 	if (!tested || !tested->data_arrives || tested->transfer->result > P2P_RESULT_SLOW)
 		return false;
 	return tested->method != P2P_METHOD_COPY || !burden.worst_unsafe;

@@ -44,14 +44,16 @@ enum p2p_transport p2p_transport_between(const struct p2p_snapshot *snap,
 	enum p2p_nvml_status answer = p2p_nvml_status_between(a->fn, b->fn);
 	if (answer == P2P_NVML_NVLINK)
 		return P2P_TRANSPORT_NVLINK;
-	if (answer == P2P_NVML_PCIE || nvlink_is_ruled_out(snap, a))
+	if (nvlink_is_ruled_out(snap, a))
+		return P2P_TRANSPORT_PCIE;
+	/* With an NVSwitch, the driver never falls back to PCIe. */
+	if (are_twins(a, b) && p2p_gpu_is_on_nvswitch(snap, a))
+		return P2P_TRANSPORT_NVLINK;
+	if (answer == P2P_NVML_PCIE)
 		return P2P_TRANSPORT_PCIE;
 	if (p2p_addresses_have(a->fn->fabric_links, b->address) ||
 	    p2p_addresses_have(b->fn->fabric_links, a->address))
 		return a->fn->vendor == P2P_VENDOR_AMD ? P2P_TRANSPORT_XGMI : P2P_TRANSPORT_NVLINK;
-	/* With an NVSwitch, the driver never falls back to PCIe. */
-	if (are_twins(a, b) && p2p_gpu_is_on_nvswitch(snap, a))
-		return P2P_TRANSPORT_NVLINK;
 	return are_the_only_ones_with_nvlinks(snap, a, b) ? P2P_TRANSPORT_NVLINK
 							  : P2P_TRANSPORT_PCIE;
 }

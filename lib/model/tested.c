@@ -16,7 +16,7 @@ static const char *describe_end(struct p2p_arena *arena, const struct p2p_device
 		if (fn->bar[i].bytes)
 			text = p2p_format(arena, "%s %" PRIx64 "+%" PRIx64, text, fn->bar[i].start,
 					  fn->bar[i].bytes);
-	return text;
+	return fn->drives_display ? p2p_format(arena, "%s display", text) : text;
 }
 
 static const char *place_of(struct p2p_arena *arena, const struct p2p_device *gpu)
@@ -29,7 +29,8 @@ static const char *place_of(struct p2p_arena *arena, const struct p2p_device *gp
 
 /* The machine's state as it bears on two ends, in the texts that a result stores. */
 struct setting {
-	const char *conditions, *route;
+	const char *route, *versions, *conditions;
+	bool is_refused; /* by NVIDIA's driver */
 	bool is_readable;
 	bool reaches_cpu;
 };
@@ -66,16 +67,17 @@ static struct setting setting_of(struct p2p_arena *arena, const struct p2p_hardw
 				 const struct p2p_snapshot *snap, const struct p2p_device *a,
 				 const struct p2p_device *b)
 {
-	const char *kernel = snap->host->kernel ?: "-";
-	const char *versions = p2p_format(arena, "%s %s", snap->host->nvidia_version ?: "-",
-					  snap->host->amdgpu_version ?: "-");
-	struct setting now = { .is_readable = true, .reaches_cpu = true };
+	const char *drivers = p2p_format(arena, "%s %s", snap->host->nvidia_version ?: "-",
+					 snap->host->amdgpu_version ?: "-");
+	struct setting now = {
+		.versions = p2p_format(arena, "%s %s", drivers, snap->host->kernel ?: "-"),
+		.is_readable = true,
+		.reaches_cpu = true,
+	};
 
 	if (!b) {
-		now.conditions = p2p_format(arena, "%s; %s", describe_end(arena, a), versions);
-		now.route = p2p_format(arena, "%s; %s %s",
-				       describe_way_up(arena, a, NULL, &now.is_readable), versions,
-				       kernel);
+		now.conditions = p2p_format(arena, "%s; %s", describe_end(arena, a), drivers);
+		now.route = describe_way_up(arena, a, NULL, &now.is_readable);
 		return now;
 	}
 
@@ -88,11 +90,12 @@ static struct setting setting_of(struct p2p_arena *arena, const struct p2p_hardw
 
 	EACH(port, pair.blockers)
 		P2P_APPEND(arena, blockers, (*port)->label);
-	now.conditions = p2p_format(arena, "%s; %s; %s; %s route %s %s", describe_end(arena, a),
-				    describe_end(arena, b), versions, transport,
-				    p2p_route_names[pair.route], p2p_join(arena, blockers, " "));
-	now.route =
-		p2p_format(arena, "%s; %s; %s %s; %s", from_a, from_b, versions, kernel, transport);
+	now.is_refused = p2p_nvml_refusal(p2p_nvml_status_between(a->fn, b->fn));
+	now.conditions =
+		p2p_format(arena, "%s; %s; %s; %s route %s %s%s", describe_end(arena, a),
+			   describe_end(arena, b), drivers, transport, p2p_route_names[pair.route],
+			   p2p_join(arena, blockers, " "), now.is_refused ? "; refused" : "");
+	now.route = p2p_format(arena, "%s; %s; %s", from_a, from_b, transport);
 	now.reaches_cpu = !turn;
 	return now;
 }
@@ -116,6 +119,7 @@ void p2p_transfer_describe(struct p2p_arena *arena, const struct p2p_hardware *h
 	transfer->to_place = place_of(arena, to);
 	transfer->conditions = now.conditions;
 	transfer->route = now.route;
+	transfer->versions = now.versions;
 }
 
 struct placed_gpu {
@@ -217,7 +221,7 @@ static struct p2p_tested sum_up(struct p2p_arena *arena, const struct setting *n
 {
 	struct direction ways[2] = {};
 	struct p2p_tested sum = {};
-	uint64_t hardest = 0;
+	uint64_t largest_fault = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		struct p2p_tested tested = first[i];
@@ -225,10 +229,12 @@ static struct p2p_tested sum_up(struct p2p_arena *arena, const struct setting *n
 		struct direction *way = &ways[tested.from == tested.gpu];
 		bool is_current = is_unchanged(&tested, now);
 		bool is_same_route =
-			transfer->route ? streq(transfer->route, now->route) : is_current;
+			transfer->route ? p2p_transfer_took(transfer, now->route, now->versions)
+					: is_current;
 
 		if (transfer->result == P2P_RESULT_OK && !is_current) {
-			/* What cannot be read has not been seen to change. */
+			/* With unreadable registers the route may be the same, so the file stays.
+			 */
 			if (now->is_readable)
 				P2P_APPEND(arena, tests->outdated, transfer);
 			continue;
@@ -244,7 +250,7 @@ static struct p2p_tested sum_up(struct p2p_arena *arena, const struct setting *n
 			way->by_kernels |= transfer->method != P2P_METHOD_COPY;
 		}
 		if (p2p_transfer_is_fault(transfer))
-			hardest = MAX(hardest, transfer->bytes);
+			largest_fault = MAX(largest_fault, transfer->bytes);
 		tested.is_stale = transfer->of_earlier_boot || (now->is_readable && !is_same_route);
 		if (!sum.transfer || is_worse(&tested, &sum))
 			sum = tested;
@@ -257,7 +263,8 @@ static struct p2p_tested sum_up(struct p2p_arena *arena, const struct setting *n
 		sum.method = P2P_METHOD_COPY;
 	else if (!ways[0].by_copy || !ways[1].by_copy)
 		sum.method = P2P_METHOD_KERNEL;
-	sum.hardest = hardest;
+	sum.largest_fault = largest_fault;
+	sum.cannot_be_repeated = sum.is_stale && now->is_refused;
 	return sum;
 }
 
@@ -293,7 +300,7 @@ struct p2p_tests p2p_tests_sort(struct p2p_arena *arena, const struct p2p_hardwa
 
 		struct p2p_tested sum = sum_up(arena, &now, first, count, &tests);
 		if (sum.transfer)
-			P2P_APPEND(arena, tests.valid, sum);
+			P2P_APPEND(arena, tests.worst, sum);
 	}
 	return tests;
 }
@@ -302,9 +309,9 @@ const struct p2p_tested *p2p_tests_of(const struct p2p_tests *tests, const struc
 {
 	const struct p2p_tested key = between(NULL, pair->a, pair->b);
 
-	if (!tests->valid.count)
+	if (!tests->worst.count)
 		return NULL;
-	return bsearch(&key, tests->valid.items, tests->valid.count, sizeof(key), compare_ends);
+	return bsearch(&key, tests->worst.items, tests->worst.count, sizeof(key), compare_ends);
 }
 
 /* A plain test would skip an unsafe pair, and would not go to the host. */
@@ -312,8 +319,8 @@ const char *p2p_tested_command(struct p2p_arena *arena, const struct p2p_tested 
 {
 	struct p2p_label size = {};
 
-	if (tested->hardest > P2P_TEST_SIZE)
-		size = p2p_label(" --size %" PRIu64 "M", (tested->hardest - 1) / MIB + 1);
+	if (tested->largest_fault > P2P_TEST_SIZE)
+		size = p2p_label(" --size %" PRIu64 "M", (tested->largest_fault - 1) / MIB + 1);
 	return p2p_format(arena, "sudo p2pctl test%s%s %s%s%s",
 			  tested->transfer->result >= P2P_RESULT_ERROR ? " --force" : "", size.text,
 			  tested->gpu->label, tested->peer ? " " : "",

@@ -21,14 +21,15 @@ struct p2p_tested {
 	const struct p2p_device *gpu, *peer; /* by address; `peer` is NULL for the host */
 	bool is_stale; /* a bad result from before a reboot, or before a change on the route */
 
-	/* These are about all results of the two ends, and are set only in `valid`. */
-	bool data_arrives;      /* both ways, at the default size or more, on the route as it is */
-	enum p2p_method method; /* by which it did, in the direction that was tested less */
-	uint64_t hardest;       /* the largest size of a bad result that stands, in bytes */
+	/* These are about all results of the two ends, and are set only in `worst`. */
+	bool data_arrives;       /* both ways, at the default size or more, on the route as it is */
+	enum p2p_method method;  /* the method that has passed in both directions */
+	uint64_t largest_fault;  /* the size of the largest bad result that stands, in bytes */
+	bool cannot_be_repeated; /* it is stale, and the driver now refuses the pair */
 };
 
 struct p2p_tests {
-	LIST(struct p2p_tested) valid;   /* the worst result of each two ends, sorted */
+	LIST(struct p2p_tested) worst;   /* the worst result of each two ends, sorted */
 	LIST(struct p2p_tested) located; /* every result whose devices are here, counting or not */
 	LIST(const struct p2p_transfer *) outdated; /* passes that must not count again */
 };

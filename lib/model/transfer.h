@@ -35,20 +35,24 @@ extern const char *const p2p_result_names[], *const p2p_method_names[];
 /* The result of a transfer in one direction. */
 struct p2p_transfer {
 	const char *from, *to; /* addresses, or P2P_HOST */
-	const char *from_place,
-		*to_place; /* the same by slot and ID, which a reboot leaves alone */
+	/* The same by slot and ID, which a reboot leaves alone. */
+	const char *from_place, *to_place;
 	enum p2p_result result;
 	enum p2p_method method;
 	bool missed_kernels; /* all methods were asked for, but it ended before any kernel ran */
+	bool reached_flags;  /* it got as far as passing a flag between two kernels */
+	bool is_running;     /* it has no result yet; `result` holds if the boot ends first */
 	uint64_t mb_per_s;   /* 0 if it was not measured */
 	uint64_t bytes;      /* in one move; 0 if it ended before the first */
 	const char *detail, *boot_id;
 
-	/* Texts that are only compared. Both are from p2p_transfer_describe(). */
-	const char *route;      /* what a cure may change: ACS, the IOMMU, BAR sizes, drivers */
+	/* Fingerprints of the machine, from p2p_transfer_describe(). They are only compared. */
+	const char *route;    /* the settings on the way: ACS, the IOMMU, BAR sizes, link widths */
+	const char *versions; /* of the kernel and the drivers; NULL matches any */
 	const char *conditions; /* what holds in one boot: BAR addresses, each driver's binding */
 
-	bool passed_on_other_route; /* it stands again only if its own route comes back */
+	/* A later test passed with other settings, so this fault counts only with its own. */
+	bool passed_on_other_route;
 	bool of_earlier_boot;
 	const char *path; /* of the file that it was read from */
 };
@@ -57,6 +61,14 @@ struct p2p_transfer {
 static inline bool p2p_transfer_is_whole(const struct p2p_transfer *transfer)
 {
 	return transfer->from && transfer->to && transfer->result;
+}
+
+/* Whether the transfer was made with these fingerprints. It must have a `route`. */
+static inline bool p2p_transfer_took(const struct p2p_transfer *transfer, const char *route,
+				     const char *versions)
+{
+	return streq(transfer->route, route) &&
+	       (!transfer->versions || streq(transfer->versions, versions));
 }
 
 /* Whether data was moved, and came late, damaged or not at all. Such a result outlives a reboot. */
@@ -88,6 +100,7 @@ static inline enum p2p_severity p2p_result_severity(enum p2p_result result)
 #define P2P_PROBE_DETAIL "p2p-probe detail "
 #define P2P_PROBE_RESULT "p2p-probe result " /* its last line */
 
+#define P2P_PHASE_FLAGS "exchanging flags"
 #define P2P_PHASE_MOVING "moving data"
 #define P2P_PHASE_MOVING_BY_KERNEL P2P_PHASE_MOVING " by kernel"
 

@@ -63,6 +63,14 @@ void p2p_nvml_assign(const struct p2p_root *root, const struct p2p_nvml_record *
 		assign_gpu(root, gpu, facts);
 }
 
+void p2p_nvml_doubt_links(struct p2p_facts *facts)
+{
+	EACH(fn, facts->functions)
+		EACH(answer, (*fn)->nvml)
+			if (answer->status == P2P_NVML_NVLINK)
+				answer->status = P2P_NVML_UNKNOWN;
+}
+
 void p2p_nvml_read_stored(const struct p2p_root *root, struct p2p_facts *facts)
 {
 	if (!p2p_nvml_question(facts).gpus.count)

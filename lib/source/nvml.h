@@ -13,5 +13,8 @@ struct p2p_nvml_record p2p_nvml_question(struct p2p_facts *facts);
 void p2p_nvml_assign(const struct p2p_root *root, const struct p2p_nvml_record *record,
 		     struct p2p_facts *facts);
 
-/* The same with the stored record. */
+/* For a driver that has stopped answering: the NVLinks that it once reported may be down. */
+void p2p_nvml_doubt_links(struct p2p_facts *facts);
+
+/* Assigns the stored record. */
 void p2p_nvml_read_stored(const struct p2p_root *root, struct p2p_facts *facts);

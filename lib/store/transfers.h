@@ -13,7 +13,7 @@
 /* What a capture carries of a result too. */
 extern const struct p2p_field p2p_transfer_fields[];
 
-/* A file that is damaged or of a later version is no result. */
+/* A file that is damaged or of a later version is an error below /var/lib, and else no result. */
 void p2p_transfers_read(const struct p2p_root *root, struct p2p_facts *facts);
 
 /*

@@ -71,6 +71,12 @@ static void add_logged(const struct p2p_test_run *run, const struct p2p_error_wa
 		if (entry->logged.fell_off_bus)
 			P2P_APPEND(arena, *errors,
 				   p2p_format(arena, "%s fell off the bus", address.text));
+		if (entry->logged.page_fault)
+			P2P_APPEND(arena, *errors,
+				   p2p_format(arena, "a page fault on %s", address.text));
+		if (entry->logged.reset)
+			P2P_APPEND(arena, *errors,
+				   p2p_format(arena, "a reset of %s", address.text));
 		for (unsigned xid = 0; xid < P2P_XIDS; xid++)
 			if (p2p_xids_have(&entry->logged.xids, xid))
 				P2P_APPEND(arena, *errors,

@@ -11,14 +11,16 @@ static bool is_as_hard(const struct p2p_transfer *later, const struct p2p_transf
 
 	if (later->bytes < old->bytes)
 		return false;
-	/* Where kernels cannot run, copies must be able to clear what copies found. */
+	if (old->result >= P2P_RESULT_ERROR && old->reached_flags && !later->reached_flags)
+		return false;
+	/* If neither run reached the kernels, a pass by copies alone is as hard. */
 	return method == P2P_METHOD_ALL || method == old->method ||
 	       (later->missed_kernels && old->missed_kernels);
 }
 
 static bool is_on_same_route(const struct p2p_transfer *later, const struct p2p_transfer *old)
 {
-	return !old->route || streq(later->route, old->route);
+	return !old->route || p2p_transfer_took(old, later->route, later->versions);
 }
 
 enum fate {
@@ -59,6 +61,7 @@ static struct p2p_transfer transfer_of(struct p2p_arena *arena, const struct p2p
 		.result = trial->result,
 		.method = trial->method,
 		.missed_kernels = run->method == P2P_METHOD_ALL && !trial->ran_kernels,
+		.reached_flags = trial->reached_flags,
 		.mb_per_s = trial->mb_per_s,
 		.bytes = trial->moved_data ? run->size : 0,
 		.detail = p2p_trial_describe(arena, trial),
@@ -81,10 +84,32 @@ static int supersede(const struct p2p_test_run *run, struct p2p_transfer old,
 		return p2p_transfer_forget(run->root, &old, err);
 	case FATE_PASSED_ON_OTHER_ROUTE:
 		old.passed_on_other_route = true;
+		/* The pass does not show that other versions cure the old route. */
+		if (!streq(old.route, later->route))
+			old.versions = NULL;
 		return p2p_transfer_save(run->root, run->arena, &old, err);
 	default:
 		return 0;
 	}
+}
+
+struct p2p_transfer p2p_trial_note_start(const struct p2p_test_run *run,
+					 const struct p2p_inspection *in, struct p2p_arena *arena,
+					 const struct p2p_trial *trial)
+{
+	struct p2p_transfer transfer = transfer_of(arena, run, trial);
+
+	transfer.is_running = true;
+	transfer.result = P2P_RESULT_HANG;
+	transfer.bytes = run->size;
+	transfer.detail = "it never finished, and the machine has been restarted since";
+	p2p_transfer_describe(arena, in->hardware, in->snap,
+			      p2p_snapshot_find_label(in->snap, transfer.from),
+			      p2p_snapshot_find_label(in->snap, transfer.to), &transfer);
+
+	/* If this fails, so will keeping a fault, which is reported. */
+	p2p_transfer_save(run->root, arena, &transfer, &(struct p2p_error){});
+	return transfer;
 }
 
 int p2p_trial_keep(const struct p2p_test_run *run, const struct p2p_inspection *in,

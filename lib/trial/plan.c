@@ -101,12 +101,11 @@ static const char *objection_to(const struct p2p_test_run *run, const struct p2p
 	return NULL;
 }
 
-/* The verdict is tested too, since a daemon of 1.1.0 may still run, and reports no hazard. */
-static const char *hazard_between(const struct p2p_report_pair *pair)
+static const char *hazard_between(const struct p2p_report *report, const char *a, const char *b)
 {
-	if (!pair)
-		return NULL;
-	return pair->verdict == P2P_VERDICT_UNSAFE ? pair->reason : pair->hazard;
+	const struct p2p_report_pair *pair = p2p_report_find_pair(report->pairs, a, b);
+
+	return pair ? pair->hazard : NULL;
 }
 
 /* Only an earlier test against the host shows that another is unsafe. */
@@ -140,7 +139,8 @@ static struct p2p_trial plan_trial(const struct p2p_test_run *run,
 		trial.hazard = hazard_with_host(run->report, p2p_end_address(from ?: to));
 	} else {
 		trial.pair = p2p_report_find_pair(run->report->pairs, from->address, to->address);
-		trial.hazard = hazard_between(trial.pair);
+		trial.hazard = hazard_between(run->own_report, from->address, to->address)
+				       ?: hazard_between(run->report, from->address, to->address);
 		if (vendor_of(from) != vendor_of(to))
 			trial.detail =
 				"no runtime drives GPUs of two makers; name one to test it against the host";

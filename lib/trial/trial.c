@@ -25,6 +25,7 @@ void p2p_trial_read_line(struct p2p_arena *arena, struct p2p_trial *trial, const
 		trial->phase = p2p_import(arena, rest);
 		trial->moved_data |= startswith(rest, P2P_PHASE_MOVING) != NULL;
 		trial->ran_kernels |= startswith(rest, P2P_PHASE_MOVING_BY_KERNEL) != NULL;
+		trial->reached_flags |= streq(rest, P2P_PHASE_FLAGS);
 	} else if ((rest = startswith(line, P2P_PROBE_RATE))) {
 		read_rate(arena, trial, rest);
 	} else if ((rest = startswith(line, P2P_PROBE_LATENCY))) {

@@ -32,7 +32,7 @@ struct p2p_trial {
 
 	const char *phase;    /* what the helper was last doing */
 	char stray_line[200]; /* the last line that the GPU runtime itself printed */
-	bool moved_data, ran_kernels, has_result;
+	bool moved_data, ran_kernels, reached_flags, has_result;
 };
 
 struct p2p_trials {
@@ -45,6 +45,8 @@ struct p2p_test_run {
 	struct p2p_arena *arena;
 	const struct p2p_root *root;
 	const struct p2p_report *report;
+	const struct p2p_report
+		*own_report; /* with the driver's latest answer; `report` may lack it */
 	uint64_t size;
 	enum p2p_method method;
 	bool force;

@@ -81,10 +81,11 @@ def test_the_kept_answer_becomes_void(translated, change):
 
 @pytest.mark.parametrize("lie, complaint", [
     ("nvml-hang", "did not answer within 5 s"), ("nvml-crash", "crashed"), ("mute", "")])
-def test_no_answer_changes_nothing(translated, lie, complaint):
+def test_a_driver_that_fails_to_answer_puts_its_nvlinks_in_doubt(translated, lie, complaint):
     ask(translated, "check", lie="nvlink")
     result = ask(translated, "check", "--json", lie=lie)
-    assert transports(result.json) == ["nvlink"]
+    assert transports(result.json) == ["pcie" if complaint else "nvlink"]
+    assert ("unless NVLink joins them" in result.out) == bool(complaint)
     assert complaint in result.err and bool(result.err) == bool(complaint)
 
 

@@ -183,6 +183,13 @@ def test_a_refusal_on_an_nvswitch_board_lasts_only_until_the_fabric_manager_star
     assert outcome(check(machine, lie="refuse")) == ({"refused"}, {"driver.nvidia-refused"})
 
 
+def test_an_nvswitch_board_whose_links_are_down_is_not_good(load):
+    machine = load("nvswitch")
+    assert outcome(check(machine, lie="dead-links")) == ({"degraded"}, {"fabric.inactive"})
+    machine.write("proc/2/comm", "kthreadd\n")
+    assert outcome(check(machine, lie="dead-links")) == ({"refused"}, {"fabric.manager"})
+
+
 def test_nps_is_worth_measuring_where_geforce_traffic_crosses_one_large_numa_node(load):
     machine = load("rome-with-one-numa-node")
     text = words(machine.p2pctl("check", "--verbose"))

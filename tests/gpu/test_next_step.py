@@ -46,5 +46,5 @@ def test_after_a_reboot_the_step_is_the_test_that_can_show_the_cure(nvidia):
     steps_after(nvidia, lie="flip")
     nvidia.write("proc/sys/kernel/random/boot_id", "1" * 32)
     [step] = nvidia.check()["steps"]
-    assert "rebooted" in step["do"] and "IOMMU" not in step["do"]
+    assert "rebooted" in step["do"] and "IOMMU" in step["do"]
     assert step["command"].startswith("sudo p2pctl test --force")

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import ENVIRONMENT, Result, alarms, p2pctl, until
+from harness import ENVIRONMENT, Result, alarms, ask, p2pctl, until
 
 A, B = "0000:03:00.0", "0000:04:00.0"
 PORT = "0000:02:01.0"
@@ -28,6 +28,7 @@ def test_only_a_transfer_earns_works(nvidia):
     nvidia.test()
     after = nvidia.check()
     assert after["summary"].startswith("P2P works for 1 pair") and after["steps"] == []
+    assert "p2pctl test" not in nvidia.p2pctl("explain", A, B).out
     assert after["pairs"][0]["tested"] == {"result": "ok", "mb_per_s": pytest.approx(26000, abs=20)}
 
 
@@ -308,6 +309,69 @@ def test_a_pass_by_way_of_the_cpu_does_not_clear_the_switch(nvidia):
     assert pair_of(nvidia.check()) == ("unsafe", "corrupt")
 
 
+def test_a_pass_on_another_route_does_not_let_a_new_kernel_clear_the_old(nvidia):
+    nvidia.test(lie="flip")
+    nvidia.set_acs(PORT, 0x1D)
+    nvidia.test("--force")
+    reboot(nvidia)
+    nvidia.write("proc/sys/kernel/osrelease", "7.1.0\n")
+    assert result_of(nvidia) is None
+    nvidia.set_acs(PORT, 0)
+    assert pair_of(nvidia.check()) == ("unsafe", "corrupt")
+    nvidia.test("--force")
+    assert pair_of(nvidia.check()) == ("good", "ok")
+
+
+@pytest.mark.parametrize("settings, verdict", [
+    ({"lie": "refuse"}, "refused"), ({"lie": "mig"}, "refused"), ({"display": A}, "unsafe")])
+def test_a_pass_ends_when_the_driver_answers_otherwise(make_rig, settings, verdict):
+    rig = make_rig(GEFORCE, GEFORCE)
+    rig.test()
+    assert pair_of(ask(rig, "check", "--json").json) == ("good", "ok")
+    assert pair_of(ask(rig, "check", "--json", **settings).json) == (verdict, None)
+
+
+def test_a_pass_does_not_excuse_a_patched_drivers_small_bar(make_rig):
+    rig = make_rig(*["nvidia 00.0 id=10de:2684 bar=256M bar-max=32G"] * 2)
+    rig.test("--force")
+    assert pair_of(rig.check()) == ("unsafe", "ok")
+
+
+def test_a_lost_flag_is_not_cleared_by_a_run_that_exchanged_none(make_rig):
+    rig = make_rig("amd 00.0", "amd 00.0")
+    rig.test(lie="deaf")
+    rig.test("--force", lie="coarse")
+    assert pair_of(rig.check()) == ("unsafe", "hang")
+
+
+def test_an_old_failure_asks_for_no_test_that_the_driver_refuses(make_rig):
+    rig = make_rig(GEFORCE, GEFORCE)
+    rig.test(lie="flip")
+    reboot(rig)
+    report = ask(rig, "check", "--json", lie="refuse").json
+    assert pair_of(report) == ("refused", "corrupt") and report["pairs"][0]["hazard"]
+    assert [step["codes"] for step in report["steps"]] == [["advisory.geforce-no-p2p"]]
+    assert pair_of(ask(rig, "check", "--json").json) == ("unsafe", "corrupt")
+
+
+def test_a_refused_transfer_confirms_what_owners_report(make_rig):
+    rig = make_rig(*[GEFORCE + " iommu=DMA"] * 2)
+    rig.test("--force", lie="refuse")
+    (rig.root / "run/p2pd/nvml.json").unlink()
+    assert not any(step["reboot"] for step in rig.check()["steps"])
+
+
+@pytest.mark.parametrize("damage", [
+    lambda text: text[:-40], lambda text: json.dumps(json.loads(text) | {"version": 2})])
+def test_a_fault_that_cannot_be_read_is_not_forgotten(nvidia, damage):
+    nvidia.test(lie="flip")
+    for path in (nvidia.root / "var/lib/p2pd/tests").iterdir():
+        path.write_text(damage(path.read_text()))
+    assert pair_of(nvidia.check()) == ("unknown", "error")
+    nvidia.test()
+    assert pair_of(nvidia.check()) == ("good", "ok")
+
+
 def test_an_old_slow_result_does_not_make_a_new_route_safe(nvidia):
     nvidia.test(lie="crawl")
     set_iommu(nvidia, "DMA")
@@ -340,18 +404,30 @@ def test_a_result_that_cannot_be_stored_is_said_to_be_lost(nvidia):
     assert run.json["state"] == "ok" and run.err.count("could not be stored") == 1
 
 
-def test_a_user_is_told_that_results_are_not_kept(nvidia, scratch):
+def run_as_user(rig, scratch, **settings):
     user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-    environment = nvidia.environment(lie="flip")
+    environment = rig.environment(**settings)
     scratch.chmod(0o755)
-    nvidia.root.chmod(0o555)
-    run = subprocess.run((user if os.geteuid() == 0 else []) + nvidia.command(), env=environment,
-                         capture_output=True, timeout=120)
-    nvidia.root.chmod(0o755)
+    rig.root.chmod(0o555)
+    run = subprocess.run((user if os.geteuid() == 0 else []) + rig.command(), env=environment,
+                         stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
+    rig.root.chmod(0o755)
     if run.returncode in (126, 127):
         pytest.skip("another user cannot read the build")
-    assert Result(run).status == 1 and "not kept" in Result(run).err
+    return Result(run)
+
+
+def test_a_user_is_told_that_results_are_not_kept(nvidia, scratch):
+    result = run_as_user(nvidia, scratch, lie="flip")
+    assert result.status == 1 and "not kept" in result.err
     assert result_of(nvidia) is None
+
+
+def test_a_user_is_asked_about_a_hazard_that_the_daemon_has_not_heard_of(make_rig, start, scratch):
+    rig = make_rig(GEFORCE, GEFORCE)
+    assert not start(rig).report()["pairs"][0]["hazard"]
+    result = run_as_user(rig, scratch, display=A)
+    assert result.status == 3 and "drives a display" in result.err
 
 
 def test_a_refusal_does_not_hide_an_unsafe_pair_from_the_question(make_rig):
@@ -444,7 +520,7 @@ def test_the_daemon_reports_it_and_forgets_a_pass_for_good(nvidia, start_bus, st
     lambda record: "{", lambda record: json.dumps(record | {"version": 2}),
     lambda record: json.dumps(record | {"result": "fine"}),
     lambda record: json.dumps(record | {"to_place": record["from_place"]})])
-def test_a_damaged_record_is_no_result(nvidia, damage):
+def test_a_damaged_pass_is_no_result(nvidia, damage):
     nvidia.test()
     path = nvidia.root / f"run/p2pd/tests/{A}-{B}.json"
     path.write_text(damage(json.loads(path.read_text())))

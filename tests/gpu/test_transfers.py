@@ -296,6 +296,33 @@ def test_the_helper_dies_with_p2pctl(nvidia, scratch):
     until(lambda: not is_alive(helper))
 
 
+def verdict_after_a_reboot(rig):
+    rig.write("proc/sys/kernel/random/boot_id", os.urandom(16).hex())
+    return rig.check()["pairs"][0]["verdict"]
+
+
+def test_a_transfer_that_takes_the_machine_down_counts_as_a_hang(nvidia, scratch):
+    with hanging(nvidia, scratch) as (process, helper):
+        meanwhile = nvidia.check()
+        process.kill()
+    assert meanwhile["pairs"][0]["verdict"] == "good"
+    assert verdict_after_a_reboot(nvidia) == "unsafe"
+    nvidia.test("--force", "--size", "1M")
+    assert verdict_after_a_reboot(nvidia) == "unsafe"
+    nvidia.test("--force")
+    assert verdict_after_a_reboot(nvidia) == "good"
+
+
+@pytest.mark.parametrize("how, then_test", [(signal.SIGINT, False), (signal.SIGKILL, True)])
+def test_a_run_that_the_machine_survived_is_no_hang(nvidia, scratch, how, then_test):
+    with hanging(nvidia, scratch) as (process, helper):
+        process.send_signal(how)
+        process.wait()
+    if then_test:
+        nvidia.test()
+    assert verdict_after_a_reboot(nvidia) == "good"
+
+
 def test_a_helper_that_cannot_be_killed_ends_the_run(nvidia, scratch):
     """A traced process is not its parent's to reap, just as one that is stuck in a driver."""
     seize, any_child = 0x4206, 0x40000000
