@@ -31,8 +31,8 @@ not-gpus:
    # NPUs in AMD processors
    1022:*]
 
-# The first entry that matches counts. `dma-bits` is how far the GPU can address a peer.
-# Source: Linux 6.12, amdgpu's gmc_v*_0.c.
+# The first entry that matches counts. `dma-bits` is how far the GPU can address a peer; its source
+# is Linux 6.12, amdgpu's gmc_v*_0.c. `nvlinks` is the most that the chip has.
 models:
   - { id: 1002:7551, name: Radeon AI PRO R9700, names: "*R9700*", dma-bits: 44 }
   - { id: [1002:7408-7410, 1002:74a0-74bf, 1002:75a0-75bf], dma-bits: 48 }  # Instinct MI200 on
@@ -43,6 +43,9 @@ models:
   - { id: 10de:2bb1, name: RTX PRO 6000 Blackwell, names: "*RTX PRO 6000*Blackwell Workstation*" }
   - { id: 10de:2bb4, name: RTX PRO 6000 Blackwell Max-Q, names: "*RTX PRO 6000*Max-Q*" }
   - { id: 10de:2bb5, name: RTX PRO 6000 Blackwell Server, names: "*RTX PRO 6000*Server*" }
+  - { id: [10de:1e00-1eff, 10de:2200-227f], nvlinks: 4 } # Turing, GA102
+  - { id: 10de:1db0-1dbf, nvlinks: 6 } # GV100
+  - { id: 10de:20b0-20ff, nvlinks: 12 } # GA100
 
 # VRAM, for where the source does not give it. Only IDs that come in one size.
 # Sources: the names in pci.ids, ROCm's gpu-arch-specs, owners' nvidia-smi output.
@@ -116,13 +119,16 @@ linkable:
 # A pasted table that gives these cards more links than they have is refused, so list only what is
 # certain. The IDs are from pci.ids.
 #   unlinkable       have no NVLink or Infinity Fabric connector
-#   linked-in-pairs  have at most four NVLinks, all to one other card: Turing, and GA102
+#   linked-in-pairs  have NVLinks to at most one other card: Turing, GA102, and the PCIe forms of
+#                    the A30, A100, A800, H100 and H800
 unlinkable:
   [10de:15f7-15f8, 10de:1b00-1d7f, 10de:1db4, 10de:1db6, 10de:1df6, 10de:1eb1, 10de:1eb8,
    10de:1f00-1fff, 10de:2180-21ff, 10de:2206-2216, 10de:2236-2238, 10de:2400-28ff, 10de:2b80-2dff,
    10de:2f00-2f7f, 1002:66af, 1002:67c0-67ff, 1002:6860-687f, 1002:6fdf, 1002:7310-7362,
    1002:73bf-73ff, 1002:7420-749f, 1002:7550-759f]
-linked-in-pairs: [10de:1e00-1eff, 10de:2200-227f]
+linked-in-pairs:
+  [10de:1e00-1eff, 10de:2200-227f, 10de:20b1, 10de:20b5, 10de:20b7, 10de:20f1, 10de:20f5-20f6,
+   10de:2322, 10de:2331]
 
 nvswitches: [10de:1ac2, 10de:1af1, 10de:22a3]
 

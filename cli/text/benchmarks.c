@@ -19,7 +19,7 @@ static size_t runtime_number(const struct p2p_report *report, const struct p2p_r
 
 	for (const struct p2p_report_peer *peer = report->peers.items; peer != gpu; peer++)
 		if (peer->class == P2P_CLASS_GPU && !peer->vfio &&
-		    peer_vendor(peer) == peer_vendor(gpu))
+		    p2p_peer_vendor(peer) == p2p_peer_vendor(gpu))
 			number++;
 	return number;
 }
@@ -30,7 +30,7 @@ static const char *between_gpus(struct cli *cli, const struct p2p_report_peer *f
 	const char *setting = environment ? p2p_format(&cli->arena, "%s ", environment) : "";
 	size_t a = runtime_number(&cli->report, from), b = runtime_number(&cli->report, to);
 
-	switch (peer_vendor(from) == peer_vendor(to) ? peer_vendor(from) : 0) {
+	switch (p2p_peer_vendor(from) == p2p_peer_vendor(to) ? p2p_peer_vendor(from) : 0) {
 	case P2P_VENDOR_AMD:
 		return p2p_format(&cli->arena,
 				  "%sHIP_VISIBLE_DEVICES=%zu,%zu rccl-tests/build/" ALL_REDUCE
@@ -55,7 +55,7 @@ static const char *between_gpus(struct cli *cli, const struct p2p_report_peer *f
 static const char *across_hosts(struct cli *cli, const struct p2p_report_peer *gpu,
 				const char *nic_name, const char *environment)
 {
-	bool amd = peer_vendor(gpu) == P2P_VENDOR_AMD;
+	bool amd = p2p_peer_vendor(gpu) == P2P_VENDOR_AMD;
 
 	return p2p_format(
 		&cli->arena,
@@ -81,12 +81,12 @@ static const char *with_nic(struct cli *cli, const struct p2p_report_peer *gpu, 
 		return across_hosts(cli, gpu, name, environment);
 
 	size_t number = runtime_number(&cli->report, gpu);
-	if (peer_vendor(gpu) == P2P_VENDOR_NVIDIA)
+	if (p2p_peer_vendor(gpu) == P2P_VENDOR_NVIDIA)
 		return p2p_format(
 			&cli->arena,
 			"CUDA_DEVICE_ORDER=PCI_BUS_ID ib_write_bw -a -d %s --use_cuda=%zu", name,
 			number);
-	if (peer_vendor(gpu) == P2P_VENDOR_AMD)
+	if (p2p_peer_vendor(gpu) == P2P_VENDOR_AMD)
 		return p2p_format(&cli->arena, "ib_write_bw -a -d %s --use_rocm=%zu", name, number);
 	return NULL;
 }
@@ -109,9 +109,9 @@ const char *own_test_command(struct cli *cli, const char *from, const char *to)
 	const struct p2p_report_peer *a = find_gpu(&cli->report, from),
 				     *b = find_gpu(&cli->report, to);
 
-	if (!a || !b || peer_vendor(a) != peer_vendor(b))
+	if (!a || !b || p2p_peer_vendor(a) != p2p_peer_vendor(b))
 		return NULL;
-	if (peer_vendor(a) != P2P_VENDOR_AMD && peer_vendor(a) != P2P_VENDOR_NVIDIA)
+	if (p2p_peer_vendor(a) != P2P_VENDOR_AMD && p2p_peer_vendor(a) != P2P_VENDOR_NVIDIA)
 		return NULL;
 	return p2p_format(&cli->arena, "sudo p2pctl test %s %s", a->label, b->label);
 }

@@ -70,8 +70,3 @@ bool device_is_called(const struct p2p_report *report, const char *address, cons
 			return true;
 	return strcasecmp(name, device_label(report, address)) == 0;
 }
-
-unsigned peer_vendor(const struct p2p_report_peer *peer)
-{
-	return (unsigned)strtoul(peer->id ?: "", NULL, 16);
-}

@@ -21,6 +21,3 @@ const char *device_label(const struct p2p_report *report, const char *address);
 
 /* Whether `name` is its address, label or RDMA name. */
 bool device_is_called(const struct p2p_report *report, const char *address, const char *name);
-
-/* 0 if it is not known. */
-unsigned peer_vendor(const struct p2p_report_peer *peer);

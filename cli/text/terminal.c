@@ -51,14 +51,9 @@ bool terminal_is_utf8(void)
 	return streq(nl_langinfo(CODESET), "UTF-8");
 }
 
-size_t text_width(const char *text)
-{
-	return p2p_text_width(text);
-}
-
 void print_cell(const char *text, size_t width)
 {
-	bool truncated = width > 0 && text_width(text) > width;
+	bool truncated = width > 0 && p2p_text_width(text) > width;
 	size_t room = truncated ? width - 1 : width;
 	size_t used;
 	size_t bytes = p2p_text_fit(text, room, &used);

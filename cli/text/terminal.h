@@ -14,7 +14,6 @@ const char *dim(void);
 const char *plain(void);
 
 bool terminal_is_utf8(void);
-size_t text_width(const char *text);
 
 /* Prints text in exactly this many columns, cut or padded. */
 void print_cell(const char *text, size_t width);

@@ -149,12 +149,12 @@ static void print_address(const struct node *node)
 
 void print_node(const struct node *node, const char *prefix)
 {
-	size_t used = text_width(prefix) + strlen(address_of(node)) + 1;
+	size_t used = p2p_text_width(prefix) + strlen(address_of(node)) + 1;
 	bool more_follows = node->detail.text[0] || node->fault;
 
 	fputs(prefix, stdout);
 	print_address(node);
-	if (!node->link.text[0] && !more_follows && text_width(node->name) + used < COLUMNS) {
+	if (!node->link.text[0] && !more_follows && p2p_text_width(node->name) + used < COLUMNS) {
 		puts(node->name);
 		return;
 	}

@@ -119,11 +119,6 @@ uint64_t p2p_get_number(json_object *object, const char *key)
 	return json_object_is_type(value, json_type_int) ? json_object_get_uint64(value) : 0;
 }
 
-bool p2p_get_bool(json_object *object, const char *key)
-{
-	return json_object_get_boolean(p2p_get(object, key));
-}
-
 size_t p2p_get_length(json_object *array)
 {
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;

@@ -38,7 +38,6 @@ int p2p_json_parse(const char *text, json_object **ret, struct p2p_error *err);
 json_object *p2p_get(json_object *object, const char *key);
 const char *p2p_get_string(json_object *object, const char *key);
 uint64_t p2p_get_number(json_object *object, const char *key);
-bool p2p_get_bool(json_object *object, const char *key);
 size_t p2p_get_length(json_object *array);
 
 /* Stops at an element that is null. */

@@ -35,10 +35,10 @@ void p2p_fleet_add(struct p2p_fleet *fleet, const char *file, const struct p2p_d
 
 static bool lacks_registers(const struct p2p_inspection *in)
 {
-	EACH(step, in->plan.ports) {
-		const struct p2p_function *port = step->port->fn;
+	EACH(planned, in->plan.ports) {
+		const struct p2p_function *port = planned->port->fn;
 
-		if (in->peers.on_path[step->port->index] && port->regs.acs == P2P_UNKNOWN &&
+		if (in->peers.on_path[planned->port->index] && port->regs.acs == P2P_UNKNOWN &&
 		    !port->regs.gone)
 			return true;
 	}

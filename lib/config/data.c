@@ -35,15 +35,15 @@ static void read_family(struct p2p_yaml *yaml, const struct p2p_node *node, stru
 
 static void read_model(struct p2p_yaml *yaml, const struct p2p_node *node, struct p2p_data *data)
 {
-	static const char *const keys[] = { "id", "name", "names", "dma-bits", NULL };
+	static const char *const keys[] = { "id", "name", "names", "dma-bits", "nvlinks", NULL };
 	struct p2p_model model = {};
 
 	p2p_yaml_check_keys(yaml, node, keys);
 	p2p_yaml_ids(yaml, p2p_yaml_get(node, "id"), &model.ids);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "name"), &model.name);
 	p2p_yaml_strings(yaml, p2p_yaml_get(node, "names"), &model.names);
-
 	p2p_yaml_count(yaml, p2p_yaml_get(node, "dma-bits"), 32, 63, &model.dma_bits);
+	p2p_yaml_count(yaml, p2p_yaml_get(node, "nvlinks"), 1, 64, &model.nvlinks);
 
 	if (!model.ids.count)
 		p2p_yaml_fail(yaml, node, "a model needs 'id'");

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "import/bug-report.h"
+#include "import/format.h"
 #include "source/drivers.h"
 #include "source/host.h"
 

@@ -440,7 +440,7 @@ static int parse(const char *file, const struct p2p_hardware *hw, struct p2p_fac
 	if (r < 0)
 		return r;
 	read_provides(p2p_get(document, "provides"), facts);
-	if (!p2p_get_bool(document, "complete"))
+	if (!json_object_get_boolean(p2p_get(document, "complete")))
 		facts->incomplete = "some could not be read when the capture was made";
 	p2p_facts_infer(facts, hw);
 	return 0;

@@ -1,16 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "import/file.h"
-#include "import/bug-report.h"
 #include "import/capture.h"
+#include "import/format.h"
 #include "import/host-prefix.h"
-#include "import/kernel-messages.h"
-#include "import/lspci.h"
 #include "import/merge.h"
 #include "import/missing.h"
-#include "import/nvidia-smi.h"
 #include "import/paste.h"
-#include "import/smi-matrix.h"
 #include "import/smi-table.h"
 #include "source/gzip.h"
 #include "source/infer.h"

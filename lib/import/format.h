@@ -61,3 +61,10 @@ struct p2p_format {
 	int (*parse_document)(const char *text, const struct p2p_hardware *hw,
 			      struct p2p_facts *facts, struct p2p_error *err);
 };
+
+extern const struct p2p_format p2p_format_lspci;           /* in any of its forms */
+extern const struct p2p_format p2p_format_lspci_tree;      /* lspci -t, with no list beside it */
+extern const struct p2p_format p2p_format_nvidia_smi;      /* plain, -q and nvlink */
+extern const struct p2p_format p2p_format_smi_matrix;      /* of nvidia-smi, rocm-smi and amd-smi */
+extern const struct p2p_format p2p_format_kernel_messages; /* from dmesg or the journal */
+extern const struct p2p_format p2p_format_bug_report;      /* the sections that no other reads */

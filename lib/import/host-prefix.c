@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "import/bug-report.h"
+#include "import/format.h"
 #include "import/host-prefix.h"
 #include "import/lspci-heading.h"
 #include "import/paste.h"

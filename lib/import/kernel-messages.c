@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "cmdline/cmdline.h"
-#include "import/kernel-messages.h"
+#include "import/format.h"
 #include "import/paste.h"
 #include "source/kernel-log.h"
 
@@ -11,7 +11,7 @@
 struct boot {
 	const char *cmdline;
 	enum p2p_iommu default_domain;
-	bool groups, has_messages;
+	bool groups, has_messages, has_ellipsis;
 	bool is_whole; /* it runs, unfiltered, past the point at which groups are logged */
 	struct p2p_kernel_log log;
 };
@@ -66,7 +66,6 @@ static void parse_kernel_message(struct parser *p, struct p2p_facts *facts, cons
 			p->boot.cmdline =
 				p2p_import(&facts->arena, cmdline + strlen("ommand line: "));
 	} else if (domain) {
-		p->boot.is_whole |= p->in_dmesg;
 		p->boot.default_domain = strstr(domain, "Passthrough") ? P2P_IOMMU_PASSTHROUGH
 								       : P2P_IOMMU_TRANSLATED;
 		if (p->earlier_files.default_domain &&
@@ -76,7 +75,9 @@ static void parse_kernel_message(struct parser *p, struct p2p_facts *facts, cons
 	} else if (strstr(line, "Adding to iommu group")) {
 		p->boot.groups = true;
 	} else if (strstr(line, "Freeing unused kernel")) {
-		p->boot.is_whole = true;
+		p->boot.is_whole = !p->boot.has_ellipsis;
+	} else if (streq(line, "...") || streq(line, "[...]")) {
+		p->boot.has_ellipsis = true;
 	} else {
 		p2p_kernel_log_add(&p->boot.log, line);
 	}
@@ -87,11 +88,13 @@ static void follow_section(struct parser *p, const char *line)
 	bool in_scan = p->section != THIS_BOOT;
 	bool names_a_log = startswith(line, "journalctl -b -") || startswith(line, "/var/log/");
 
-	if (startswith(line, "____"))
+	if (startswith(line, "____")) {
+		p->boot.is_whole |= p->in_dmesg && p->boot.default_domain && !p->boot.has_ellipsis;
 		p->in_dmesg = false;
-	else if (streq(line, "dmesg:") || streq(line, "/bin/dmesg:") ||
-		 streq(line, "/usr/bin/dmesg:"))
+	} else if (streq(line, "dmesg:") || streq(line, "/bin/dmesg:") ||
+		   streq(line, "/usr/bin/dmesg:")) {
 		p->in_dmesg = true;
+	}
 
 	if (startswith(line, "____"))
 		p->section = THIS_BOOT;
@@ -143,6 +146,18 @@ static void assign_logs(const struct parser *p, struct p2p_facts *facts)
 	}
 }
 
+/* The first function is the processor's own. The other maker's parameter does nothing. */
+static bool turns_own_iommu_off(struct p2p_arena *arena, struct p2p_cmdline line,
+				const struct p2p_facts *facts)
+{
+	uint16_t vendor = facts->functions.count ? facts->functions.items[0]->vendor : 0;
+
+	if (vendor == P2P_VENDOR_INTEL)
+		return p2p_cmdline_has(arena, line, "intel_iommu=off") == P2P_YES;
+	return vendor == P2P_VENDOR_AMD_CPU &&
+	       p2p_cmdline_has(arena, line, "amd_iommu=off") == P2P_YES;
+}
+
 static enum p2p_iommu iommu_mode(const struct parser *p, struct p2p_facts *facts)
 {
 	AUTO(p2p_arena_done) struct p2p_arena arena = {};
@@ -158,9 +173,7 @@ static enum p2p_iommu iommu_mode(const struct parser *p, struct p2p_facts *facts
 			return P2P_IOMMU_OFF;
 		if (!p->boot.default_domain)
 			return P2P_IOMMU_UNKNOWN;
-		if (p->boot.is_whole ||
-		    p2p_cmdline_has(&arena, line, "intel_iommu=off") == P2P_YES ||
-		    p2p_cmdline_has(&arena, line, "amd_iommu=off") == P2P_YES)
+		if (p->boot.is_whole || turns_own_iommu_off(&arena, line, facts))
 			return P2P_IOMMU_OFF;
 	}
 	if (p->boot.default_domain)

@@ -6,11 +6,11 @@
 #include <linux/pci_regs.h>
 #include <search.h>
 
+#include "import/format.h"
 #include "import/identify.h"
 #include "import/lspci-detail.h"
 #include "import/lspci-heading.h"
 #include "import/lspci-tree.h"
-#include "import/lspci.h"
 #include "import/merge.h"
 
 #define CONFIG_BYTES 4096

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "import/nvidia-smi.h"
+#include "import/format.h"
 #include "import/smi-table.h"
 
 #define MAX_LINKS 64

@@ -14,7 +14,7 @@
 
 #include <ctype.h>
 
-#include "import/smi-matrix.h"
+#include "import/format.h"
 #include "import/smi-table.h"
 
 #define BLANKS " \t"

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
+#include <inttypes.h>
+
 #include "import/smi-table.h"
 
 #define NOT_ITS_TABLE "the table of %s is not of this machine: "
-#define MOST_NVLINKS_IN_A_PAIR 4
 
 struct functions {
 	struct p2p_function **items;
@@ -128,19 +129,26 @@ static void assign_row(struct p2p_arena *arena, const struct p2p_gpu_table *tabl
 	}
 }
 
-/* A table of nvidia-smi does not say whether it asked about PCIe only, so NVLink must be ruled out.
- */
-static void assign_nvidia_refusals(struct p2p_arena *arena, const struct p2p_hardware *hw,
-				   const struct p2p_table_gpu *row, struct functions gpus,
-				   struct p2p_function *gpu)
+/* The table does not say whether it asked about PCIe only, so NVLink must be ruled out. */
+static void assign_nvidia_refusals(struct p2p_facts *facts, const struct p2p_hardware *hw,
+				   struct functions gpus, size_t row)
 {
-	if (!p2p_function_in(gpu, hw->unlinkable))
-		return;
-	for (size_t column = 0; column < gpus.count; column++)
-		if (row->refusals[column])
-			P2P_APPEND(arena, gpu->nvml,
-				   (struct p2p_nvml_answer){ gpus.items[column]->label,
-							     row->refusals[column] });
+	const struct p2p_gpu_table *table = &facts->tables[P2P_NVIDIA_SMI];
+	struct p2p_function *gpu = gpus.items[row];
+
+	for (size_t column = 0; column < gpus.count; column++) {
+		enum p2p_nvml_status refusal = table->gpus.items[row].refusals[column];
+		enum p2p_cell cell = p2p_table_cell(table, row, column);
+
+		if (!refusal || cell == P2P_CELL_NVLINK)
+			continue;
+		if (cell || p2p_function_in(gpu, hw->unlinkable))
+			P2P_APPEND(&facts->arena, gpu->nvml,
+				   (struct p2p_nvml_answer){ gpus.items[column]->label, refusal });
+		else if (!facts->incomplete)
+			facts->incomplete =
+				"a table of nvidia-smi shows a refusal, but only 'nvidia-smi topo -m' shows whether NVLink joins those cards";
+	}
 }
 
 /* amd-smi's table of access shows the links that KFD has made. */
@@ -160,6 +168,7 @@ static int check_links(const struct p2p_hardware *hw, const struct p2p_gpu_table
 		       const struct p2p_function *fn, const char *tool, struct p2p_error *err)
 {
 	const struct p2p_table_gpu *gpu = &table->gpus.items[row];
+	const struct p2p_model *model = p2p_hardware_model(hw, fn);
 	unsigned nvlinks = MAX(gpu->widest_nvlink, p2p_table_links_up(gpu)), partners = 0;
 
 	for (size_t column = 0; column < table->gpus.count; column++)
@@ -169,12 +178,14 @@ static int check_links(const struct p2p_hardware *hw, const struct p2p_gpu_table
 				NOT_ITS_TABLE "it gives %s (%s) %s, which that card lacks", tool,
 				fn->label, p2p_function_id(fn).text,
 				fn->vendor == P2P_VENDOR_AMD ? "xGMI" : "NVLink");
-	if ((partners > 1 || nvlinks > MOST_NVLINKS_IN_A_PAIR) &&
-	    p2p_function_in(fn, hw->linked_in_pairs))
+	if (partners > 1 && p2p_function_in(fn, hw->linked_in_pairs))
 		return p2p_fail(err, -EINVAL,
-				NOT_ITS_TABLE
-				"%s (%s) has at most %d NVLinks, all to one other card",
-				tool, fn->label, p2p_function_id(fn).text, MOST_NVLINKS_IN_A_PAIR);
+				NOT_ITS_TABLE "%s (%s) can have NVLinks to only one other card",
+				tool, fn->label, p2p_function_id(fn).text);
+	if (model && model->nvlinks && nvlinks > model->nvlinks)
+		return p2p_fail(err, -EINVAL,
+				NOT_ITS_TABLE "%s (%s) has at most %" PRIu64 " NVLinks", tool,
+				fn->label, p2p_function_id(fn).text, model->nvlinks);
 	return 0;
 }
 
@@ -265,7 +276,7 @@ static int assign_table(struct p2p_facts *facts, const struct p2p_hardware *hw,
 		row->address = gpus.items[i]->address;
 		assign_links(&facts->arena, row, gpus.items[i]);
 		if (table->has_refusals && tool == P2P_NVIDIA_SMI)
-			assign_nvidia_refusals(&facts->arena, hw, row, gpus, gpus.items[i]);
+			assign_nvidia_refusals(facts, hw, gpus, i);
 		if (table->has_refusals && tool == P2P_AMD_SMI)
 			assign_amd_refusals(&facts->arena, row, gpus, gpus.items[i]);
 		if (table->has_matrix && is_needed)

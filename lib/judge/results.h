@@ -26,8 +26,7 @@ struct p2p_judged_findings {
 
 /* What the owner of one pair will get. */
 struct p2p_judgement {
-	unsigned effects;         /* a bit for the effect of each finding that bears on the pair */
-	enum p2p_verdict verdict; /* the one that is shown: the highest of those */
+	enum p2p_verdict verdict; /* the worst effect among the findings that bear on the pair */
 	const struct p2p_finding *cause; /* the finding that decides the verdict; NULL if good */
 	const char *reason;              /* one sentence */
 	const char *hazard;      /* why a transfer is unsafe, even if it is refused too; or NULL */
@@ -47,11 +46,6 @@ struct p2p_results {
 	const struct p2p_judgement *judgements; /* one for each of the inspection's pairs */
 	struct p2p_tally pairs, paths;
 };
-
-static inline bool p2p_judgement_has(const struct p2p_judgement *judgement, enum p2p_verdict effect)
-{
-	return judgement->effects & 1U << effect;
-}
 
 /* Whether the pair is refused because the two are different cards. */
 static inline bool p2p_judgement_is_of_unlike(const struct p2p_judgement *judgement)

@@ -7,7 +7,6 @@
 
 /* What some findings add up to. */
 struct burden {
-	unsigned effects;
 	const struct p2p_judged_finding *worst, *worst_unsafe;
 };
 
@@ -72,7 +71,6 @@ static bool is_worse(const struct p2p_judged_finding *a, const struct p2p_judged
 
 static void burden_add(struct burden *sum, struct burden more)
 {
-	sum->effects |= more.effects;
 	if (more.worst && (!sum->worst || is_worse(more.worst, sum->worst)))
 		sum->worst = more.worst;
 	if (more.worst_unsafe &&
@@ -94,7 +92,7 @@ static void index_add(const struct p2p_inspection *in, struct index *index,
 		      const struct p2p_judged_finding *judged)
 {
 	const struct p2p_finding *finding = judged->finding;
-	const struct burden burden = { 1U << judged->effect, judged,
+	const struct burden burden = { judged,
 				       judged->effect == P2P_VERDICT_UNSAFE ? judged : NULL };
 
 	if (judged->effect == P2P_VERDICT_GOOD)
@@ -197,7 +195,6 @@ static struct p2p_judgement judge(const struct p2p_inspection *in, const struct 
 {
 	const struct p2p_tested *tested = p2p_tests_of(&in->tests, pair);
 	struct p2p_judgement judgement = {
-		.effects = burden.effects,
 		.hazard = burden.worst_unsafe ? bad_reason(in, pair, burden.worst_unsafe) : NULL,
 		.environment = p2p_library_environment(in, pair),
 	};

@@ -26,7 +26,7 @@ struct p2p_model {
 	struct p2p_ids ids;
 	struct p2p_strings names;
 	const char *name;
-	uint64_t dma_bits;
+	uint64_t dma_bits, nvlinks;
 };
 
 /* Whether a host bridge passes traffic from one root port to another. Later values are worse. */

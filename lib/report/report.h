@@ -163,6 +163,12 @@ const struct p2p_report_peer *p2p_report_find_peer(const struct p2p_report *repo
 const struct p2p_report_hop *p2p_report_find_hop(const struct p2p_report *report,
 						 const char *address);
 
+/* 0 if it is not known. */
+static inline unsigned p2p_peer_vendor(const struct p2p_report_peer *peer)
+{
+	return (unsigned)strtoul(peer->id ?: "", NULL, 16);
+}
+
 /* The two may come in either order. NULL if there is none. */
 const struct p2p_report_pair *p2p_report_find_pair(struct p2p_report_pairs pairs, const char *a,
 						   const char *b);

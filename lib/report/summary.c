@@ -151,14 +151,14 @@ static const char *describe_faults(const struct p2p_inspection *in,
 	return parts.count ? TEXT(in, " (%s)", p2p_join(in->arena, parts, ", ")) : "";
 }
 
-/* What pasted text leaves open that could change the verdict, or NULL. */
+/* What a file leaves open that could change the verdict, or NULL. */
 static const char *describe_file(const struct p2p_inspection *in)
 {
 	const struct p2p_facts *facts = in->snap->facts;
 	struct p2p_strings parts = {};
 	bool lacks_iommu_mode = false;
 
-	if (p2p_facts_provide(facts, P2P_PROVIDES_TREE))
+	if (p2p_facts_provide(facts, P2P_PROVIDES_HOTPLUG))
 		return NULL;
 	EACH(peer, in->peers.active)
 		lacks_iommu_mode |= peer->dev->fn->iommu == P2P_IOMMU_UNKNOWN;

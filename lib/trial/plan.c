@@ -81,11 +81,6 @@ static uint64_t ceiling_to_host(const struct p2p_report *report, const char *add
 	return ceiling;
 }
 
-static unsigned vendor_of(const struct p2p_report_peer *gpu)
-{
-	return (unsigned)strtoul(gpu->id ?: "", NULL, 16);
-}
-
 /* Why the GPU must not be used, or NULL. */
 static const char *objection_to(const struct p2p_test_run *run, const struct p2p_report_peer *gpu)
 {
@@ -128,7 +123,7 @@ static struct p2p_trial plan_trial(const struct p2p_test_run *run,
 	struct p2p_trial trial = {
 		.from = from,
 		.to = to,
-		.vendor = vendor_of(from ?: to),
+		.vendor = p2p_peer_vendor(from ?: to),
 		.method = run->method,
 		.detail = objection_to(run, from) ?: objection_to(run, to) ?: "",
 		.phase = "starting",
@@ -141,7 +136,7 @@ static struct p2p_trial plan_trial(const struct p2p_test_run *run,
 		trial.pair = p2p_report_find_pair(run->report->pairs, from->address, to->address);
 		trial.hazard = hazard_between(run->own_report, from->address, to->address)
 				       ?: hazard_between(run->report, from->address, to->address);
-		if (vendor_of(from) != vendor_of(to))
+		if (p2p_peer_vendor(from) != p2p_peer_vendor(to))
 			trial.detail =
 				"no runtime drives GPUs of two makers; name one to test it against the host";
 	}

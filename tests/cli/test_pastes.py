@@ -600,9 +600,10 @@ def test_the_plain_table_gives_the_drivers_version(build, check):
     ("nvidia", "10de:2206", nvidia_matrix("X NV12", "NV12 X"), "(10de:2206) NVLink, which"),
     ("nvidia", "10de:2684", nvlinks(4, 4), "(10de:2684) NVLink, which"),
     ("nvidia", "10de:2204", nvidia_matrix("X NV12", "NV12 X"), "at most 4 NVLinks"),
+    ("nvidia", "10de:20b5", nvidia_matrix("X NV18", "NV18 X"), "at most 12 NVLinks"),
     ("amd", "1002:7551", rocm_matrix("0 XGMI", "XGMI 0"), "(1002:7551) xGMI, which"),
     ("amd", "1002:744c", amd_matrix(ON_THE_SWITCH, "SELF XGMI", "XGMI SELF"), "amd-smi is not"),
-], ids=["3080", "4090", "3090", "rocm-smi", "amd-smi"])
+], ids=["3080", "4090", "3090", "A100", "rocm-smi", "amd-smi"])
 def test_links_that_the_cards_cannot_have_are_refused(build, check, form, maker, device, table,
                                                       message):
     machine = build(two_of(maker, device))
@@ -649,6 +650,21 @@ def test_the_refusals_in_nvidias_table_of_p2p(build, check, cell, verdict):
     assert check(text, table).json["pairs"][0]["verdict"] == verdict
 
 
+@pytest.mark.parametrize("link, verdict", [("PIX", "refused"), ("NV4", "good"), (None, "unknown")])
+def test_a_refusal_between_cards_that_take_nvlink(build, check, link, verdict):
+    text = build(two_of("nvidia", "10de:2230")).lspci("-nnvvv")
+    links = [nvidia_matrix(f"X {link}", f"{link} X")] if link else []
+    report = check(text, nvidia_matrix("X CNS", "CNS X"), *links).json
+    assert report["pairs"][0]["verdict"] == verdict
+
+
+def test_a_bridge_joins_only_two_cards(build, check):
+    third = "  down 02.0 acs=0000\n   nvidia 00.0 id=10de:2331\n"
+    text = build(two_of("nvidia", "10de:2331") + third).lspci("-nnvvv")
+    table = nvidia_matrix("X NV12 NV12", "NV12 X NV12", "NV12 NV12 X")
+    assert_refused(check(text, table), "only one other card")
+
+
 @pytest.mark.parametrize("cell, verdict", [("ENABLED", "good"), ("DISABLED", "refused")])
 def test_the_refusals_in_amds_table_of_access(build, check, cell, verdict):
     text = build(two_of("amd", "1002:7551")).lspci("-nnvvv")
@@ -670,6 +686,9 @@ GROUP = b"[    0.500000] pci 0000:03:00.0: Adding to iommu group 9\n"
     (BOOT + TRANSLATED + END_OF_BOOT, "off"),
     (BOOT + END_OF_BOOT + BOOT + TRANSLATED, "translated"),
     (b"[    0.000000] Command line: ro amd_iommu=off\n" + TRANSLATED, "off"),
+    (b"[    0.000000] Command line: ro intel_iommu=off\n" + TRANSLATED, "translated"),
+    (b"dmesg:\n" + BOOT + TRANSLATED, "translated"),
+    (BOOT + TRANSLATED + b"[...]\n" + END_OF_BOOT, "translated"),
     (BOOT + END_OF_BOOT, None),
 ])
 def test_the_iommu_is_off_only_if_a_whole_log_shows_no_group(build, check, log, mode):
@@ -720,3 +739,5 @@ def test_the_headline_says_what_the_file_leaves_open(build, check):
     assert caveat(nvlinks(4, 4)) == "lacks the IOMMU's mode and does not show the whole machine"
     assert caveat(whole, tree, log) == caveat(machine.p2pctl("capture").out) == ""
     assert "file" not in machine.check()["summary"]
+    capture = machine.p2pctl("capture").json | {"complete": False}
+    assert caveat(json.dumps(capture)) == "does not show the whole machine"
