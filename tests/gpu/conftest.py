@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -29,12 +30,25 @@ class Rig(Machine):
     def command(self, *arguments):
         return [BUILD / "p2pctl", "--root", self.root, "test", *arguments]
 
-    def test(self, *arguments, **settings):
-        return Result(subprocess.run(self.command(*arguments), env=self.environment(**settings),
-                                     stdin=subprocess.DEVNULL, capture_output=True, timeout=120))
+    def test(self, *arguments, before=(), **settings):
+        return Result(subprocess.run([*before, *self.command(*arguments)],
+                                     env=self.environment(**settings), stdin=subprocess.DEVNULL,
+                                     capture_output=True, timeout=120))
 
     def rows(self, *arguments, **settings):
         return self.test("--json", *arguments, **settings).json["tests"]
+
+
+@pytest.fixture
+def as_nobody(scratch):
+    """What to put before a command so that it can read the fake machine, but not write to it."""
+    if os.geteuid() != 0:
+        pytest.skip("only root can become another user")
+    prefix = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+    scratch.chmod(0o755)
+    if subprocess.run([*prefix, "ls", FAKES, scratch], capture_output=True).returncode:
+        pytest.skip("another user cannot read the build or the temporary folder")
+    return prefix
 
 
 @pytest.fixture

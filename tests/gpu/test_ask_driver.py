@@ -1,7 +1,6 @@
 """p2pctl asks NVML which pairs have P2P and NVLink, and root keeps the answer for the daemon."""
 
 import json
-import os
 
 import pytest
 
@@ -112,11 +111,8 @@ def test_a_dry_run_uses_the_answer_and_keeps_nothing(translated):
     assert not (translated.root / RECORD).exists()
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
-def test_another_user_gets_the_answer_and_keeps_nothing(translated, scratch):
-    scratch.chmod(0o755)
-    nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-    result = ask(translated, "check", "--json", before=nobody, lie="nvlink")
+def test_another_user_gets_the_answer_and_keeps_nothing(translated, as_nobody):
+    result = ask(translated, "check", "--json", before=as_nobody, lie="nvlink")
     assert (transports(result.json), result.err) == (["nvlink"], "")
     assert not (translated.root / RECORD).exists()
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import ENVIRONMENT, Result, alarms, ask, p2pctl, until
+from harness import ENVIRONMENT, alarms, ask, p2pctl, until
 
 A, B = "0000:03:00.0", "0000:04:00.0"
 PORT = "0000:02:01.0"
@@ -404,29 +404,16 @@ def test_a_result_that_cannot_be_stored_is_said_to_be_lost(nvidia):
     assert run.json["state"] == "ok" and run.err.count("could not be stored") == 1
 
 
-def run_as_user(rig, scratch, **settings):
-    user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-    environment = rig.environment(**settings)
-    scratch.chmod(0o755)
-    rig.root.chmod(0o555)
-    run = subprocess.run((user if os.geteuid() == 0 else []) + rig.command(), env=environment,
-                         stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
-    rig.root.chmod(0o755)
-    if run.returncode in (126, 127):
-        pytest.skip("another user cannot read the build")
-    return Result(run)
-
-
-def test_a_user_is_told_that_results_are_not_kept(nvidia, scratch):
-    result = run_as_user(nvidia, scratch, lie="flip")
+def test_a_user_is_told_that_results_are_not_kept(nvidia, as_nobody):
+    result = nvidia.test(before=as_nobody, lie="flip")
     assert result.status == 1 and "not kept" in result.err
     assert result_of(nvidia) is None
 
 
-def test_a_user_is_asked_about_a_hazard_that_the_daemon_has_not_heard_of(make_rig, start, scratch):
+def test_a_user_is_asked_about_a_hazard_unknown_to_the_daemon(make_rig, start, as_nobody):
     rig = make_rig(GEFORCE, GEFORCE)
     assert not start(rig).report()["pairs"][0]["hazard"]
-    result = run_as_user(rig, scratch, display=A)
+    result = rig.test(before=as_nobody, display=A)
     assert result.status == 3 and "drives a display" in result.err
 
 
