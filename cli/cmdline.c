@@ -67,6 +67,8 @@ static void print_text(struct cli *cli, const struct advice *advice)
 	print_parameter_changes(cli, advice->changes);
 	if (advice->instructions)
 		print_instructions(cli, advice);
+	else if (!host->cmdline)
+		puts("The command line was not seen, and the rest asks for no kernel parameter.");
 	else
 		puts("There is no kernel parameter to add, and none to remove.");
 	print_acs_option(cli, advice);

@@ -44,22 +44,29 @@ static void print_kinds(enum p2p_check check)
 	}
 }
 
-/* A code may have a row for each kind of card. Adjacent rows share what they have in common. */
+static bool has_earlier_text(const struct p2p_data *data, const struct p2p_advisory *advisory)
+{
+	for (const struct p2p_advisory *other = data->advisories.items; other < advisory; other++)
+		if (streq(other->code, advisory->code) && streq(other->text, advisory->text))
+			return true;
+	return false;
+}
+
+/* A code may have several adjacent rows, one for each case. They share the first one's heading. */
 static void print_advisories(const struct p2p_data *data)
 {
-	const struct p2p_advisory *previous = NULL;
+	const char *code = NULL;
 
 	EACH(advisory, data->advisories) {
-		bool same_heading = previous && streq(previous->code, advisory->code) &&
-				    previous->warn == advisory->warn &&
-				    previous->verdict == advisory->verdict;
-
-		if (!same_heading)
+		if (has_earlier_text(data, advisory))
+			continue;
+		if (streq(code, advisory->code))
+			puts("\n\tOr:");
+		else
 			print_heading(advisory->code, advisory->warn ? P2P_WARN : P2P_INFO,
 				      advisory->verdict);
-		if (!same_heading || !streq(previous->text, advisory->text))
-			print_text(advisory->text);
-		previous = advisory;
+		print_text(advisory->text);
+		code = advisory->code;
 	}
 }
 

@@ -170,8 +170,11 @@ device could be listed. *host* and *devices* hold the facts, for *--from* to
 read; members that are zero or unknown are left out.
 
 *log* has what the kernel logged in this boot, by address: Xid codes, counts of
-uncorrectable PCIe errors, a fall off the bus, and missing atomics. It holds no
-message text. *provides* says which of kernel-log, xgmi and rdma were read; the
+uncorrectable PCIe errors, a fall off the bus, GPU faults and resets, refusals and
+missing atomics. It holds no message text. *tests* has the stored results of
+*p2pctl test*.
+
+*provides* says which of kernel-log, xgmi and rdma were read; the
 others count as not in the file, as all three do if the member is missing.
 
 A capture that *--keep* wrote also has *boot*: the boot's *id*, its *date* in

@@ -15,7 +15,8 @@ RDMA NIC, and lists the steps that would improve it. It controls *p2pd*(8), and
 can also examine a machine by itself, or a file from another machine.
 
 Examining the live machine needs root: other users see only the first 64 bytes
-of a device. What could not be read is *unknown*, never *ok*.
+of a device. What could not be read is *unknown*, never *ok*. Where only the
+policy makes the state *ok* beside a bad verdict, the text says *accepted*.
 
 # VERBS
 

@@ -256,7 +256,7 @@ ignore:
   - { check: link, device: "0000:41:00.0" }
 ```
 
-Accept that GeForce cards have no peer-to-peer, or run a patched driver:
+Accept that GeForce cards have no peer-to-peer:
 
 ```
 ignore:

@@ -63,7 +63,7 @@ static struct p2p_remedy remedy_for(const struct p2p_inspection *in,
 
 	if (result == P2P_RESULT_REFUSED)
 		return (struct p2p_remedy){
-			.text = "The driver does not say why. Look for its reason in the kernel's log, and try its latest version. Until then, keep programs from making peer copies of their own."
+			.text = "Unless another finding says why, look for the driver's reason in the kernel's log, and try its latest version. Until then, keep programs from making peer copies of their own."
 		};
 	if (tested->cannot_be_repeated)
 		return (struct p2p_remedy){
