@@ -134,15 +134,18 @@ int p2p_judge(const struct p2p_inspection *in, const struct p2p_findings *findin
 {
 	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
 	enum p2p_severity highest = highest_severity(in);
-	struct p2p_judged_findings weighed = {};
+	struct p2p_judged_findings weighed = { p2p_alloc(&scratch, findings->count,
+							 sizeof(*weighed.items)) };
 	struct p2p_results results = {};
 
+	if (!weighed.items)
+		return -ENOMEM;
 	EACH(finding, *findings)
-		P2P_APPEND(&scratch, weighed, weigh(in, finding, highest));
+		weighed.items[weighed.count++] = weigh(in, finding, highest);
 
 	/* Verdicts come before `ignore`, so that a policy cannot make a pair look good. */
 	results.judgements = p2p_judge_pairs(in, weighed);
-	if (!results.judgements || scratch.failed)
+	if (!results.judgements)
 		return -ENOMEM;
 	results.pairs = p2p_tally(in, results.judgements, true);
 	results.paths = p2p_tally(in, results.judgements, false);

@@ -89,6 +89,8 @@ def test_sandbox_exposure(booted):
 
 @pytest.mark.every_kernel
 def test_sandbox_hides_nothing_from_the_daemon(booted):
+    # The daemon's first passes may come before journald has started.
+    until(lambda: not findings(booted.report(), "gpu.no-log"))
     daemon, direct = booted.report(), booted.p2pctl("check")
     assert daemon | {"time": None, "signals": []} == direct | {"time": None}
     assert [signal["name"] for signal in daemon["signals"] if signal["live"]] \
