@@ -238,7 +238,7 @@ static int follow_pass(void *userdata, struct p2p_pass *pass, enum cause cause)
 		s->repair_reported_at = now;
 	s->repair_cause = CAUSE_POLL;
 
-	s->watch = watch_renew(s->watch, &engine->root, seen->snap, &seen->plan);
+	s->watch = watch_renew(s->watch, &engine->root, seen);
 	if (!s->watch)
 		return -ENOMEM;
 

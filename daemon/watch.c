@@ -11,6 +11,9 @@
 #include "store/store.h"
 #include "watch.h"
 
+/* Of the ports whose change could harm no transfer and no isolation, a poll reads this many. */
+#define BYSTANDERS_PER_POLL 8
+
 enum file {
 	FILE_CONFIG,
 	FILE_CONTROL,
@@ -40,8 +43,10 @@ struct watch {
 	const struct p2p_snapshot *snap;
 	struct p2p_arena arena;
 	LIST(struct target) targets;
-	struct p2p_devices devices; /* theirs */
-	rlim_t room;                /* for more descriptors */
+	struct p2p_devices devices;         /* theirs */
+	LIST(size_t) key_ports, bystanders; /* indexes of targets */
+	size_t next_bystander;
+	rlim_t room; /* for more descriptors */
 	bool has_originals;
 	bool is_unchanged;
 };
@@ -208,9 +213,18 @@ static bool register_changed(const struct p2p_root *root, struct target *target)
 
 bool watch_registers_changed(struct watch *watch)
 {
-	EACH(target, watch->targets)
-		if (target->files & 1U << FILE_CONFIG && register_changed(watch->root, target))
+	size_t count = watch->bystanders.count;
+
+	EACH(index, watch->key_ports)
+		if (register_changed(watch->root, &watch->targets.items[*index]))
 			return true;
+	for (size_t i = 0; i < MIN(count, BYSTANDERS_PER_POLL); i++) {
+		size_t index = watch->bystanders.items[watch->next_bystander];
+
+		watch->next_bystander = (watch->next_bystander + 1) % count;
+		if (register_changed(watch->root, &watch->targets.items[index]))
+			return true;
+	}
 	return state_is_lost(watch);
 }
 
@@ -232,28 +246,44 @@ static void add_target(struct watch *watch, const struct p2p_device *dev, unsign
 		watch->room -= count;
 }
 
-static void add_port(struct watch *watch, const struct p2p_planned_port *planned)
+/* Whether the port is meant to be open, and leads to no peer. */
+static bool is_bystander(const struct p2p_inspection *in, const struct p2p_planned_port *planned)
+{
+	size_t index = planned->port->index;
+
+	if (in->peers.on_path[index] || in->on_route[index])
+		return false;
+	return p2p_planned_is_managed(planned) && planned->rule->want != P2P_WANT_BITS &&
+	       !planned->hold && !planned->paused && !planned->isolates_guest;
+}
+
+static void add_port(struct watch *watch, const struct p2p_inspection *in,
+		     const struct p2p_planned_port *planned)
 {
 	unsigned files = 1U << FILE_CONFIG | 1U << FILE_CONTROL;
 
 	/* Only a port that is not pinned can be asleep. */
 	if (planned->port->fn->power != P2P_POWER_ON)
 		files |= 1U << FILE_STATUS;
+	if (is_bystander(in, planned))
+		P2P_APPEND(&watch->arena, watch->bystanders, watch->targets.count);
+	else
+		P2P_APPEND(&watch->arena, watch->key_ports, watch->targets.count);
 	add_target(watch, planned->port, files);
 	if (planned->entry.owned)
 		watch->has_originals = true;
 }
 
 /* The watched ports, and each function whose move to a guest would call for isolation. */
-static void add_targets(struct watch *watch, const struct p2p_plan *plan)
+static void add_targets(struct watch *watch, const struct p2p_inspection *in)
 {
 	bool *holds_a_port = p2p_alloc(&watch->arena, watch->snap->devices.count, sizeof(bool));
 
 	if (!holds_a_port)
 		return;
-	EACH(planned, plan->ports) {
+	EACH(planned, in->plan.ports) {
 		if (p2p_planned_is_watched(planned))
-			add_port(watch, planned);
+			add_port(watch, in, planned);
 		if (p2p_planned_is_watched(planned) || planned->may_be_open)
 			holds_a_port[p2p_device_guest_reach(planned->port)->index] = true;
 	}
@@ -292,29 +322,28 @@ static void take_files(struct watch *watch, struct watch *old)
 	}
 }
 
-static struct watch *watch_new(const struct p2p_root *root, const struct p2p_snapshot *snap,
-			       const struct p2p_plan *plan)
+static struct watch *watch_new(const struct p2p_root *root, const struct p2p_inspection *in)
 {
 	struct watch *watch = malloc(sizeof(*watch));
 	struct rlimit limit;
 
 	if (!watch)
 		return NULL;
-	*watch = (struct watch){ .root = root, .snap = snap };
+	*watch = (struct watch){ .root = root, .snap = in->snap };
 	/* The other half is for passes, triggers and clients. */
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
 		watch->room = limit.rlim_cur / 2;
 
-	add_targets(watch, plan);
+	add_targets(watch, in);
 	if (watch->arena.failed)
 		watch_free(STEAL(watch));
 	return watch;
 }
 
 struct watch *watch_renew(struct watch *old, const struct p2p_root *root,
-			  const struct p2p_snapshot *snap, const struct p2p_plan *plan)
+			  const struct p2p_inspection *in)
 {
-	struct watch *watch = watch_new(root, snap, plan);
+	struct watch *watch = watch_new(root, in);
 
 	if (watch && old && have_same_targets(watch, old)) {
 		take_files(watch, old);

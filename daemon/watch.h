@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/root.h"
-#include "plan/plan.h"
+#include "check/inspection.h"
 
 /*
  * The files that can change without a device event, and what a pass saw in them. They stay open,
@@ -16,7 +16,7 @@ struct watch;
  * snapshot is. NULL if out of memory.
  */
 struct watch *watch_renew(struct watch *old, const struct p2p_root *root,
-			  const struct p2p_snapshot *snap, const struct p2p_plan *plan);
+			  const struct p2p_inspection *in);
 void watch_free(struct watch *watch);
 
 /* Whether it covers the same devices and files as the last watch. */
@@ -34,5 +34,8 @@ enum watch_change {
 /* Reads them all, and puts what it can into `fork`, a fork of the snapshot's facts, or NULL. */
 enum watch_change watch_read(struct watch *watch, struct p2p_facts *fork);
 
-/* For changes that no trigger reports. It costs one config access for each port. */
+/*
+ * For changes that no trigger reports. It reads each port that a peer or some isolation depends on,
+ * and a few of the others in turn.
+ */
 bool watch_registers_changed(struct watch *watch);

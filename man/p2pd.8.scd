@@ -136,9 +136,12 @@ are only *sysfs-write* and *resume*.
 *resume*
 	A timer that the kernel cancels when the system wakes.
 
-Firmware and a BMC raise no event, so the poll always reads each managed port's
-ACS control. Without *udev* or *sysfs-write* it also reads _power/control_,
-reservations and lockdown. So that a program which fights the daemon cannot keep
+Firmware and a BMC raise no event, so each poll reads the ACS control of every
+managed port that leads to a peer or isolates something, and of eight of the
+others in turn. Without *udev* or *sysfs-write* it reads all, and also
+_power/control_, reservations and lockdown.
+
+So that a program which fights the daemon cannot keep
 it busy, it acts on at most ten events in 200 ms, and reports them at most once a
 second, or once each *PollInterval* if that is shorter.
 

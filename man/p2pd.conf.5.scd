@@ -35,7 +35,8 @@ bare number is seconds.
 
 *PollInterval*=_time_
 	How often the managed ports are read. It bounds how long a change that
-	raises no event, such as one by firmware, goes unseen. The default is 1s.
+	raises no event, such as one by firmware, goes unseen. Open ports that lead
+	to no peer are read eight at a time. The default is 1s.
 
 *RecheckInterval*=_time_
 	The longest time between two full passes, which also read links, BARs and

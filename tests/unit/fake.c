@@ -165,7 +165,7 @@ static void reconcile(struct fake *fake, struct p2p_facts *facts, enum p2p_inten
 		      "%s", err.text);
 
 	const struct p2p_inspection *seen = &fake->pass->diagnosis.inspection;
-	fake->watch = watch_renew(NULL, &fake->engine->root, seen->snap, &seen->plan);
+	fake->watch = watch_renew(NULL, &fake->engine->root, seen);
 	ck_assert_ptr_nonnull(fake->watch);
 }
 

@@ -16,6 +16,47 @@ START_TEST(a_poll_reads_each_managed_port_once)
 }
 END_TEST
 
+/* One switch with 24 disks, and then two GPUs. */
+static struct fake *disks_and_gpus(const char *last_disk_options)
+{
+	AUTO(p2p_arena_done) struct p2p_arena arena = {};
+	const char *text = "host 00.0\nroot 01.0\n up 00.0\n";
+
+	for (unsigned port = 0; port < 26; port++)
+		text = p2p_format(&arena, "%s  down %02x.0\n   %s 00.0 %s\n", text, port,
+				  port < 24 ? "nvme" : "amd", port == 23 ? last_disk_options : "");
+	return fake_new(text);
+}
+
+START_TEST(ports_that_lead_to_no_peer_are_polled_in_turn)
+{
+	AUTO(fake_freep) struct fake *m = disks_and_gpus("");
+
+	MAINTAIN(m);
+	fake_set_acs(m, "0000:02:17.0", 0x1d);
+	m->reads = 0;
+	ck_assert(!watch_registers_changed(m->watch));
+	ck_assert_uint_eq(m->reads, 2 + 8);
+	ck_assert(!watch_registers_changed(m->watch));
+	ck_assert(watch_registers_changed(m->watch));
+
+	MAINTAIN(m);
+	fake_set_acs(m, "0000:02:19.0", 0x1d);
+	ck_assert(watch_registers_changed(m->watch));
+}
+END_TEST
+
+START_TEST(every_poll_reads_all_ports_of_a_guests_switch)
+{
+	AUTO(fake_freep) struct fake *m = disks_and_gpus("driver=vfio-pci");
+
+	MAINTAIN(m);
+	m->reads = 0;
+	ck_assert(!watch_registers_changed(m->watch));
+	ck_assert_uint_eq(m->reads, 26 + 1); /* and the root port */
+}
+END_TEST
+
 START_TEST(a_port_that_stops_answering_costs_one_read_until_it_answers)
 {
 	WORKSTATION_AS(m);
@@ -125,7 +166,8 @@ END_TEST
 
 ADD_TESTS(watch, a_dead_port_brings_a_pass_only_when_its_answer_changes,
 	  a_sleeper_that_always_stops_answering_is_woken_only_once,
-	  a_poll_reads_each_managed_port_once,
+	  a_poll_reads_each_managed_port_once, ports_that_lead_to_no_peer_are_polled_in_turn,
+	  every_poll_reads_all_ports_of_a_guests_switch,
 	  a_port_that_stops_answering_costs_one_read_until_it_answers,
 	  a_port_that_stopped_answering_and_sleeps_waits_for_the_recheck,
 	  a_file_that_is_replaced_is_read_anew, few_descriptors_are_enough)
