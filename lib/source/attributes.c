@@ -97,6 +97,17 @@ static bool has_mediated_device(const struct p2p_root *root, const struct p2p_fu
 	return false;
 }
 
+void p2p_sysfs_read_nature(int folder, struct p2p_function *fn)
+{
+	char text[16];
+
+	fn->removable = streq(p2p_read_at(folder, "removable", text, sizeof(text)), "removable");
+	if (p2p_function_is_bridge(fn))
+		return;
+	fn->virtual_function = p2p_has_at(folder, "physfn");
+	fn->sriov = p2p_has_at(folder, "sriov_totalvfs");
+}
+
 void p2p_sysfs_read_owner(const struct p2p_root *root, int folder, struct p2p_arena *arena,
 			  struct p2p_function *fn)
 {
@@ -106,15 +117,12 @@ void p2p_sysfs_read_owner(const struct p2p_root *root, int folder, struct p2p_ar
 	if (group)
 		fn->iommu_group = (uint32_t)strtoul(group, NULL, 10) + 1;
 	fn->driver = p2p_import(arena, p2p_sysfs_driver(folder, text, sizeof(text)));
-	fn->removable = streq(p2p_read_at(folder, "removable", text, sizeof(text)), "removable");
 	if (p2p_function_is_bridge(fn)) /* VFIO does not bind to bridges */
 		return;
 
 	const char *override = p2p_read_at(folder, "driver_override", text, sizeof(text));
 	fn->driver_override = p2p_import(arena, p2p_sysfs_override(override));
 	fn->vfio_device = p2p_has_at(folder, "vfio-dev");
-	fn->virtual_function = p2p_has_at(folder, "physfn");
-	fn->sriov = p2p_has_at(folder, "sriov_totalvfs");
 	fn->mediated = fn->driver && p2p_has_at(folder, "mdev_supported_types") &&
 		       has_mediated_device(root, fn);
 }

@@ -31,6 +31,9 @@ void p2p_sysfs_read_rdma_name(const struct p2p_root *root, struct p2p_arena *are
 void p2p_sysfs_read_power(int folder, struct p2p_function *fn);
 void p2p_sysfs_read_errors(int folder, struct p2p_function *fn);
 
+/* Reads what is fixed at enumeration: whether it is removable, and its part in SR-IOV. */
+void p2p_sysfs_read_nature(int folder, struct p2p_function *fn);
+
 /* Whether any of its display connectors has a monitor, as the driver last saw. */
 bool p2p_sysfs_has_monitor(const struct p2p_root *root, const struct p2p_function *fn);
 

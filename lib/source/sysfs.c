@@ -4,8 +4,6 @@
 
 #include <endian.h>
 #include <limits.h>
-#include <pci/pci.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "cmdline/reservation.h"
@@ -27,7 +25,6 @@ struct visit {
 struct reader {
 	const struct p2p_sysfs_request *request;
 	struct p2p_facts *facts;
-	struct pci_access *pci;
 	int devices;
 	struct visit *visits; /* one for each function */
 
@@ -71,8 +68,7 @@ static bool config_read(void *source, unsigned offset, uint32_t *ret)
 {
 	uint32_t value;
 
-	/* pci_read_long() would pass a short read off as all ones. */
-	if (!pci_read_block(source, (int)offset, (u8 *)&value, sizeof(value)))
+	if (pread(*(const int *)source, &value, sizeof(value), offset) != sizeof(value))
 		return false;
 	*ret = le32toh(value);
 	return true;
@@ -92,7 +88,6 @@ static void read_registers(struct reader *r, int folder, struct p2p_function *fn
 {
 	const struct p2p_facts *previous = r->request->previous;
 	const struct p2p_function *before = previous ? p2p_facts_find(previous, fn->address) : NULL;
-	struct stat st;
 
 	if (fn->asleep && previous && !(before && deserves_waking(before))) {
 		fn->left_asleep = true;
@@ -100,15 +95,10 @@ static void read_registers(struct reader *r, int folder, struct p2p_function *fn
 			fn->regs = before->regs;
 		return;
 	}
-	/* libpci opens by path, and would follow a link out of --root. */
-	if (fstatat(folder, "config", &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode))
-		return;
 
-	struct pci_dev *handle =
-		pci_get_dev(r->pci, (int)P2P_DOMAIN(fn->address), (int)P2P_BUS(fn->address),
-			    (int)P2P_SLOT(fn->address), (int)P2P_FUNCTION(fn->address));
-	p2p_registers_decode(&fn->regs, extent, config_read, handle);
-	pci_free_dev(handle);
+	AUTO(closep) int config = p2p_open_at(folder, "config");
+	if (config >= 0)
+		p2p_registers_decode(&fn->regs, extent, config_read, &config);
 }
 
 /* Until its IDs are read, any display controller may be a GPU. */
@@ -181,6 +171,18 @@ static void read_endpoint_ids(int folder, const struct p2p_function *before,
 	}
 }
 
+/* The kernel may still be setting up a function that has no driver. */
+static void read_nature(int folder, const struct p2p_function *before, struct p2p_function *fn)
+{
+	if (before && before->driver) {
+		fn->removable = before->removable;
+		fn->virtual_function = before->virtual_function;
+		fn->sriov = before->sriov;
+	} else {
+		p2p_sysfs_read_nature(folder, fn);
+	}
+}
+
 /* Returns whether the function is still there. */
 static bool read_device(struct reader *r, struct p2p_function *fn)
 {
@@ -207,6 +209,7 @@ static bool read_device(struct reader *r, struct p2p_function *fn)
 	if (folder < 0)
 		return false;
 
+	read_nature(folder, before, fn);
 	p2p_sysfs_read_owner(r->request->root, folder, &r->facts->arena, fn);
 	if (!bridge) /* a bridge's IDs come with its registers, which are read anyway */
 		read_endpoint_ids(folder, before, fn);
@@ -217,31 +220,6 @@ static bool read_device(struct reader *r, struct p2p_function *fn)
 	read_further(r, folder, fn);
 	/* Removal takes the files away one by one; half a device would look like a fault. */
 	return p2p_has_at(folder, "config") || p2p_has_at(folder, "vendor");
-}
-
-static void PRINTF(1, 2) pci_ignore(char *format, ...)
-{
-}
-
-/* We neither scan nor make unaligned reads, so libpci calls this only when out of memory. */
-static __attribute__((noreturn)) void PRINTF(1, 2) pci_abort(char *format, ...)
-{
-	abort();
-}
-
-static struct pci_access *pci_open(const struct p2p_root *root)
-{
-	char path[sizeof(root->path) + sizeof("/sys/bus/pci")], key[] = "sysfs.path";
-	struct pci_access *pci = pci_alloc();
-
-	/* Otherwise libpci may fall back to /proc or port I/O, and so escape --root. */
-	pci->method = PCI_ACCESS_SYS_BUS_PCI;
-	pci->error = pci_abort;
-	pci->warning = pci_ignore;
-	snprintf(path, sizeof(path), "%s/sys/bus/pci", root->path);
-	pci_set_param(pci, key, path);
-	pci_init(pci);
-	return pci;
 }
 
 static void add_listed(struct p2p_facts *facts, const struct dirent *entry)
@@ -305,7 +283,6 @@ static void read_devices(const struct p2p_sysfs_request *request, struct p2p_fac
 		.visits = visits,
 		.request = request,
 		.facts = facts,
-		.pci = pci_open(request->root),
 		.devices = p2p_root_open(request->root, P2P_SYSFS_DEVICES, O_PATH),
 		.read_all = request->classes & 1U << P2P_CLASS_NONE,
 	};
@@ -322,7 +299,6 @@ static void read_devices(const struct p2p_sysfs_request *request, struct p2p_fac
 	}
 	drop_removed(&r);
 	closep(&r.devices);
-	pci_cleanup(r.pci);
 }
 
 static void read_modprobe_reservations(const struct p2p_root *root, struct p2p_facts *facts)

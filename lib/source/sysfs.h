@@ -21,7 +21,7 @@ struct p2p_sysfs_request {
 
 	/*
 	 * If given, nothing is woken: a sleeping function's registers are taken from here. So are
-	 * the class and IDs of one that has stayed in the kernel's list.
+	 * the class, IDs and other fixed facts of one that has stayed in the kernel's list.
 	 */
 	const struct p2p_facts *previous;
 };
