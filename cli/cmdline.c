@@ -68,7 +68,7 @@ static void print_text(struct cli *cli, const struct advice *advice)
 	if (advice->instructions)
 		print_instructions(cli, advice);
 	else if (!host->cmdline)
-		puts("The command line was not seen, and the rest asks for no kernel parameter.");
+		puts("The command line was not seen. The rest shows no kernel parameter to add.");
 	else
 		puts("There is no kernel parameter to add, and none to remove.");
 	print_acs_option(cli, advice);

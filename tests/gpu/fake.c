@@ -52,6 +52,16 @@ int clock_gettime(clockid_t clock, struct timespec *ret) // NOLINT(readability-i
 	return 0;
 }
 
+/* The helper yields millions of times for a lost flag, which takes minutes on a busy machine. */
+int sched_yield(void)
+{
+	static int is_pointless = -1;
+
+	if (is_pointless < 0)
+		is_pointless = fake_lies("deaf");
+	return is_pointless ? 0 : (int)syscall(SYS_sched_yield);
+}
+
 static const char *setting(const char *name)
 {
 	return getenv(name) ?: "";
