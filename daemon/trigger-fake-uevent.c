@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* Below --root there are no events, so the ctime of the devices' folder stands in for them. */
+/* Below --root there are no events, so the mtime of the devices' folder stands in for them. */
 
 #include <sys/stat.h>
 
@@ -9,47 +9,30 @@
 
 struct fake_uevent_trigger {
 	struct trigger base;
-	int folder; /* negative while there is none */
-	struct timespec changed;
+	struct timespec modified;
 };
-
-static void open_folder(struct fake_uevent_trigger *self)
-{
-	const struct p2p_root *root = &self->base.scheduler->manager->engine->root;
-	struct stat st = {};
-
-	self->folder = p2p_root_open(root, P2P_SYSFS_DEVICES, O_PATH);
-	if (self->folder >= 0)
-		fstat(self->folder, &st);
-	self->changed = st.st_ctim;
-}
 
 static bool folder_has_changed(struct fake_uevent_trigger *self)
 {
+	const struct p2p_root *root = &self->base.scheduler->manager->engine->root;
 	struct stat st;
 
-	if (self->folder >= 0 && fstat(self->folder, &st) == 0 &&
-	    st.st_ctim.tv_sec == self->changed.tv_sec &&
-	    st.st_ctim.tv_nsec == self->changed.tv_nsec)
+	AUTO(closep) int fd = p2p_root_open(root, P2P_SYSFS_DEVICES, O_PATH);
+	if (fd < 0 || fstat(fd, &st) < 0)
 		return false;
-
-	/* The change may have been that another folder took its place. */
-	closep(&self->folder);
-	open_folder(self);
-	return self->folder >= 0;
+	if (st.st_mtim.tv_sec == self->modified.tv_sec &&
+	    st.st_mtim.tv_nsec == self->modified.tv_nsec)
+		return false;
+	self->modified = st.st_mtim;
+	return true;
 }
 
 static int start(struct trigger *trigger)
 {
 	if (!trigger->scheduler->manager->engine->root.path[0])
 		return TRIGGER_UNUSED;
-	open_folder((struct fake_uevent_trigger *)trigger);
+	folder_has_changed((struct fake_uevent_trigger *)trigger);
 	return 0;
-}
-
-static void stop(struct trigger *trigger)
-{
-	closep(&((struct fake_uevent_trigger *)trigger)->folder);
 }
 
 /* It has no timer of its own: the poll collects. */
@@ -62,6 +45,5 @@ static void collect(struct trigger *trigger)
 const struct trigger_type trigger_fake_uevent = {
 	.size = sizeof(struct fake_uevent_trigger),
 	.start = start,
-	.stop = stop,
 	.collect = collect,
 };
