@@ -233,8 +233,7 @@ static struct p2p_tested sum_up(struct p2p_arena *arena, const struct setting *n
 					: is_current;
 
 		if (transfer->result == P2P_RESULT_OK && !is_current) {
-			/* With unreadable registers the route may be the same, so the file stays.
-			 */
+			/* If registers are unreadable, the route may be the same. */
 			if (now->is_readable)
 				P2P_APPEND(arena, tests->outdated, transfer);
 			continue;

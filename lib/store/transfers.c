@@ -66,13 +66,17 @@ static void read_result(const struct p2p_root *root, const char *path, struct p2
 	int r = p2p_record_load(&format, root, path, &transfer, &facts->arena, &err);
 	if (r == -ENOENT)
 		return;
-	if (r < 0 || !p2p_transfer_is_whole(&transfer))
-		transfer = is_lasting ? unread_fault(&facts->arena, path) : (struct p2p_transfer){};
-	if (!p2p_transfer_is_whole(&transfer))
-		return;
+	if (r < 0 || !p2p_transfer_is_whole(&transfer)) {
+		transfer = unread_fault(&facts->arena, path);
+		if (!is_lasting || !p2p_transfer_is_whole(&transfer))
+			return;
+	}
 	transfer.of_earlier_boot = !streq(transfer.boot_id, facts->host.boot_id);
-	if (transfer.of_earlier_boot ? is_lasting : !transfer.is_running)
-		P2P_APPEND(&facts->arena, facts->transfers, transfer);
+	if (transfer.of_earlier_boot && !is_lasting)
+		return;
+	if (transfer.is_running && !transfer.of_earlier_boot)
+		return;
+	P2P_APPEND(&facts->arena, facts->transfers, transfer);
 }
 
 static void read_folder(const struct p2p_root *root, const char *folder, struct p2p_facts *facts)

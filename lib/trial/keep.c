@@ -53,6 +53,7 @@ static bool still_stands(const struct p2p_transfer *old, const struct p2p_transf
 }
 
 static struct p2p_transfer transfer_of(struct p2p_arena *arena, const struct p2p_test_run *run,
+				       const struct p2p_inspection *in,
 				       const struct p2p_trial *trial)
 {
 	struct p2p_transfer transfer = {
@@ -71,6 +72,9 @@ static struct p2p_transfer transfer_of(struct p2p_arena *arena, const struct p2p
 	/* A runtime that is slow to start says nothing about the path. */
 	if (transfer.result == P2P_RESULT_HANG && !trial->moved_data)
 		transfer.result = P2P_RESULT_ERROR;
+	p2p_transfer_describe(arena, in->hardware, in->snap,
+			      p2p_snapshot_find_label(in->snap, transfer.from),
+			      p2p_snapshot_find_label(in->snap, transfer.to), &transfer);
 	return transfer;
 }
 
@@ -97,15 +101,12 @@ struct p2p_transfer p2p_trial_note_start(const struct p2p_test_run *run,
 					 const struct p2p_inspection *in, struct p2p_arena *arena,
 					 const struct p2p_trial *trial)
 {
-	struct p2p_transfer transfer = transfer_of(arena, run, trial);
+	struct p2p_transfer transfer = transfer_of(arena, run, in, trial);
 
 	transfer.is_running = true;
 	transfer.result = P2P_RESULT_HANG;
 	transfer.bytes = run->size;
 	transfer.detail = "it never finished, and the machine has been restarted since";
-	p2p_transfer_describe(arena, in->hardware, in->snap,
-			      p2p_snapshot_find_label(in->snap, transfer.from),
-			      p2p_snapshot_find_label(in->snap, transfer.to), &transfer);
 
 	/* If this fails, so will keeping a fault, which is reported. */
 	p2p_transfer_save(run->root, arena, &transfer, &(struct p2p_error){});
@@ -116,13 +117,12 @@ int p2p_trial_keep(const struct p2p_test_run *run, const struct p2p_inspection *
 		   struct p2p_trial *trial, struct p2p_error *err)
 {
 	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
-	struct p2p_transfer later = transfer_of(&scratch, run, trial);
+	struct p2p_transfer later = transfer_of(&scratch, run, in, trial);
 	const struct p2p_device *from = p2p_snapshot_find_label(in->snap, later.from);
 	const struct p2p_device *to = p2p_snapshot_find_label(in->snap, later.to);
 	LIST(struct p2p_transfer) earlier = {};
 	uint64_t standing = 0; /* the largest size of a fault that stands, if any does */
 
-	p2p_transfer_describe(&scratch, in->hardware, in->snap, from, to, &later);
 	EACH(tested, in->tests.located) {
 		const struct p2p_transfer *old = tested->transfer;
 

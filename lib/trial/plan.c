@@ -96,10 +96,8 @@ static const char *objection_to(const struct p2p_test_run *run, const struct p2p
 	return NULL;
 }
 
-static const char *hazard_between(const struct p2p_report *report, const char *a, const char *b)
+static const char *hazard_of(const struct p2p_report_pair *pair)
 {
-	const struct p2p_report_pair *pair = p2p_report_find_pair(report->pairs, a, b);
-
 	return pair ? pair->hazard : NULL;
 }
 
@@ -133,9 +131,11 @@ static struct p2p_trial plan_trial(const struct p2p_test_run *run,
 		trial.ceiling = ceiling_to_host(run->report, p2p_end_address(from ?: to));
 		trial.hazard = hazard_with_host(run->report, p2p_end_address(from ?: to));
 	} else {
+		const struct p2p_report_pair *own =
+			p2p_report_find_pair(run->own_report->pairs, from->address, to->address);
+
 		trial.pair = p2p_report_find_pair(run->report->pairs, from->address, to->address);
-		trial.hazard = hazard_between(run->own_report, from->address, to->address)
-				       ?: hazard_between(run->report, from->address, to->address);
+		trial.hazard = hazard_of(own) ?: hazard_of(trial.pair);
 		if (p2p_peer_vendor(from) != p2p_peer_vendor(to))
 			trial.detail =
 				"no runtime drives GPUs of two makers; name one to test it against the host";

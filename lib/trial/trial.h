@@ -45,8 +45,8 @@ struct p2p_test_run {
 	struct p2p_arena *arena;
 	const struct p2p_root *root;
 	const struct p2p_report *report;
-	const struct p2p_report
-		*own_report; /* with the driver's latest answer; `report` may lack it */
+	/* It has the driver's latest answer, which a daemon's `report` may lack. */
+	const struct p2p_report *own_report;
 	uint64_t size;
 	enum p2p_method method;
 	bool force;
