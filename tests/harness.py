@@ -4,6 +4,7 @@ import contextlib
 import json
 import mmap
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -80,6 +81,11 @@ def ask(machine, *arguments, before=(), **settings):
     command = [*before, BUILD / "p2pctl", "--root", machine.root, *arguments]
     return Result(subprocess.run(command, env=environment, stdin=subprocess.DEVNULL,
                                  capture_output=True, timeout=120))
+
+
+def reboot(machine):
+    machine.write("proc/sys/kernel/random/boot_id", os.urandom(16).hex())
+    shutil.rmtree(machine.root / "run", ignore_errors=True)
 
 
 def until(condition, seconds=30):

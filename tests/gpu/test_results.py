@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import ENVIRONMENT, alarms, ask, p2pctl, until
+from harness import ENVIRONMENT, alarms, ask, p2pctl, reboot, until
 
 A, B = "0000:03:00.0", "0000:04:00.0"
 PORT = "0000:02:01.0"
@@ -206,11 +206,6 @@ def bind_again(rig):
     link = rig.device(A) / "driver"
     link.with_name("new").symlink_to(link.readlink())
     link.with_name("new").rename(link)
-
-
-def reboot(rig):
-    rig.write("proc/sys/kernel/random/boot_id", os.urandom(16).hex())
-    shutil.rmtree(rig.root / "run", ignore_errors=True)
 
 
 def set_iommu(rig, mode):

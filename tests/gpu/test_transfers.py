@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ENVIRONMENT, Result, until
+from harness import BUILD, ENVIRONMENT, Result, reboot, until
 
 A, B = "0000:03:00.0", "0000:04:00.0"
 
@@ -297,7 +297,7 @@ def test_the_helper_dies_with_p2pctl(nvidia, scratch):
 
 
 def verdict_after_a_reboot(rig):
-    rig.write("proc/sys/kernel/random/boot_id", os.urandom(16).hex())
+    reboot(rig)
     return rig.check()["pairs"][0]["verdict"]
 
 
