@@ -2,8 +2,8 @@
 
 #include "ask-driver.h"
 #include "client.h"
-#include "helper.h"
 #include "source/nvml.h"
+#include "trial/helper.h"
 
 /* Without persistence mode, the driver first has to start each GPU. */
 #define TIMEOUT_PER_GPU (2500 * MSEC)
@@ -42,49 +42,53 @@ static void take_pair(struct reply *reply, const char **words)
 	reply->pairs++;
 }
 
-static void take_line(const char *line, void *userdata)
+static void take_fact(struct reply *reply, const char *fact)
 {
 	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
-	const char *gpu = startswith(line, P2P_PROBE_GPU), *pair = startswith(line, P2P_PROBE_PAIR);
+	const char *gpu = startswith(fact, "gpu "), *pair = startswith(fact, "pair ");
 	struct p2p_strings words = p2p_split(&scratch, gpu ?: pair ?: "", ' ');
 
 	if (words.count != 3)
 		return;
 	if (gpu)
-		take_gpu(userdata, words.items);
+		take_gpu(reply, words.items);
 	else
-		take_pair(userdata, words.items);
+		take_pair(reply, words.items);
 }
 
 /* Returns whether the driver answered for any pair. */
 static bool run_helper(struct cli *cli, struct reply *reply)
 {
-	struct p2p_strings arguments = {};
-	struct helper_exit end;
+	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+	AUTO(p2p_helper_freep) struct p2p_helper *helper = NULL;
+	const struct p2p_helper_options options = {
+		.path = cli->engine->data.probe,
+		.timeout = reply->record.gpus.count * TIMEOUT_PER_GPU,
+	};
+	struct p2p_strings words = {};
+	struct p2p_error err;
 
-	P2P_APPEND(&cli->arena, arguments, "nvml");
-	EACH(gpu, reply->record.gpus)
-		P2P_APPEND(&cli->arena, arguments, gpu->address);
-	P2P_APPEND(&cli->arena, arguments, NULL);
-	if (cli->arena.failed)
+	if (p2p_helper_start(&scratch, &options, &helper, &err) < 0) {
+		complain(EXIT_OK, "NVIDIA's driver was not asked: %s", err.text);
 		return false;
+	}
+	P2P_APPEND(&scratch, words, "nvml");
+	EACH(gpu, reply->record.gpus)
+		P2P_APPEND(&scratch, words, gpu->address);
+	p2p_helper_send(helper, 0, p2p_join(&scratch, words, " "));
 
-	const struct helper_call call = { arguments.items,
-					  reply->record.gpus.count * TIMEOUT_PER_GPU, take_line,
-					  reply };
-	int r = helper_run(cli, &call, &end);
-	if (r < 0)
-		complain(EXIT_OK, "NVIDIA's driver was not asked: %s: %s", cli->engine->data.probe,
-			 strerror(-r));
-	else if (end.timed_out)
-		complain(EXIT_OK, "NVIDIA's driver did not answer within %g s",
-			 (double)call.timeout / SECOND);
-	else if (end.signal || end.status)
-		complain(EXIT_OK, "NVIDIA's driver did not answer: its library, NVML, crashed");
-	else
+	const struct p2p_reply answer = p2p_helper_await(helper);
+	if (answer.result == P2P_RESULT_OK) {
+		EACH(fact, answer.facts)
+			take_fact(reply, *fact);
 		return reply->pairs;
-	if (r == 0)
-		p2p_nvml_doubt_links(cli->facts);
+	}
+	if (answer.result == P2P_RESULT_HANG)
+		complain(EXIT_OK, "NVIDIA's driver did not answer within %g s",
+			 (double)options.timeout / SECOND);
+	else
+		complain(EXIT_OK, "NVIDIA's driver did not answer: its library, NVML, crashed");
+	p2p_nvml_doubt_links(cli->facts);
 	return false;
 }
 

@@ -17,8 +17,9 @@ enum {
  * and has said why.
  */
 struct cli {
-	const char *root;
+	const char *root, *library, *image;
 	struct p2p_strings from, policies, operands;
+	struct p2p_strings wrapper; /* what follows -- for a verb that takes a command */
 	bool json, dry_run, strict, dot, verbose, force, yes, undo, keep, has_timeout;
 	uint64_t timeout, size;
 	enum p2p_method method;

@@ -6,6 +6,9 @@
 
 #include "verbs.h"
 
+/* What getopt returns for a word that is no option. */
+#define OPERAND 1
+
 enum flag {
 	JSON = 1 << 8, /* above what getopt returns for itself */
 	STRICT = 1 << 9,
@@ -22,6 +25,8 @@ enum flag {
 	YES = 1 << 20,
 	UNDO = 1 << 21,
 	KEEP = 1 << 22,
+	LIBRARY = 1 << 23,
+	IMAGE = 1 << 24,
 	QUERY = JSON | STRICT | FROM | POLICY,
 };
 
@@ -40,7 +45,8 @@ static const struct verb {
 	{ "explain", "A B", "walk one pair's route: gpu0 gpu1, gpu0 mlx5_0, or addresses",
 	  verb_explain, QUERY | VERBOSE, 2, 2 },
 	{ "test", "[GPU...]", "move data between the GPUs, check it and time it", verb_test,
-	  JSON | STRICT | VERBOSE | METHOD | SIZE | TIMEOUT | FORCE, 0, SIZE_MAX },
+	  JSON | STRICT | VERBOSE | METHOD | SIZE | TIMEOUT | FORCE | LIBRARY | IMAGE, 0,
+	  SIZE_MAX },
 	{ "fix", "", "show a plan for what it can cure, ask, and carry it out", verb_fix,
 	  JSON | DRY_RUN | YES | UNDO | VERBOSE, 0, 0 },
 	{ "cmdline", "", "say which kernel parameters to change, and how", verb_cmdline, QUERY, 0,
@@ -74,6 +80,8 @@ static const struct option options[] = {
 	{ "timeout", required_argument, NULL, TIMEOUT },
 	{ "method", required_argument, NULL, METHOD },
 	{ "size", required_argument, NULL, SIZE },
+	{ "library", required_argument, NULL, LIBRARY },
+	{ "image", required_argument, NULL, IMAGE },
 	{ "force", no_argument, NULL, FORCE },
 	{ "yes", no_argument, NULL, YES },
 	{ "undo", no_argument, NULL, UNDO },
@@ -103,9 +111,12 @@ static int print_help(void)
 	     "  --keep              capture: keep it as this boot's, for diff\n"
 	     "  --dot               topo: print for Graphviz\n"
 	     "  --timeout TIME      wait, test: give up after this long, such as 90s\n"
-	     "  --method METHOD     test: all, copy or kernel\n"
+	     "  --method METHOD     test: all, copy, kernel or collective\n"
 	     "  --size SIZE         test: move this much at a time, such as 1G\n"
-	     "  --force             test: also GPUs in use, and unsafe pairs\n"
+	     "  --library FILE      test: use this NCCL or RCCL\n"
+	     "  --image IMAGE       test: run inside this podman or docker image\n"
+	     "  -- COMMAND...       test: run inside whatever this command starts\n"
+	     "  --force             test: also GPUs in use, unsafe pairs, and after a hang\n"
 	     "  --strict            exit 1 on a warning too\n"
 	     "  --root DIR          use sys, proc, etc and run below DIR\n"
 	     "  -h, --help          show this help\n"
@@ -180,6 +191,15 @@ static int take_value(struct cli *cli, int option, const char *value)
 	case POLICY:
 		P2P_APPEND(&cli->arena, cli->policies, value);
 		return EXIT_OK;
+	case OPERAND:
+		P2P_APPEND(&cli->arena, cli->operands, value);
+		return EXIT_OK;
+	case LIBRARY:
+		cli->library = value;
+		return EXIT_OK;
+	case IMAGE:
+		cli->image = value;
+		return EXIT_OK;
 	case METHOD:
 		return take_method(cli, value);
 	case SIZE:
@@ -203,7 +223,7 @@ static int run(struct cli *cli, int argc, char **argv)
 	unsigned flags = 0;
 
 	opterr = 0;
-	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) >= 0;
+	for (int option; (option = getopt_long(argc, argv, "-:h", options, NULL)) >= 0;
 	     flags |= (unsigned)option) {
 		if (option == '?' || option == ':')
 			return complain_of_option(option, argv[optind - 1]);
@@ -225,10 +245,16 @@ static int run(struct cli *cli, int argc, char **argv)
 	cli->undo = flags & UNDO;
 	cli->keep = flags & KEEP;
 	cli->has_timeout = flags & TIMEOUT;
-	for (int i = optind + 1; i < argc; i++)
-		P2P_APPEND(&cli->arena, cli->operands, argv[i]);
-	if (optind < argc)
-		return run_verb(cli, argv[optind], flags);
+
+	/* What is left follows --. */
+	bool is_command = cli->operands.count && strcasecmp(cli->operands.items[0], "test") == 0;
+	struct p2p_strings *rest = is_command ? &cli->wrapper : &cli->operands;
+	for (int i = optind; i < argc; i++)
+		P2P_APPEND(&cli->arena, *rest, argv[i]);
+	if (cli->operands.count) {
+		cli->operands.count--;
+		return run_verb(cli, *cli->operands.items++, flags);
+	}
 	return run_verb(cli, flags & (FROM | POLICY) ? "check" : "status", flags);
 }
 

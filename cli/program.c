@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "base/spawn.h"
 #include "cmdline/quote.h"
 #include "program.h"
 
@@ -16,22 +16,7 @@ const char *program_line(struct p2p_arena *arena, struct p2p_strings argv)
 	return p2p_join(arena, quoted, " ");
 }
 
-int program_spawn(const char *const *argv, const posix_spawn_file_actions_t *files, pid_t *ret_pid)
-{
-	posix_spawnattr_t attributes;
-	sigset_t none;
-
-	sigemptyset(&none);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-
-	int r = posix_spawnp(ret_pid, argv[0], files, &attributes, (char *const *)argv, environ);
-	posix_spawnattr_destroy(&attributes);
-	return -r;
-}
-
-static int spawn_tool(const char *const *argv, pid_t *ret_pid)
+static int spawn_tool(struct p2p_strings argv, pid_t *ret_pid)
 {
 	posix_spawn_file_actions_t files;
 
@@ -39,7 +24,7 @@ static int spawn_tool(const char *const *argv, pid_t *ret_pid)
 	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 	posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
 
-	int r = program_spawn(argv, &files, ret_pid);
+	int r = p2p_spawn(argv, &files, ret_pid);
 	posix_spawn_file_actions_destroy(&files);
 	return r;
 }
@@ -48,11 +33,10 @@ int program_run(struct cli *cli, const struct p2p_command *command, struct p2p_e
 {
 	const struct p2p_strings argv = command->argv;
 	const char *line = program_line(&cli->arena, argv);
-	const char **terminated = p2p_alloc(&cli->arena, argv.count + 1, sizeof(*terminated));
 	int status = 0;
 	pid_t pid;
 
-	if (!terminated || !argv.count)
+	if (!argv.count)
 		return p2p_fail_memory(err);
 	if (cli->engine->root.path[0]) {
 		printf("Would start: %s\n", line);
@@ -61,12 +45,10 @@ int program_run(struct cli *cli, const struct p2p_command *command, struct p2p_e
 
 	printf("Running %s\n", line);
 	fflush(stdout);
-	memcpy(terminated, argv.items, argv.count * sizeof(*terminated));
-	signal(SIGCHLD, SIG_DFL);
 	if (command->variable && putenv((char *)command->variable) != 0)
 		return p2p_fail_memory(err);
 
-	int r = spawn_tool(terminated, &pid);
+	int r = spawn_tool(argv, &pid);
 	if (r < 0)
 		return p2p_fail(err, r, "%s cannot be started: %s", argv.items[0], strerror(-r));
 	if (waitpid(pid, &status, 0) < 0 || status != 0)

@@ -4,8 +4,6 @@
 
 /* Starts the system's own tools. */
 
-#include <spawn.h>
-
 #include "cli.h"
 #include "fix/loader.h"
 
@@ -14,6 +12,3 @@ const char *program_line(struct p2p_arena *arena, struct p2p_strings argv);
 
 /* Waits for it, with its output on standard error. Below --root it only says what it would run. */
 int program_run(struct cli *cli, const struct p2p_command *command, struct p2p_error *err);
-
-/* Starts it with no signal blocked, in a process group of its own that Ctrl-C does not reach. */
-int program_spawn(const char *const *argv, const posix_spawn_file_actions_t *files, pid_t *ret_pid);

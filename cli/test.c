@@ -1,31 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* test: has p2p-probe make each transfer, and prints the results. */
+/* test: has p2p-probe make the transfers and the all-reduce, and prints the results. */
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "client.h"
-#include "helper.h"
 #include "look.h"
-#include "store/transfers.h"
 #include "text/terminal.h"
+#include "text/test-json.h"
 #include "text/test-results.h"
-#include "trial/errors.h"
-#include "trial/keep.h"
+#include "trial/container.h"
 #include "trial/plan.h"
+#include "trial/run.h"
 #include "verbs.h"
 
 #define DEFAULT_TIMEOUT MINUTE
 #define PAGE 4096
 
-struct session {
-	struct cli *cli;
-	struct p2p_test_run run;
-	struct p2p_trial *trial; /* the one that is running */
-	uint64_t timeout;
-	bool keeps_results, has_lost_result;
-};
+static bool ask(const char *question)
+{
+	show_progress("");
+	return confirm(question);
+}
+
+static void tell_daemon(void *cli)
+{
+	daemon_refresh(cli);
+}
 
 /* One question for all pairs, before any transfer. */
 static void ask_about_unsafe_pairs(const struct p2p_test_run *run)
@@ -44,176 +45,115 @@ static void ask_about_unsafe_pairs(const struct p2p_test_run *run)
 	fputs("A transfer between them may hang or crash this machine.\n", stderr);
 	if (run->force || confirm("Test them anyway?"))
 		return;
-	EACH(trial, run->trials)
-		if (trial->hazard)
-			trial->detail =
+	EACH(trial, run->trials) {
+		trial->is_declined = trial->hazard;
+		if (trial->is_declined)
+			trial->obstacle =
 				"a transfer between them is unsafe; --force tests it anyway";
-}
-
-static void on_line(const char *line, void *userdata)
-{
-	const struct session *s = userdata;
-	struct p2p_trial *trial = s->trial;
-
-	p2p_trial_read_line(s->run.arena, trial, line);
-	if (startswith(line, P2P_PROBE_PHASE) && isatty(STDERR_FILENO))
-		fprintf(stderr, "\r\x1b[K[%td/%zu] %s to %s: %s", trial - s->run.trials.items + 1,
-			s->run.trials.count, p2p_end_label(trial->from), p2p_end_label(trial->to),
-			trial->phase);
-}
-
-/* For a helper that gave no result. */
-static void judge_exit(const struct session *s, struct p2p_trial *trial, struct helper_exit end)
-{
-	struct p2p_arena *arena = s->run.arena;
-
-	if (end.timed_out) {
-		trial->result = P2P_RESULT_HANG;
-		trial->detail = p2p_format(arena, "no answer within %g s, while %s",
-					   (double)s->timeout / SECOND, trial->phase);
-	} else if (end.interrupted) {
-		trial->detail = "interrupted";
-	} else {
-		const char *how = end.signal
-					  ? p2p_format(arena, "crashed (%s)", strsignal(end.signal))
-					  : p2p_format(arena, "exited with status %d", end.status);
-
-		trial->result = P2P_RESULT_ERROR;
-		trial->detail = p2p_format(arena, "the helper %s while %s%s%s", how, trial->phase,
-					   trial->stray_line[0] ? ": " : "", trial->stray_line);
 	}
 }
 
-static struct helper_exit run_trial(struct session *s, struct p2p_trial *trial)
+static void say_what_is_not_kept(const struct p2p_test_run *run)
 {
-	const struct p2p_test_run *run = &s->run;
-	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
-	const struct p2p_error_watch watch = p2p_error_watch_start(run, &scratch, trial);
-	const char *arguments[] = {
-		p2p_format(&scratch, "%04x", trial->vendor),
-		p2p_end_address(trial->from),
-		p2p_end_address(trial->to),
-		p2p_method_names[run->method],
-		p2p_format(&scratch, "%" PRIu64, run->size),
-		run->force ? "force" : "gently",
-		NULL,
-	};
-	struct helper_exit end = {};
+	enum p2p_result best = run->trials.count ? P2P_RESULT_SKIPPED : run->collective.best.result;
 
-	s->trial = trial;
-
-	int r = helper_run(s->cli, &(struct helper_call){ arguments, s->timeout, on_line, s },
-			   &end);
-	if (isatty(STDERR_FILENO))
-		fputs("\r\x1b[K", stderr);
-	if (r < 0)
-		trial->detail =
-			p2p_format(run->arena, "%s cannot be started: %s",
-				   p2p_import(&scratch, s->cli->engine->data.probe), strerror(-r));
-	else if (!trial->has_result)
-		judge_exit(s, trial, end);
-	p2p_trial_finish(run, trial);
-	if (trial->result != P2P_RESULT_SKIPPED)
-		trial->errors = p2p_error_watch_finish(run, &watch, trial);
-	return end;
-}
-
-/* Each result is kept at once, since the next transfer may crash the machine. */
-static struct helper_exit run_and_keep(struct session *s, struct p2p_trial *trial)
-{
-	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
-	const struct p2p_inspection *in = &s->cli->diagnosis.inspection;
-	const struct p2p_transfer running = p2p_trial_note_start(&s->run, in, &scratch, trial);
-	struct helper_exit end = run_trial(s, trial);
-	struct p2p_error err;
-
-	if (trial->result != P2P_RESULT_SKIPPED && p2p_trial_keep(&s->run, in, trial, &err) < 0 &&
-	    !s->has_lost_result) {
-		complain(EXIT_OK, "a result could not be stored: %s", err.text);
-		s->has_lost_result = true;
-	}
-	p2p_transfer_forget(s->run.root, &running, &err);
-	if (trial->result >= P2P_RESULT_ERROR)
-		daemon_refresh(s->cli);
-	return end;
-}
-
-static void say_what_is_not_kept(const struct session *s)
-{
-	enum p2p_result best = P2P_RESULT_SKIPPED;
-
-	EACH(trial, s->run.trials)
-		if (trial->result && (!best || trial->result < best))
-			best = trial->result;
-	if (best && !s->keeps_results)
+	EACH(trial, run->trials)
+		if (p2p_trial_result(trial) && (!best || p2p_trial_result(trial) < best))
+			best = p2p_trial_result(trial);
+	if (run->store_error)
+		complain(EXIT_OK, "a result could not be stored: %s", run->store_error);
+	if (best && !run->inspection)
 		complain(
 			EXIT_OK,
 			"these results are not kept, and 'p2pctl status' will not show them, since only root can store them; try sudo");
-	else if (best == P2P_RESULT_OK && s->run.size < P2P_TEST_SIZE)
+	else if (best == P2P_RESULT_OK && p2p_run_size(run) < P2P_TEST_SIZE)
 		complain(EXIT_OK,
 			 "a pass below the default size of %s is not kept, and changes no verdict",
 			 p2p_size_label(P2P_TEST_SIZE).text);
 }
 
-/* Returns false if the run was cut short. */
-static bool run_trials(struct session *s)
+static int choose_helper(struct cli *cli, struct p2p_helper_options *options)
 {
-	const char *stopped = NULL;
+	struct p2p_error err;
 
-	helper_defer_interrupts();
-	EACH(trial, s->run.trials) {
-		if (trial->detail[0])
-			continue;
-		if (stopped) {
-			trial->detail = stopped;
-			continue;
-		}
+	*options = (struct p2p_helper_options){
+		.path = cli->engine->data.probe,
+		.wrapper = cli->wrapper,
+		.library = cli->library,
+		.size = ((cli->size ?: P2P_TEST_SIZE) + PAGE - 1) / PAGE * PAGE,
+		.timeout = cli->has_timeout ? cli->timeout : DEFAULT_TIMEOUT,
+	};
+	if (options->timeout < SECOND)
+		return complain(EXIT_USAGE, "--timeout: no GPU runtime starts in less than 1s");
+	if (cli->image && cli->wrapper.count)
+		return complain(EXIT_USAGE, "give either --image or a command after --, not both");
+	if (cli->image && p2p_container_command(&cli->arena, &cli->engine->root, cli->image,
+						options->path, &options->wrapper, &err) < 0)
+		return complain(EXIT_USAGE, "--image: %s", err.text);
 
-		struct helper_exit end =
-			s->keeps_results ? run_and_keep(s, trial) : run_trial(s, trial);
-		if (end.interrupted)
-			stopped = "interrupted";
-		if (end.survivor) {
-			stopped = "an earlier test could not be ended";
-			trial->detail = p2p_format(
-				s->run.arena,
-				"%s; process %d cannot be killed, so the GPUs need a reset or the machine a reboot",
-				trial->detail, end.survivor);
-		}
+	/* Given a bare name, the loader would search for it. In a container it is meant to. */
+	if (cli->library && !options->wrapper.count) {
+		AUTO(freep) char *real = realpath(cli->library, NULL);
+
+		if (!real)
+			return complain(EXIT_USAGE, "--library: %s: %s", cli->library,
+					strerror(errno));
+		options->library = p2p_format(&cli->arena, "%s", real);
 	}
-	return !stopped;
+	return EXIT_OK;
+}
+
+static int prepare(struct cli *cli, struct p2p_test_run *run)
+{
+	const struct p2p_root *root = run->root;
+	struct p2p_error err;
+
+	int status = choose_helper(cli, &run->helper_options) ?: look(cli);
+	if (status)
+		return status;
+	if (p2p_job_data_load(&cli->engine->data, &cli->arena, &run->job_data, &err) < 0)
+		return complain(EXIT_USAGE, "%s", err.text);
+
+	/* Without root the registers cannot be read, so the daemon knows the route better. */
+	if (root->path[0] ? access(root->path, W_OK) == 0 : geteuid() == 0)
+		run->inspection = &cli->diagnosis.inspection;
+	else
+		daemon_fetch_report(cli, &err);
+	if (p2p_trials_plan(run, cli->operands, &err) < 0)
+		return complain(err.code == -ENOMEM ? EXIT_UNKNOWN : EXIT_USAGE, "%s", err.text);
+	return EXIT_OK;
 }
 
 int verb_test(struct cli *cli)
 {
-	const struct p2p_root *root = &cli->engine->root;
-	struct session s = {
-		.cli = cli,
-		.run = { &cli->arena, root, &cli->report, &cli->diagnosis.report,
-			 .method = cli->method, .force = cli->force,
-			 .size = ((cli->size ?: P2P_TEST_SIZE) + PAGE - 1) / PAGE * PAGE },
-		.timeout = cli->has_timeout ? cli->timeout : DEFAULT_TIMEOUT,
-		.keeps_results = root->path[0] ? access(root->path, W_OK) == 0 : geteuid() == 0,
+	struct p2p_test_run run = {
+		.arena = &cli->arena,
+		.root = &cli->engine->root,
+		.report = &cli->report,
+		.own_report = &cli->diagnosis.report,
+		.callbacks = { show_progress, ask, tell_daemon, cli },
+		.method = cli->method,
+		.force = cli->force,
 	};
 	struct p2p_error err;
 
-	if (s.timeout < SECOND)
-		return complain(EXIT_USAGE, "--timeout: no GPU runtime starts in less than 1s");
-
-	int status = look(cli);
+	int status = prepare(cli, &run);
 	if (status)
 		return status;
-	/* Without root the registers cannot be read, so the daemon knows the route better. */
-	if (!s.keeps_results)
-		daemon_fetch_report(cli, &err);
-	if (p2p_trials_plan(&s.run, cli->operands, &err) < 0)
-		return complain(err.code == -ENOMEM ? EXIT_UNKNOWN : EXIT_USAGE, "%s", err.text);
-	ask_about_unsafe_pairs(&s.run);
+	ask_about_unsafe_pairs(&run);
 
-	bool is_complete = run_trials(&s);
-	status = print_trials(cli, s.run.trials, is_complete);
-	say_what_is_not_kept(&s);
-	if (s.keeps_results)
+	int r = p2p_test_carry_out(&run, &err);
+	show_progress("");
+	if (r < 0)
+		return complain(EXIT_USAGE, "%s", err.text);
+
+	status = status_of(cli, p2p_test_state(&run));
+	if (cli->json)
+		status = print_test_json(&run, status);
+	else
+		print_test_results(cli, &run);
+	say_what_is_not_kept(&run);
+	if (run.inspection)
 		daemon_refresh(cli);
 	return status;
 }

@@ -1,6 +1,6 @@
 # Copies in the build tree let the programs run from there.
 fs = import('fs')
-foreach file : ['advisories.yaml', 'hardware.yaml']
+foreach file : ['advisories.yaml', 'collectives.yaml', 'hardware.yaml']
   fs.copyfile(file, install: true, install_dir: pkgdatadir)
 endforeach
 subdir('policy.d')

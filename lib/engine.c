@@ -5,6 +5,7 @@
 #include "source/host.h"
 #include "source/sysfs.h"
 #include "store/fix-record.h"
+#include "store/group-tests.h"
 #include "store/regression.h"
 #include "store/transfers.h"
 
@@ -112,6 +113,7 @@ void p2p_engine_read_history(struct p2p_engine *engine, struct p2p_facts *facts,
 	facts->fixed = record.unfinished ? (struct p2p_fixed_parameters){} : record.parameters;
 	facts->regression = p2p_regression_load(&engine->root, &facts->arena);
 	p2p_transfers_read(&engine->root, facts);
+	p2p_group_tests_read(&engine->root, facts);
 
 	if (now >= engine->log_stale_at) {
 		p2p_kernel_log_read_journal(&engine->log, &engine->root, facts->host.boot_id);

@@ -22,6 +22,7 @@ subdir('judge')
 subdir('report')
 subdir('compare')
 subdir('fix')
+subdir('job')
 subdir('trial')
 
 libp2p = declare_dependency(

@@ -16,7 +16,10 @@ pages = {
     capture: true,
   ),
 }
-foreach page : ['io.p2pd1.5', 'p2pctl-json.5', 'p2pctl.1', 'p2pd-policy.5', 'p2pd.8', 'p2pd.conf.5']
+foreach page : [
+  'io.p2pd1.5', 'p2pctl-json.5', 'p2pctl-test.7', 'p2pctl.1', 'p2pd-policy.5', 'p2pd.8',
+  'p2pd.conf.5',
+]
   pages += {page: page + '.scd'}
 endforeach
 

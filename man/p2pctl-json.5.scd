@@ -93,6 +93,12 @@ Text that is "for people" may change.
 	*blockers*, *ceiling_mb_per_s*, *verdict*, *reason*, *environment* and
 	*folded*.
 
+*collective*
+	null, or the last all-reduce of p2pctl test: its *gpus*, *library*,
+	*version*, *result*, *transport* and *bus_mb_per_s*, and the *settings* that
+	it needs, each as NAME=VALUE. A pass that needs none ends with a reboot or a
+	change on the route.
+
 *findings*
 	Worst first. Each has a *check*, a *code* and a *severity*, as in
 	p2pd-findings(7); the *device*, and for a pair the *peer*, or null; a
@@ -138,9 +144,26 @@ an AMD or NVIDIA GPU and a NIC whose name is known; else it is null.
 
 # TEST
 
-*schema* is 1, and *state* judges the transfers. Each of the *tests* has *from*
-and *to*, which are addresses or host; its *result*; *mb_per_s*,
-*ceiling_mb_per_s* and *latency_us*, or null; and a *detail* for people.
+*schema* is 1, and *state* judges all that ran. *runtimes* has the paths of the
+GPU runtimes, and *notes* says, for people, what was left out and why. Each
+*result* is as in *p2pctl-test*(7), each *detail* and *errors* is for people, and
+each *environment* is an object of variables.
+
+Each of the *tests* has *from* and *to*, which are addresses or host; its
+*result*; *mb_per_s*, *ceiling_mb_per_s* and *latency_us*, or null; a *detail*; and
+the *environment* that two processes needed. Its *ways* are those that were tried,
+each with its *way*, *result*, *mb_per_s* and *detail*.
+
+*load* is null if the GPUs were not run at once. Otherwise it has *gpus*,
+*result*, *mb_per_s*, *ceiling_mb_per_s*, *detail* and *errors*. *limit* is the
+address of the device whose link sets the ceiling.
+
+*collective* is null if no all-reduce was run. Otherwise it has *gpus*; the
+*library*, nccl or rccl, with its *version* and *path*; the variables that it
+*inherited*; *errors*; a *cure* for a cause that the log names, or null; and the
+members of the best attempt. *tried* lists every attempt, the first with no
+setting added. An attempt has the *environment* that was added, its *result*,
+*bus_mb_per_s* and *detail*, and a *transport*: p2p, shm, net, mixed or null.
 
 # CMDLINE
 
@@ -171,8 +194,8 @@ read; members that are zero or unknown are left out.
 
 *log* has what the kernel logged in this boot, by address: Xid codes, counts of
 uncorrectable PCIe errors, a fall off the bus, GPU faults and resets, refusals and
-missing atomics. It holds no message text. *tests* has the stored results of
-*p2pctl test*.
+missing atomics. It holds no message text. *tests* and *group_tests* have the
+stored results of *p2pctl test*.
 
 *provides* says which of kernel-log, xgmi and rdma were read; the
 others count as not in the file, as all three do if the member is missing.

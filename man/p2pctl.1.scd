@@ -42,9 +42,10 @@ gpu0, or an RDMA name such as mlx5_0.
 	Walk one pair's route hop by hop. Give its verdict, its steps, and the
 	commands that measure it. It gets its facts as *topo* does.
 
-*test* [_gpu_...] [*--method* _method_] [*--size* _size_] [*--timeout* _time_] [*--force*] [*--strict*] [*--verbose*]
-	Move data each way between every two GPUs, or those named; check every
-	byte, and time it. One GPU is tested against host memory. See *TESTING*.
+*test* [_gpu_...] [*--method* _method_] [*--size* _size_] [*--timeout* _time_] [*--force*] [*--library* _file_] [*--image* _image_] [*--strict*] [*--verbose*] [-- _command_...]
+	Move data between every two GPUs, or those named, and then among all at
+	once; check every byte, and time it. Then run an all-reduce by NCCL or RCCL,
+	and look for the settings that it needs. See *p2pctl-test*(7).
 
 *cmdline* [*--strict*] [*--from* _file_] [*--policy* _file_]
 	Say which kernel parameters to add and remove, with the reason and the cost
@@ -132,17 +133,24 @@ gpu0, or an RDMA name such as mlx5_0.
 
 *--timeout* _time_
 	Give up after 500ms, 90s, 5min or the like. The default is infinity for
-	*wait*, and 1min for each transfer of *test*.
+	*wait*, and 1min for each step of *test*.
 
 *--method* _method_
-	Use the runtime's copy calls (copy), GPU kernels (kernel), or both (all, the
-	default).
+	Run only the runtime's copy calls (copy), only GPU kernels (kernel), only the
+	all-reduce (collective), or everything (all, the default).
+
+*--library* _file_
+	Use this NCCL or RCCL.
+
+*--image* _image_
+	Test inside this podman or docker image.
 
 *--size* _size_
 	How much to move at a time, rounded up to 4K. The default is 128M.
 
 *--force*
-	Also test GPUs that are in use, and unsafe pairs without asking.
+	Also test GPUs that are in use, and unsafe pairs, and go on after a hang,
+	without asking.
 
 *--root* _dir_
 	Use _sys_, _proc_, _etc_, _run_ and _var_ below _dir_, never the real ones.
@@ -235,54 +243,6 @@ that, keeps _/var/lib/p2pd/fix.json_ and exits 1. If the tool cannot be used, ta
 the parameters out of the settings and the entries by hand, and run *--undo* for
 the rest. To keep what is left for good, delete that record.
 
-# TESTING
-
-*test* needs no root and no SDK: only _libcuda.so.1_, from NVIDIA's driver, or
-ROCm's _libhsa-runtime64.so.1_. It ignores CUDA_VISIBLE_DEVICES and
-ROCR_VISIBLE_DEVICES. With *--root*, it uses the runtime's GPUs at those addresses.
-
-For each direction a new helper process asks the driver for peer access. It moves
-data that is unique to the run by copy engine, by a kernel that writes to the
-peer and by one that reads from it, and reports the fastest. The latency is that
-of a flag that two kernels pass to and fro or, without kernels, of a small copy.
-
-*ok*
-	Every byte arrived. From 70% of the ceiling is normal within a switch, and
-	from 50% through the CPU. These thresholds are this project's judgement.
-
-*slow* (warn)
-	Every byte arrived, at under 40% of the ceiling. NVLink and xGMI have no
-	ceiling, nor has a guest's GPU that shows no port.
-
-*refused* (warn)
-	The driver gives no peer access.
-
-*corrupt*, *hang*, *error* (fail)
-	Data was lost or damaged; a flag never showed, or the time ran out; or the
-	runtime failed. The detail lists the PCIe errors that came meanwhile and,
-	if the journal can be read, the IOMMU faults, Xid errors and GPU resets.
-
-*skipped*
-	There is no runtime, the GPU is in use or in MIG mode, or memory is short.
-	If all are skipped, or the run is cut short, the state is *unknown*.
-
-A fault can reset a GPU, so one that is in use is skipped: on NVIDIA by any
-program, a desktop included; on AMD by a ROCm program. A transfer on an unsafe
-pair can crash the machine, so *test* asks first, or with no terminal skips it.
-If a helper is stuck in the driver and cannot be killed, *test* names it and stops.
-
-Run as root, *test* keeps its results, and captures carry them. A pass outranks
-predictions, which become *info*, but not wrong ports, logged errors or what only
-slows a pair. Copies alone do not clear an unsafe pair. A pass counts only at the
-default size or more, and ends with a reboot or a change to the pair's route,
-BARs, IOMMU mode, displays or driver.
-
-A failed or slow result stands, through reboots too, until a test at least as
-large and with the same methods passes. If that took other settings, the result
-comes back with the old ones. A transfer that never finished counts as a hang
-from the next boot. These results are files in _/var/lib/p2pd/tests_, named for
-their two ends: delete them if a card has been replaced by one of the same model.
-
 # COMPARING
 
 *diff* takes any file that *--from* does. Where both sides show them, it compares
@@ -319,7 +279,7 @@ boot or else the last healthy one. The finding *drift.since-boot* reports it.
 	incomplete; or a writer that cannot be reached holds the lock.
 
 *status*, *check*, *topo* and *wait* judge the whole machine; *explain* the pair,
-*test* its transfers, *cmdline* the command line, and *apply*, *restore* and
+*test* what it ran, *cmdline* the command line, and *apply*, *restore* and
 *isolate* the ports. *diff* exits 0 for no difference, 1 for any, and 2 if no
 earlier boot was kept or a file is unreadable or incomplete.
 
@@ -342,5 +302,5 @@ sudo p2pctl diff before.json    # after the update
 
 # SEE ALSO
 
-*io.p2pd1*(5), *p2pctl-json*(5), *p2pd-policy*(5), *p2pd.conf*(5),
+*io.p2pd1*(5), *p2pctl-json*(5), *p2pd-policy*(5), *p2pd.conf*(5), *p2pctl-test*(7),
 *p2pd-findings*(7), *p2pd*(8)

@@ -24,7 +24,12 @@ enum {
 	CU_MEMHOSTALLOC_PORTABLE = 1,
 	CU_MEMHOSTALLOC_DEVICEMAP = 2,
 	CU_STREAM_NON_BLOCKING = 1,
+	CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1,
 };
+
+typedef struct {
+	char reserved[64];
+} CUipcMemHandle;
 
 /* Contexts, streams, modules and functions are pointers. A name with no _v2 may be an older ABI. */
 int cuInit(unsigned flags);
@@ -35,6 +40,10 @@ int cuDeviceCanAccessPeer(int *ret_can, int device, int peer);
 int cuDevicePrimaryCtxRetain(void **ret_context, int device);
 int cuCtxSetCurrent(void *context);
 int cuCtxEnablePeerAccess(void *peer_context, unsigned flags);
+int cuCtxDisablePeerAccess(void *peer_context);
+int cuIpcGetMemHandle(CUipcMemHandle *ret_handle, uint64_t pointer);
+int cuIpcOpenMemHandle_v2(uint64_t *ret_pointer, CUipcMemHandle handle, unsigned flags);
+int cuIpcCloseMemHandle(uint64_t pointer);
 int cuMemAlloc_v2(uint64_t *ret_pointer, size_t size);
 int cuMemHostAlloc(void **ret_pointer, size_t size, unsigned flags);
 int cuMemcpyHtoD_v2(uint64_t to, const void *from, size_t size);

@@ -15,8 +15,7 @@ struct gpu {
 };
 
 static void *library;
-static struct gpu gpus[2];
-static size_t gpu_count;
+static bool has_started;
 
 #define TRY(name, ...) CALL(library, name, __VA_ARGS__)
 #define MUST(name, ...) must(#name, TRY(name, __VA_ARGS__))
@@ -29,25 +28,31 @@ static const char *error_name(int error)
 									 : "an unknown error";
 }
 
+/* NULL for success. */
+static const char *describe(const char *function, int error)
+{
+	if (error == CUDA_SUCCESS)
+		return NULL;
+	return failure("%s failed with %s (%d)", function, error_name(error), error);
+}
+
 static void must(const char *function, int error)
 {
 	if (error != CUDA_SUCCESS)
 		conclude(error == CUDA_ERROR_LAUNCH_TIMEOUT ? P2P_RESULT_HANG : P2P_RESULT_ERROR,
-			 "%s failed with %s (%d)", function, error_name(error), error);
+			 "%s", describe(function, error));
 }
 
-static void load_library(void)
+static void start(void)
 {
-	/* GPUs are found by address, so none may be hidden. */
-	unsetenv("CUDA_VISIBLE_DEVICES");
-	library = library_open("libcuda.so.1");
-
 	int error = TRY(cuInit, 0);
+
 	if (error == CUDA_ERROR_NO_DEVICE)
 		conclude(P2P_RESULT_SKIPPED, "CUDA finds no GPU; is NVIDIA's driver loaded?");
 	if (error != CUDA_SUCCESS)
 		conclude(P2P_RESULT_SKIPPED, "CUDA cannot start: %s (%d)", error_name(error),
 			 error);
+	has_started = true;
 }
 
 static void create_context(struct gpu *gpu)
@@ -70,77 +75,80 @@ static void create_context(struct gpu *gpu)
 	MUST(cuStreamCreate, &gpu->stream, CU_STREAM_NON_BLOCKING);
 }
 
-static struct gpu *cuda_open(p2p_address address, bool force)
+static struct gpu *cuda_open(const char *address)
 {
-	struct gpu *gpu = &gpus[gpu_count++];
-	const char *label = gpu->address.text;
+	struct gpu *gpu = must_allocate(sizeof(*gpu));
 
-	gpu->address = p2p_address_label(address);
-
-	/* Count its users first: a context of our own would be one. */
-	gpu->nvml = nvml_find(label);
-	if (nvml_uses_mig(gpu->nvml))
-		conclude(P2P_RESULT_SKIPPED, "%s is in MIG mode, which has no P2P", label);
-	if (!force && nvml_count_users(gpu->nvml))
-		conclude(P2P_RESULT_SKIPPED, P2P_GPU_IN_USE, label);
-
-	if (!library) {
-		nvml_move_near(gpu->nvml);
-		load_library();
-	}
-	if (TRY(cuDeviceGetByPCIBusId, &gpu->device, label) != CUDA_SUCCESS)
-		conclude(P2P_RESULT_SKIPPED, "CUDA has no GPU at %s", label);
+	gpu->address = p2p_label("%s", address);
+	gpu->nvml = nvml_find(gpu->address.text);
+	nvml_move_near(gpu->nvml);
+	if (!has_started)
+		start();
+	if (TRY(cuDeviceGetByPCIBusId, &gpu->device, address) != CUDA_SUCCESS)
+		conclude(P2P_RESULT_SKIPPED, "CUDA has no GPU at %s", address);
 	create_context(gpu);
 	return gpu;
 }
 
+static void *cuda_nvml_device(struct gpu *gpu)
+{
+	return gpu->nvml;
+}
+
+static void *cuda_stream(struct gpu *gpu)
+{
+	return gpu->stream;
+}
+
 /* Without peer access, CUDA would silently route a copy through host memory. */
-static void enable_access(struct gpu *gpu, struct gpu *peer)
+static const char *cuda_connect(struct gpu *gpu, struct gpu *peer)
 {
 	int can = 0;
 
 	MUST(cuDeviceCanAccessPeer, &can, gpu->device, peer->device);
 	if (!can)
-		conclude(P2P_RESULT_REFUSED, "NVIDIA's driver gives %s no access to %s: %s",
-			 gpu->address.text, peer->address.text,
-			 p2p_nvml_refusal(nvml_pair_status(gpu->nvml, peer->nvml))
-				 ?: "it gives no reason");
+		return failure("NVIDIA's driver gives %s no access to %s: %s", gpu->address.text,
+			       peer->address.text,
+			       p2p_nvml_refusal(nvml_pair_status(gpu->nvml, peer->nvml))
+				       ?: "it gives no reason");
 
 	MUST(cuCtxSetCurrent, gpu->context);
 	int error = TRY(cuCtxEnablePeerAccess, peer->context, 0);
 	if (error == CUDA_ERROR_PEER_ACCESS_UNSUPPORTED)
-		conclude(P2P_RESULT_REFUSED,
-			 "NVIDIA's driver offers peer access, and then refuses to enable it");
+		return "NVIDIA's driver offers peer access, and then refuses to enable it";
 	if (error != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
 		must("cuCtxEnablePeerAccess", error);
+	return NULL;
 }
 
-static void cuda_connect(struct gpu *a, struct gpu *b)
+/* It is no error if there was no access. */
+static void cuda_disconnect(struct gpu *gpu, struct gpu *peer)
 {
-	enable_access(a, b);
-	enable_access(b, a);
-	if (nvml_pair_status(a->nvml, b->nvml) == P2P_NVML_NVLINK)
-		tell(P2P_PROBE_FABRIC, "NVLink");
+	MUST(cuCtxSetCurrent, gpu->context);
+	TRY(cuCtxDisablePeerAccess, peer->context);
 }
 
-static void *cuda_allocate(struct gpu *owner, size_t size, enum memory kind)
+union pointer {
+	void *host;
+	uint64_t device;
+};
+
+static void *cuda_allocate(struct gpu *gpu, size_t size, enum memory kind)
 {
-	union {
-		void *host;
-		uint64_t device;
-	} pointer = {};
+	bool is_host = kind == MEMORY_HOST;
+	union pointer pointer = {};
 	int error;
 
-	MUST(cuCtxSetCurrent, (owner ?: gpus)->context);
-	if (owner)
-		error = TRY(cuMemAlloc_v2, &pointer.device, size);
-	else
+	MUST(cuCtxSetCurrent, gpu->context);
+	if (is_host)
 		error = TRY(cuMemHostAlloc, &pointer.host, size,
 			    CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+	else
+		error = TRY(cuMemAlloc_v2, &pointer.device, size);
 	if (error == CUDA_ERROR_OUT_OF_MEMORY)
 		conclude(P2P_RESULT_SKIPPED, TOO_LITTLE_MEMORY,
-			 owner ? owner->address.text : "the host");
-	must(owner ? "cuMemAlloc" : "cuMemHostAlloc", error);
+			 is_host ? "the host" : gpu->address.text);
+	must(is_host ? "cuMemHostAlloc" : "cuMemAlloc", error);
 	return pointer.host;
 }
 
@@ -197,13 +205,57 @@ static void cuda_launch(struct gpu *gpu, enum kernel kernel, unsigned groups,
 	     pointers, NULL);
 }
 
-const struct runtime runtime_cuda = {
-	.vendor = P2P_VENDOR_NVIDIA,
-	.open = cuda_open,
-	.connect = cuda_connect,
-	.allocate = cuda_allocate,
-	.copy = cuda_copy,
-	.load_kernels = cuda_load_kernels,
-	.launch = cuda_launch,
-	.wait = cuda_wait,
-};
+_Static_assert(sizeof(CUipcMemHandle) <= sizeof(struct shared_handle), "it must fit");
+
+static const char *cuda_export(struct gpu *gpu, void *buffer, size_t size,
+			       struct shared_handle *ret)
+{
+	MUST(cuCtxSetCurrent, gpu->context);
+	return describe("cuIpcGetMemHandle",
+			TRY(cuIpcGetMemHandle, (CUipcMemHandle *)ret, (uintptr_t)buffer));
+}
+
+static const char *cuda_attach(struct gpu *gpu, const struct shared_handle *handle, size_t size,
+			       void **ret_buffer)
+{
+	union pointer pointer = {};
+
+	MUST(cuCtxSetCurrent, gpu->context);
+
+	int error = TRY(cuIpcOpenMemHandle_v2, &pointer.device, *(const CUipcMemHandle *)handle,
+			CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
+	*ret_buffer = pointer.host;
+	return describe("cuIpcOpenMemHandle", error);
+}
+
+static void cuda_detach(struct gpu *gpu, void *buffer)
+{
+	MUST(cuCtxSetCurrent, gpu->context);
+	MUST(cuIpcCloseMemHandle, (uintptr_t)buffer);
+}
+
+const struct runtime *cuda_load(void)
+{
+	static const struct runtime cuda = {
+		.open = cuda_open,
+		.allocate = cuda_allocate,
+		.copy = cuda_copy,
+		.wait = cuda_wait,
+		.nvml_device = cuda_nvml_device,
+		.stream = cuda_stream,
+		.connect = cuda_connect,
+		.disconnect = cuda_disconnect,
+		.load_kernels = cuda_load_kernels,
+		.launch = cuda_launch,
+		.export = cuda_export,
+		.attach = cuda_attach,
+		.detach = cuda_detach,
+	};
+
+	/* GPUs are found by address, so none may be hidden. */
+	unsetenv("CUDA_VISIBLE_DEVICES");
+
+	/* It comes with the driver, which tells the loader of it. */
+	library = library_open("libcuda.so.1");
+	return &cuda;
+}

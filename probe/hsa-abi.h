@@ -10,6 +10,7 @@
 enum {
 	HSA_STATUS_SUCCESS = 0,
 	HSA_STATUS_ERROR = 0x1000,
+	HSA_STATUS_ERROR_INVALID_ARGUMENT = 0x1001,
 	HSA_STATUS_ERROR_INVALID_ALLOCATION = 0x1003,
 	HSA_STATUS_ERROR_OUT_OF_RESOURCES = 0x1008,
 
@@ -82,6 +83,10 @@ typedef struct {
 	hsa_handle completion_signal;
 } hsa_kernel_dispatch_packet_t;
 
+typedef struct {
+	uint32_t handle[8];
+} hsa_amd_ipc_memory_t;
+
 typedef int hsa_visitor(hsa_handle item, void *data);
 typedef void hsa_queue_callback(int status, hsa_queue_t *queue, void *data);
 
@@ -114,3 +119,7 @@ int hsa_amd_agents_allow_access(uint32_t count, const hsa_handle *agents, const 
 int hsa_amd_memory_async_copy(void *to, hsa_handle to_agent, const void *from,
 			      hsa_handle from_agent, size_t size, uint32_t count,
 			      const hsa_handle *after, hsa_handle done);
+int hsa_amd_ipc_memory_create(void *pointer, size_t size, hsa_amd_ipc_memory_t *ret);
+int hsa_amd_ipc_memory_attach(const hsa_amd_ipc_memory_t *handle, size_t size, uint32_t count,
+			      const hsa_handle *agents, void **ret_pointer);
+int hsa_amd_ipc_memory_detach(void *pointer);

@@ -17,5 +17,21 @@ images = custom_target('images.c',
 )
 
 probe_sources = files(
-  'cuda.c', 'hsa.c', 'kernels.c', 'main.c', 'nvml.c', 'pattern.c', 'runtime.c', 'transfer.c',
+  'collective.c',
+  'cuda.c',
+  'end.c',
+  'flags.c',
+  'hip.c',
+  'hsa.c',
+  'kernels.c',
+  'library.c',
+  'main.c',
+  'nvml.c',
+  'pattern.c',
+  'reply.c',
+  'runtime.c',
+  'sharing.c',
+  'supervisor.c',
+  'transfer.c',
+  'worker.c',
 )

@@ -40,4 +40,5 @@ int nvmlDeviceGetGraphicsRunningProcesses_v3(void *device, unsigned *count, void
 int nvmlDeviceGetMigMode(void *device, unsigned *ret_current, unsigned *ret_pending);
 int nvmlDeviceGetMemoryInfo(void *device, nvmlMemory_t *ret_memory);
 int nvmlDeviceGetDisplayActive(void *device, int *ret_active);
+int nvmlDeviceGetPcieReplayCounter(void *device, unsigned *ret_count);
 int nvmlDeviceSetCpuAffinity(void *device);

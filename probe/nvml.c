@@ -49,6 +49,15 @@ unsigned nvml_count_users(void *device)
 	return compute + graphics;
 }
 
+unsigned nvml_count_replays(void *device)
+{
+	unsigned count = 0;
+
+	if (!device || NVML(nvmlDeviceGetPcieReplayCounter, device, &count) != NVML_SUCCESS)
+		return 0;
+	return count;
+}
+
 /* -1 if it is not known. */
 static int p2p_status(void *device, void *peer, int index)
 {
@@ -125,22 +134,20 @@ static void report_gpu(const char *address, void *device)
 		memory.total = 0;
 	if (NVML(nvmlDeviceGetDisplayActive, device, &display) != NVML_SUCCESS)
 		display = 0;
-	tell(P2P_PROBE_GPU, "%s %llu %d", address, memory.total, display == NVML_FEATURE_ENABLED);
+	tell_fact("gpu %s %llu %d", address, memory.total, display == NVML_FEATURE_ENABLED);
 }
 
-int nvml_report(char *const *addresses, size_t count)
+void nvml_report(const char **addresses)
 {
-	AUTO(freep) void **devices = calloc(count, sizeof(*devices));
+	void *devices[P2P_MOST_WORKERS];
 
-	if (!devices)
-		return EXIT_FAILURE;
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; addresses[i] && i < ELEMENTS(devices); i++) {
 		devices[i] = nvml_find(addresses[i]);
 		if (devices[i])
 			report_gpu(addresses[i], devices[i]);
 		for (size_t j = 0; j < i; j++)
-			tell(P2P_PROBE_PAIR, "%s %s %s", addresses[j], addresses[i],
-			     p2p_nvml_status_names[nvml_pair_status(devices[j], devices[i])]);
+			tell_fact("pair %s %s %s", addresses[j], addresses[i],
+				  p2p_nvml_status_names[nvml_pair_status(devices[j], devices[i])]);
 	}
-	return EXIT_SUCCESS;
+	answer(P2P_RESULT_OK, NULL);
 }

@@ -11,10 +11,14 @@ void *nvml_find(const char *address);
 
 bool nvml_uses_mig(void *device);
 unsigned nvml_count_users(void *device);
+unsigned nvml_count_replays(void *device); /* of PCIe packets, since the driver was loaded */
 enum p2p_nvml_status nvml_pair_status(void *device, void *peer);
 
 /* Moves this thread to the GPU's NUMA node, so that host memory is allocated there. */
 void nvml_move_near(void *device);
 
-/* Prints what the driver says of these GPUs and of each pair. Returns the exit status. */
-int nvml_report(char *const *addresses, size_t count);
+/*
+ * A command. It tells `gpu ADDRESS VRAM-BYTES DRIVES-DISPLAY` for each GPU, and
+ * `pair ADDRESS ADDRESS STATUS` for each pair.
+ */
+void nvml_report(const char **addresses);

@@ -8,10 +8,23 @@
 /* Odd, so that no word repeats; and irregular, so that every bit changes often. */
 #define STEP UINT64_C(0x9e3779b97f4a7c15)
 
-void pattern_fill(uint64_t seed, uint64_t start, uint64_t *words, size_t count)
+struct pattern pattern_of(uint64_t seed)
+{
+	return (struct pattern){ seed, STEP };
+}
+
+/* Not linear in the rank, or counting one rank twice could make up for leaving two out. */
+struct pattern pattern_of_rank(uint64_t seed, uint64_t rank)
+{
+	uint64_t mixed = (seed + rank) * STEP;
+
+	return pattern_of((mixed ^ mixed >> 32) * STEP);
+}
+
+void pattern_fill(struct pattern pattern, uint64_t start, uint64_t *words, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		words[i] = seed + (start + i) * STEP;
+		words[i] = pattern.first + (start + i) * pattern.step;
 }
 
 static void note_wrong_word(struct damage *damage, uint64_t index, uint64_t found, uint64_t wanted)
@@ -28,11 +41,11 @@ static void note_wrong_word(struct damage *damage, uint64_t index, uint64_t foun
 	damage->zeros += found == 0;
 }
 
-void pattern_check(uint64_t seed, uint64_t start, const uint64_t *words, size_t count,
+void pattern_check(struct pattern pattern, uint64_t start, const uint64_t *words, size_t count,
 		   struct damage *damage)
 {
 	for (size_t i = 0; i < count; i++) {
-		uint64_t wanted = seed + (start + i) * STEP;
+		uint64_t wanted = pattern.first + (start + i) * pattern.step;
 
 		if (words[i] != wanted)
 			note_wrong_word(damage, start + i, words[i], wanted);
@@ -40,19 +53,17 @@ void pattern_check(uint64_t seed, uint64_t start, const uint64_t *words, size_t 
 	damage->checked += count;
 }
 
-void damage_describe(const struct damage *damage, char *text, size_t size)
+struct description damage_describe(const struct damage *damage)
 {
-	const uint64_t word = sizeof(uint64_t);
+	struct description description;
 	const char *how = "are wrong";
 
-	if (damage->poison == damage->checked) {
-		snprintf(text, size, "nothing arrived");
-		return;
-	}
-	if (damage->ones == damage->checked) {
-		snprintf(text, size, "every word is all ones, as from a PCIe read that failed");
-		return;
-	}
+	if (damage->poison == damage->checked)
+		return (struct description){ "nothing arrived" };
+	if (damage->ones == damage->checked)
+		return (struct description){
+			"every word is all ones, as from a PCIe read that failed"
+		};
 
 	if (damage->poison == damage->wrong)
 		how = "never arrived";
@@ -60,9 +71,10 @@ void damage_describe(const struct damage *damage, char *text, size_t size)
 		how = "are all ones";
 	else if (damage->zeros == damage->wrong)
 		how = "are zero";
-	snprintf(text, size,
+	snprintf(description.text, sizeof(description.text),
 		 "%" PRIu64 " of %" PRIu64 " words %s, at offsets 0x%" PRIx64 " to 0x%" PRIx64
 		 "; the first is %016" PRIx64 " and not %016" PRIx64,
-		 damage->wrong, damage->checked, how, damage->first * word,
-		 (damage->last + 1) * word - 1, damage->first_found, damage->first_wanted);
+		 damage->wrong, damage->checked, how, damage->first * WORD_BYTES,
+		 (damage->last + 1) * WORD_BYTES - 1, damage->first_found, damage->first_wanted);
+	return description;
 }

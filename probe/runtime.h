@@ -3,20 +3,19 @@
 #pragma once
 
 /*
- * What a test needs of a GPU runtime. The helper lives for one test, so nothing is freed, and a
- * function that fails ends the process through conclude().
+ * What a test needs of a GPU runtime. A worker lives for one run at most, so nothing is freed. A
+ * function that fails ends the process through conclude(), unless it can return why.
  */
 
 #include "kernels.h"
-#include "model/address.h"
-#include "model/registers.h"
-#include "model/transfer.h"
+#include "library.h"
 
 struct gpu; /* each runtime has its own */
 
 enum memory {
-	MEMORY_BULK,
-	MEMORY_COHERENT, /* a running kernel sees what others write there */
+	MEMORY_BULK,     /* the GPU's own */
+	MEMORY_COHERENT, /* the same, where a running kernel sees what others write */
+	MEMORY_HOST,     /* the host's, which the GPU can reach */
 };
 
 enum kernel {
@@ -27,51 +26,64 @@ enum kernel {
 
 extern const char *const kernel_names[];
 
+/* Names a GPU's buffer to another process. */
+struct shared_handle {
+	uint32_t words[16];
+};
+
 struct runtime {
-	uint16_t vendor;
+	struct gpu *(*open)(const char *address);
 
-	/* It loads the library if need be. Unless `force` is set, it skips a GPU that is in use. */
-	struct gpu *(*open)(p2p_address address, bool force);
-
-	/* Gives each GPU access to the other's memory, or concludes with the driver's refusal. */
-	void (*connect)(struct gpu *a, struct gpu *b);
-
-	/*
-	 * Memory that all GPUs opened so far can reach: the owner's, or the host's for NULL. It
-	 * gives NULL only for a kind that the owner does not have.
-	 */
-	void *(*allocate)(struct gpu *owner, size_t size, enum memory kind);
+	/* NULL only for a kind that the GPU does not have, or that its peers cannot reach. */
+	void *(*allocate)(struct gpu *gpu, size_t size, enum memory kind);
 
 	/* Copies by copy engine, and waits. One owner may be NULL, for the host. */
 	void (*copy)(struct gpu *to_owner, void *to, struct gpu *from_owner, const void *from,
 		     size_t size);
 
-	/* Returns NULL, or why this GPU cannot run the kernels. */
+	/* For the kernel or the collective that is running. */
+	void (*wait)(struct gpu *gpu);
+
+	/* Only NVIDIA's has this. */
+	void *(*nvml_device)(struct gpu *gpu);
+
+	/* Only runtimes for collectives have this. */
+	void *(*stream)(struct gpu *gpu);
+
+	/* Only runtimes for transfers have the rest. A text that is returned says why it failed. */
+
+	/* Gives the GPU access to the peer's memory, or takes it away. */
+	const char *(*connect)(struct gpu *gpu, struct gpu *peer);
+	void (*disconnect)(struct gpu *gpu, struct gpu *peer);
+
 	const char *(*load_kernels)(struct gpu *gpu);
 
 	/* One kernel at a time on each GPU. */
 	void (*launch)(struct gpu *gpu, enum kernel kernel, unsigned groups,
 		       const uint64_t arguments[KERNEL_ARGUMENTS]);
-	void (*wait)(struct gpu *gpu);
+
+	const char *(*export)(struct gpu *gpu, void *buffer, size_t size,
+			      struct shared_handle *ret);
+	const char *(*attach)(struct gpu *gpu, const struct shared_handle *handle, size_t size,
+			      void **ret_buffer);
+	void (*detach)(struct gpu *gpu, void *buffer);
 };
 
-extern const struct runtime runtime_cuda, runtime_hsa;
+/* The one that this worker uses. */
+extern const struct runtime *runtime;
 
-/* Sends one line to p2pctl. `key` is one of P2P_PROBE_*. */
-void tell(const char *key, const char *format, ...) PRINTF(2, 3);
-void conclude(enum p2p_result result, const char *format, ...) PRINTF(2, 3)
-	__attribute__((noreturn));
-
-/* These skip the test if the library or the function is missing. */
-void *library_open(const char *name);
-void *library_function(void *library, const char *name);
-
-/* Calls a function that a header declares, and that nothing is linked to. */
-#define CALL(library, name, ...)                                                                   \
-	((__typeof__(&(name)))library_function(library, #name))(__VA_ARGS__)
+const struct runtime *cuda_load(void);
+const struct runtime *hsa_load(void);
+const struct runtime *hip_load(void *rccl);
 
 /* NULL if this build has no kernels for the target. */
 const struct image *image_for(const char *target);
+
+/* Zeroed memory. */
+void *must_allocate(size_t size);
+
+/* A text that lasts until the next call. */
+const char *failure(const char *format, ...) PRINTF(1, 2);
 
 #define NO_KERNELS "this build has no GPU kernels, as it was made without clang 19 and lld"
 #define TOO_LITTLE_MEMORY "%s has too little free memory; try a smaller --size"

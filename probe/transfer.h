@@ -2,14 +2,17 @@
 
 #pragma once
 
-#include "runtime.h"
+/* Moves, checks and times data within one process. */
 
-struct transfer_request {
-	const struct runtime *runtime;
-	struct gpu *from, *to; /* one may be NULL, for the host */
-	enum p2p_method method;
-	size_t size; /* a multiple of BLOCK_BYTES */
-};
+#include "end.h"
 
-/* Moves, checks and times the data in each way, and concludes. */
-void transfer_run(const struct transfer_request *request) __attribute__((noreturn));
+/* Commands. They tell the total `rate` in MB/s. */
+void transfer_write(const char **words);
+void transfer_read(const char **words);
+void transfer_copy(const char **words); /* it tells a small copy's `latency` too */
+
+/* Starts a kernel on this GPU that moves a whole buffer. */
+void transfer_launch(struct gpu *gpu, uint64_t *to, const uint64_t *from);
+
+/* Repeats a move of so many bytes for a moment, and tells its rate. */
+void transfer_time(void (*move_once)(const void *userdata), const void *userdata, uint64_t bytes);

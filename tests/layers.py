@@ -24,6 +24,7 @@ LIBRARY = [
     "lib/judge",
     "lib/report",
     "lib/fix",
+    "lib/job",
     "lib/trial",
     "lib",
     "lib/compare",

@@ -14,7 +14,7 @@ _p2pctl() {
 		[check]='--json --strict --verbose --from --policy'
 		[topo]='--json --strict --from --policy --dot'
 		[explain]='--json --strict --verbose --from --policy'
-		[test]='--json --strict --verbose --method --size --timeout --force'
+		[test]='--json --strict --verbose --method --size --timeout --force --library --image'
 		[fix]='--json --dry-run --yes --undo --verbose'
 		[cmdline]='--json --strict --from --policy'
 		[capture]='--json --keep'
@@ -36,7 +36,7 @@ _p2pctl() {
 		elif [[ $awaiting ]]; then
 			[[ $awaiting == --root ]] && root=(--root "$word")
 			awaiting=
-		elif [[ $word =~ ^--(from|policy|root|timeout|method|size)$ ]]; then
+		elif [[ $word =~ ^--(from|policy|root|timeout|method|size|library|image)$ ]]; then
 			awaiting=$word
 		elif [[ $word != -* ]]; then
 			verb=${verb:-$word}
@@ -46,7 +46,8 @@ _p2pctl() {
 	case $awaiting,$verb,$current in
 	--root,*) _p2pctl_files -d "$current"; return ;;
 	--timeout,*) words='30s 90s 5min infinity' ;;
-	--method,*) words='all copy kernel' ;;
+	--method,*) words='all copy kernel collective' ;;
+	--image,*) words= ;;
 	--size,*) words='16M 128M 1G' ;;
 	,*,-*) words="${takes[${verb:-check}]-} --root --help --version" ;;
 	--* | ,validate,* | ,diff,*) _p2pctl_files -f "$current"; return ;;

@@ -103,6 +103,15 @@ void print_folded(const char *text, size_t column, size_t indent)
 	putchar('\n');
 }
 
+void show_progress(const char *text)
+{
+	size_t width;
+
+	/* A line that wrapped could not be taken back. */
+	if (isatty(STDERR_FILENO))
+		fprintf(stderr, "\r\x1b[K%.*s", (int)p2p_text_fit(text, COLUMNS - 1, &width), text);
+}
+
 bool confirm(const char *question)
 {
 	char answer[64];

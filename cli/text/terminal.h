@@ -27,5 +27,8 @@ void print_folded(const char *text, size_t column, size_t indent);
 /* Prints a word in its colour, and folds the text beside it. */
 void print_marked(const char *mark, const char *text);
 
+/* Replaces the line of progress on standard error, if that is a terminal. "" removes it. */
+void show_progress(const char *text);
+
 /* Asks on the terminal. Without one, the answer is no. */
 bool confirm(const char *question);

@@ -1,311 +1,116 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include <inttypes.h>
 #include <stdio.h>
 
-#include "text/labels.h"
+#include "cmdline/quote.h"
 #include "text/terminal.h"
+#include "text/test-groups.h"
+#include "text/test-pairs.h"
 #include "text/test-results.h"
+#include "trial/run.h"
 
-#define MOST_IN_MATRIX 16
-#define MOST_NAMED 8
+static const char *const phrases[] = {
+	[P2P_RESULT_SKIPPED] = "skipped",
+	[P2P_RESULT_OK] = "worked",
+	[P2P_RESULT_SLOW] = "worked slowly",
+	[P2P_RESULT_REFUSED] = "refused",
+	[P2P_RESULT_ERROR] = "failed",
+	[P2P_RESULT_HANG] = "hung",
+	[P2P_RESULT_CORRUPT] = "lost or damaged data",
+};
 
-static enum p2p_result worst_result(struct p2p_trials trials)
+static const char *count_trials(struct p2p_arena *arena, struct p2p_trials trials)
 {
-	enum p2p_result worst = P2P_RESULT_SKIPPED;
-
-	EACH(trial, trials)
-		worst = MAX(worst, trial->result);
-	return worst;
-}
-
-static enum p2p_severity state_of(struct p2p_trials trials, bool is_complete)
-{
-	enum p2p_result worst = worst_result(trials);
-	enum p2p_severity state = p2p_result_severity(worst);
-
-	return worst == P2P_RESULT_SKIPPED || !is_complete ? MAX(state, P2P_UNSURE) : state;
-}
-
-static void write_measure(struct p2p_json to, const char *key, uint64_t value)
-{
-	if (value)
-		p2p_json_number(to, key, value);
-	else
-		p2p_json_null(to, key);
-}
-
-static int print_as_json(struct cli *cli, struct p2p_trials trials, enum p2p_severity state)
-{
-	struct p2p_json root = p2p_json_root(&cli->arena.failed);
-	AUTO(json_object_putp) json_object *document = root.node;
-
-	p2p_json_number(root, "schema", 1);
-	p2p_json_string(root, "state", p2p_state_names[state]);
-
-	struct p2p_json tests = p2p_json_array(root, "tests");
-	EACH(trial, trials) {
-		struct p2p_json row = p2p_json_object(tests, NULL);
-
-		p2p_json_string(row, "from", p2p_end_address(trial->from));
-		p2p_json_string(row, "to", p2p_end_address(trial->to));
-		p2p_json_string(row, "result", p2p_result_names[trial->result]);
-		write_measure(row, "mb_per_s", trial->mb_per_s);
-		write_measure(row, "ceiling_mb_per_s", trial->ceiling);
-		if (trial->latency_ns)
-			p2p_json_thousandths(row, "latency_us", trial->latency_ns);
-		else
-			p2p_json_null(row, "latency_us");
-		p2p_json_string(row, "detail", p2p_trial_describe(&cli->arena, trial));
-	}
-	return print_json(document, status_of(cli, state));
-}
-
-static void print_summary(struct cli *cli, struct p2p_trials trials, enum p2p_severity state)
-{
-	static const char *const phrases[] = {
-		[P2P_RESULT_SKIPPED] = "skipped",
-		[P2P_RESULT_OK] = "worked",
-		[P2P_RESULT_SLOW] = "worked slowly",
-		[P2P_RESULT_REFUSED] = "refused",
-		[P2P_RESULT_ERROR] = "failed",
-		[P2P_RESULT_HANG] = "hung",
-		[P2P_RESULT_CORRUPT] = "lost or damaged data",
-	};
 	struct p2p_strings parts = {};
 
 	for (size_t result = ELEMENTS(phrases); result-- > 0;) {
 		size_t count = 0;
 
 		EACH(trial, trials)
-			count += trial->result == result;
+			count += p2p_trial_result(trial) == result;
 		if (count)
-			P2P_APPEND(&cli->arena, parts,
-				   p2p_format(&cli->arena, "%zu %s", count, phrases[result]));
+			P2P_APPEND(arena, parts,
+				   p2p_format(arena, "%zu %s", count, phrases[result]));
 	}
-	if (!trials.count)
-		print_marked(p2p_state_names[state], "There is no GPU to test");
-	else
-		print_marked(p2p_state_names[state],
-			     p2p_format(&cli->arena, "Of %zu transfers, %s", trials.count,
-					p2p_join(&cli->arena, parts, ", ")));
+	return p2p_format(arena, "Of %zu transfers, %s", trials.count,
+			  p2p_join(arena, parts, ", "));
 }
 
-static unsigned share_of(const struct p2p_trial *trial)
+static const char *sum_up_collective(struct p2p_arena *arena,
+				     const struct p2p_collective *collective)
 {
-	return (unsigned)(100 * trial->mb_per_s / trial->ceiling);
+	const struct p2p_attempt *best = &collective->best;
+
+	if (!p2p_result_is_intact(best->result) || collective->gpus.count == 1)
+		return p2p_format(arena, "The all-reduce %s", phrases[best->result]);
+	return p2p_format(arena, "The all-reduce %s %s%s%s", phrases[best->result],
+			  p2p_job_transport_phrase(best->transport),
+			  best->environment.count ? ", but only with " : "",
+			  p2p_join(arena, best->environment, " "));
 }
 
-static bool is_normal(const struct p2p_trial *trial)
+static const char *sum_up(const struct p2p_test_run *run)
 {
-	bool direct = trial->pair && trial->pair->route == P2P_ROUTE_DIRECT;
+	struct p2p_arena *arena = run->arena;
+	struct p2p_strings sentences = {};
 
-	return share_of(trial) >= (direct ? P2P_SHARE_NORMAL : P2P_SHARE_NORMAL_THROUGH_CPU);
-}
-
-static struct p2p_label bandwidth_cell(const struct p2p_trial *trial)
-{
-	double rate = (double)trial->mb_per_s / 1000;
-	const char *mark = "";
-
-	if (!trial->mb_per_s)
-		return p2p_label("%s", p2p_result_names[trial->result]);
-	if (!trial->ceiling)
-		return p2p_label("%.1f", rate);
-	if (!is_normal(trial))
-		mark = trial->result == P2P_RESULT_SLOW ? "!" : "~";
-	return p2p_label("%.1f %u%%%s", rate, share_of(trial), mark);
-}
-
-static struct p2p_label latency_cell(const struct p2p_trial *trial)
-{
-	if (!trial->latency_ns)
-		return p2p_label("-");
-	return p2p_label("%.1f", (double)trial->latency_ns / 1000);
-}
-
-/* The trials are every ordered pair of the ends, row by row. */
-static void print_matrix(struct p2p_trials trials, const char *title,
-			 struct p2p_label (*cell)(const struct p2p_trial *))
-{
-	size_t others = 1;
-
-	while (others * (others + 1) < trials.count)
-		others++;
-
-	printf("\n%s%s%s\n%-6s", dim(), title, plain(), "");
-	for (size_t end = 0; end <= others; end++)
-		printf(" %10s", p2p_end_label(trials.items[end * others].from));
-	for (size_t row = 0; row <= others; row++) {
-		const struct p2p_trial *trial = &trials.items[row * others];
-
-		printf("\n%-6s", p2p_end_label(trial->from));
-		for (size_t column = 0; column <= others; column++)
-			printf(" %10s", column == row ? "." : cell(trial++).text);
-	}
-	putchar('\n');
-}
-
-static void print_legend(struct cli *cli, struct p2p_trials trials)
-{
-	uint64_t lowest = UINT64_MAX;
-	bool all_normal = true, between_gpus = false, above_ceiling = false;
-
-	EACH(trial, trials) {
-		if (!trial->ceiling || !trial->mb_per_s)
-			continue;
-		lowest = MIN(lowest, trial->ceiling);
-		all_normal &= is_normal(trial);
-		above_ceiling |= share_of(trial) > 100;
-		between_gpus |= trial->from && trial->to;
-	}
-	putchar('\n');
-	if (lowest == UINT64_MAX) {
-		print_marked("", "No ceiling is known here, so speed is not judged.");
-		return;
-	}
-
-	if (above_ceiling) {
-		print_marked(
-			"",
-			"A speed above its ceiling did not go by the route that p2pd sees, so speed is not judged.");
-		return;
-	}
-
-	print_marked(
-		"",
-		p2p_format(
-			&cli->arena,
-			"%s Packets take their part of the ceiling, so %u%% or more is normal within a switch, and %u%% through the CPU.",
-			all_normal
-				? "These speeds are normal."
-				: p2p_format(
-					  &cli->arena,
-					  "~ is below normal, but usable. ! is slow: under %u%%.",
-					  P2P_SHARE_SLOW),
-			P2P_SHARE_NORMAL, P2P_SHARE_NORMAL_THROUGH_CPU));
-	if (between_gpus)
-		print_marked(
-			"",
-			p2p_format(
-				&cli->arena,
-				"NCCL and RCCL report less than a plain copy: under a ceiling of %.1f GB/s, anything from %.1f GB/s is fine there.",
-				(double)lowest / 1000,
-				(double)lowest / 1000 * P2P_SHARE_NORMAL_FOR_COLLECTIVES / 100));
-}
-
-static const char *advice_on_clean_host(const struct p2p_trial *trial)
-{
-	if (!trial->from || !trial->to)
-		return "The host looks clean. Reseat the card, try another slot or cable, and test again.";
-	if (trial->result == P2P_RESULT_REFUSED)
-		return "The host looks clean, so this is the driver's own decision. Check that it supports P2P on these cards.";
-	if (trial->result == P2P_RESULT_SLOW)
-		return "The host looks clean. Test each GPU alone to find a bad link, and make sure that nothing else uses the switch. After a test by root, 'p2pctl check' says what else to try.";
-	return "The host looks clean. Test each GPU alone to find a bad link or card. After a test by root, 'p2pctl check' says what else to try; last come another driver version, and new firmware for the board and the switch. Until it passes, set NCCL_P2P_DISABLE=1, which also stops the use of NVLink and xGMI.";
-}
-
-static bool has_other_findings(const struct p2p_report *report)
-{
-	EACH(finding, report->findings)
-		if (finding->severity > P2P_INFO && finding->check != P2P_CHECK_TEST)
-			return true;
-	return false;
-}
-
-/* NULL if the row needs none. */
-static const char *advice_for(struct cli *cli, const struct p2p_trial *trial)
-{
-	const struct p2p_report_pair *pair = trial->pair;
-
-	if (trial->result <= P2P_RESULT_OK)
-		return NULL;
-	if (trial->result == P2P_RESULT_HANG && !trial->moved_data)
-		return "No data had moved yet, so the runtime may only be slow to start. Try a longer --timeout.";
-	if (pair && pair->verdict != P2P_VERDICT_GOOD && !pair->tested)
-		return p2p_format(&cli->arena, "%s For the steps:\n  p2pctl explain %s %s",
-				  pair->reason, device_label(&cli->report, pair->a),
-				  device_label(&cli->report, pair->b));
-	if (trial->errors)
-		return "Those errors are the likely cause. 'sudo p2pctl check' says what to do about them.";
-	if (has_other_findings(&cli->report))
-		return "Something on the host needs attention, and may be the cause: see 'sudo p2pctl check'.";
-	return advice_on_clean_host(trial);
-}
-
-/* NULL if the matrix says it all. */
-static const char *remark_on(struct cli *cli, const struct p2p_trial *trial)
-{
-	if (trial->result != P2P_RESULT_OK || trial->errors || cli->verbose)
-		return p2p_trial_describe(&cli->arena, trial);
-	if (trial->least_mb_per_s < trial->mb_per_s / 2)
-		return p2p_trial_describe(&cli->arena, trial);
-	return trial->detail[0] ? trial->detail : NULL;
-}
-
-/* Rows with the same remark are named together, and advice is given once. */
-static void print_remarks(struct cli *cli, struct p2p_trials trials)
-{
-	const char **remarks = p2p_alloc(&cli->arena, trials.count, sizeof(*remarks));
-	struct p2p_arena *arena = &cli->arena;
-	struct p2p_strings given = {};
-
-	for (size_t i = 0; remarks && i < trials.count; i++)
-		remarks[i] = remark_on(cli, &trials.items[i]);
-	for (size_t i = 0; remarks && i < trials.count; i++) {
-		const char *remark = remarks[i], *advice = advice_for(cli, &trials.items[i]);
-		struct p2p_strings names = {};
-		size_t more = 0;
-
-		if (!remark)
-			continue;
-		for (size_t j = i; j < trials.count; j++) {
-			if (!streq(remarks[j], remark))
-				continue;
-			remarks[j] = NULL;
-			if (names.count == MOST_NAMED)
-				more++;
-			else
-				P2P_APPEND(arena, names,
-					   p2p_format(arena, "%s to %s",
-						      p2p_end_label(trials.items[j].from),
-						      p2p_end_label(trials.items[j].to)));
+	if (run->trials.count)
+		P2P_APPEND(arena, sentences, count_trials(arena, run->trials));
+	EACH(trial, run->trials)
+		if (trial->environment.count && !run->collective.best.environment.count) {
+			P2P_APPEND(arena, sentences,
+				   p2p_format(arena, "Two processes need %s",
+					      p2p_join(arena, trial->environment, " ")));
+			break;
 		}
-		if (more)
-			P2P_APPEND(arena, names, p2p_format(arena, "and %zu more", more));
+	if (run->load.result > P2P_RESULT_OK)
+		P2P_APPEND(arena, sentences,
+			   p2p_format(arena, "All GPUs at once %s", phrases[run->load.result]));
+	if (run->collective.tried.count)
+		P2P_APPEND(arena, sentences, sum_up_collective(arena, &run->collective));
+	if (!sentences.count)
+		return run->notes.count ? "Nothing was tested" : "There is no GPU to test";
+	return p2p_join(arena, sentences, ". ");
+}
+
+static void print_what_was_used(const struct p2p_test_run *run)
+{
+	struct p2p_arena *arena = run->arena;
+	struct p2p_strings paths = {}, command = {};
+
+	EACH(path, run->runtimes)
+		P2P_APPEND(arena, paths, *path);
+	if (run->collective.tried.count)
+		P2P_APPEND(arena, paths, run->collective.path ?: "");
+	EACH(word, run->helper_options.wrapper)
+		P2P_APPEND(arena, command, p2p_quote_for_shell(arena, p2p_import(arena, *word)));
+	if (paths.count || command.count)
 		putchar('\n');
-		print_marked(p2p_result_names[trials.items[i].result],
-			     p2p_format(arena, "%s: %s", p2p_join(arena, names, ", "), remark));
-		if (advice && !p2p_strings_have(given, advice)) {
-			print_marked("      ->", advice);
-			P2P_APPEND(arena, given, advice);
-		}
-	}
+	if (paths.count)
+		print_marked("", p2p_format(arena, "Libraries used:\n  %s",
+					    p2p_join(arena, paths, "\n  ")));
+	if (command.count)
+		print_marked("", p2p_format(arena, "The helper was started by:\n  %s",
+					    p2p_join(arena, command, " ")));
 }
 
-int print_trials(struct cli *cli, struct p2p_trials trials, bool is_complete)
+void print_test_results(struct cli *cli, const struct p2p_test_run *run)
 {
-	enum p2p_severity state = state_of(trials, is_complete);
-	bool any_measured = false;
+	enum p2p_severity state = p2p_test_state(run);
 
-	if (cli->json)
-		return print_as_json(cli, trials, state);
-
-	EACH(trial, trials)
-		any_measured |= trial->mb_per_s != 0;
-	print_summary(cli, trials, state);
-	if (any_measured && trials.count <= (size_t)MOST_IN_MATRIX * (MOST_IN_MATRIX - 1)) {
-		print_matrix(trials, "GB/s from row to column, and its share of the ceiling",
-			     bandwidth_cell);
-		print_matrix(trials, "Latency in microseconds", latency_cell);
-		print_legend(cli, trials);
+	print_marked(p2p_state_names[state], sum_up(run));
+	print_trials(cli, run->trials);
+	print_load(run);
+	print_collective(run, cli->verbose);
+	EACH(note, run->notes) {
+		putchar('\n');
+		print_marked("note", *note);
 	}
-	print_remarks(cli, trials);
+	print_what_was_used(run);
 	if (state == P2P_INFO) {
 		putchar('\n');
 		print_marked(
 			"",
-			"These were single transfers, one at a time. No job was run, and one may load the links harder.");
+			"No job was run. One may load the links for longer, or use peer code of its own.");
 	}
-	return status_of(cli, state);
 }

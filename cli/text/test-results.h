@@ -3,7 +3,6 @@
 #pragma once
 
 #include "cli.h"
-#include "trial/trial.h"
+#include "trial/session.h"
 
-/* As text or JSON. `is_complete` is false if the run was cut short. */
-int print_trials(struct cli *cli, struct p2p_trials trials, bool is_complete);
+void print_test_results(struct cli *cli, const struct p2p_test_run *run);

@@ -4,7 +4,9 @@ lib_sources += files(
   'error.c',
   'fields.c',
   'json.c',
+  'lines.c',
   'number.c',
   'root.c',
+  'spawn.c',
   'text.c',
 )

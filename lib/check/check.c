@@ -9,7 +9,7 @@ static void (*const checks[])(const struct p2p_inspection *in, struct p2p_findin
 	p2p_check_refusal,  p2p_check_table_routes, p2p_check_driver,    p2p_check_nvidia,
 	p2p_check_fabric,   p2p_check_table_links,  p2p_check_rdma,      p2p_check_library,
 	p2p_check_link,     p2p_check_aer,          p2p_check_drift,     p2p_check_cmdline,
-	p2p_check_firmware, p2p_check_advisory,     p2p_check_test,
+	p2p_check_firmware, p2p_check_advisory,     p2p_check_test,      p2p_check_group_tests,
 };
 
 struct p2p_findings p2p_run_checks(const struct p2p_inspection *in)

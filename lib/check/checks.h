@@ -17,6 +17,7 @@ void p2p_check_driver(const struct p2p_inspection *in, struct p2p_findings *out)
 void p2p_check_fabric(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_firmware(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_gpu(const struct p2p_inspection *in, struct p2p_findings *out);
+void p2p_check_group_tests(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_inventory(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_iommu(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_library(const struct p2p_inspection *in, struct p2p_findings *out);

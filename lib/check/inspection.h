@@ -4,6 +4,7 @@
 
 #include "cmdline/cmdline.h"
 #include "model/route.h"
+#include "model/tested-groups.h"
 #include "model/tested.h"
 #include "plan/peers.h"
 #include "plan/plan.h"
@@ -27,6 +28,7 @@ struct p2p_inspection {
 	 */
 	LIST(struct p2p_pair) pairs;
 	struct p2p_tests tests;
+	struct p2p_tested_groups groups;
 	bool may_have_fabric; /* NVLink or xGMI joins some pair, or may */
 	const bool *on_route; /* by device index: traffic that matters crosses it */
 	const bool *shown;    /* by device index: it belongs in the report's tree */

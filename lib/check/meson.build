@@ -12,6 +12,7 @@ lib_sources += files(
   'finding.c',
   'firmware.c',
   'gpu.c',
+  'group-test.c',
   'inspection.c',
   'inventory.c',
   'iommu.c',

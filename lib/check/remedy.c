@@ -271,3 +271,36 @@ void p2p_advise_on_ports(const struct p2p_inspection *in, const struct p2p_pair 
 	EACH(port, ports)
 		P2P_APPEND(in->arena, finding->remedy.ports, *port);
 }
+
+static bool crosses_redirecting_root_port(const struct p2p_pair *pair)
+{
+	return pair && pair->route == P2P_ROUTE_HOST &&
+	       (p2p_device_redirects(p2p_device_top(pair->a)) ||
+		p2p_device_redirects(p2p_device_top(pair->b)));
+}
+
+const char *p2p_things_to_try(const struct p2p_inspection *in, const struct p2p_device *gpu,
+			      const struct p2p_pair *pair, enum p2p_result result)
+{
+	bool may_change_platform = !in->host->virtual_machine && !p2p_is_on_grace(in, gpu);
+	struct p2p_strings tries = {};
+
+	if (pair && pair->transport != P2P_TRANSPORT_PCIE)
+		return "power-cycle the machine; reseat the cards and their bridges";
+	if (result == P2P_RESULT_SLOW)
+		P2P_APPEND(in->arena, tries, "stop other work on the GPUs");
+	else if (may_change_platform && gpu->fn->iommu != P2P_IOMMU_OFF)
+		P2P_APPEND(in->arena, tries,
+			   TEXT(in, "%s, which leaves no protection against DMA and no guests",
+				p2p_how_to_turn_iommu_off(in)));
+	if (may_change_platform && crosses_redirecting_root_port(pair))
+		P2P_APPEND(
+			in->arena, tries,
+			TEXT(in,
+			     "clear ACS on the root ports, by copying %s/profiles/root-ports.yaml to /etc/p2pd/policy.d",
+			     in->inputs.data->folder));
+	P2P_APPEND(
+		in->arena, tries,
+		"reseat the cards, risers and cables, and keep the cables away from power leads");
+	return p2p_join(in->arena, tries, "; ");
+}

@@ -51,3 +51,7 @@ void p2p_advise_on_ports(const struct p2p_inspection *in, const struct p2p_pair 
 /* The one info line for a kind of fact that the source does not provide. */
 void p2p_note_not_in_file(const struct p2p_inspection *in, struct p2p_findings *out,
 			  const struct p2p_finding_kind *kind, const char *what);
+
+/* What cured such a bad result for other owners, and is not yet so. `pair` may be NULL. */
+const char *p2p_things_to_try(const struct p2p_inspection *in, const struct p2p_device *gpu,
+			      const struct p2p_pair *pair, enum p2p_result result);

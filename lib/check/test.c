@@ -2,13 +2,14 @@
 
 /* Transfers that went wrong. One that went right outranks other findings; see verdict.c. */
 
+#include "check/test.h"
 #include "check/checks.h"
 #include "check/refusal.h"
 #include "check/remedy.h"
 
 static const struct {
 	const struct p2p_finding_kind *kind;
-	const char *what;
+	const char *phrase;
 } results[] = {
 	[P2P_RESULT_SLOW] = { KIND(TEST_SLOW), "was slow" },
 	[P2P_RESULT_REFUSED] = { KIND(TEST_REFUSED), "was refused" },
@@ -17,38 +18,14 @@ static const struct {
 	[P2P_RESULT_CORRUPT] = { KIND(TEST_CORRUPT), "lost or damaged data" },
 };
 
-static bool crosses_redirecting_root_port(const struct p2p_pair *pair)
+const struct p2p_finding_kind *p2p_kind_of_result(enum p2p_result result)
 {
-	return pair && pair->route == P2P_ROUTE_HOST &&
-	       (p2p_device_redirects(p2p_device_top(pair->a)) ||
-		p2p_device_redirects(p2p_device_top(pair->b)));
+	return results[result].kind;
 }
 
-/* What cured such transfers for other owners, and is not yet so. NULL `pair` means the host. */
-static const char *things_to_try(const struct p2p_inspection *in, const struct p2p_device *gpu,
-				 const struct p2p_pair *pair, enum p2p_result result)
+const char *p2p_result_phrase(enum p2p_result result)
 {
-	bool may_change_platform = !in->host->virtual_machine && !p2p_is_on_grace(in, gpu);
-	struct p2p_strings tries = {};
-
-	if (pair && pair->transport != P2P_TRANSPORT_PCIE)
-		return "power-cycle the machine; reseat the cards and their bridges";
-	if (result == P2P_RESULT_SLOW)
-		P2P_APPEND(in->arena, tries, "stop other work on the GPUs");
-	else if (may_change_platform && gpu->fn->iommu != P2P_IOMMU_OFF)
-		P2P_APPEND(in->arena, tries,
-			   TEXT(in, "%s, which leaves no protection against DMA and no guests",
-				p2p_how_to_turn_iommu_off(in)));
-	if (may_change_platform && crosses_redirecting_root_port(pair))
-		P2P_APPEND(
-			in->arena, tries,
-			TEXT(in,
-			     "clear ACS on the root ports, by copying %s/profiles/root-ports.yaml to /etc/p2pd/policy.d",
-			     in->inputs.data->folder));
-	P2P_APPEND(
-		in->arena, tries,
-		"reseat the cards, risers and cables, and keep the cables away from power leads");
-	return p2p_join(in->arena, tries, "; ");
+	return results[result].phrase;
 }
 
 /* The cure uses this only where no other finding explains the result. */
@@ -56,7 +33,7 @@ static struct p2p_remedy remedy_for(const struct p2p_inspection *in,
 				    const struct p2p_tested *tested, const struct p2p_pair *pair)
 {
 	enum p2p_result result = tested->transfer->result;
-	const char *tries = things_to_try(in, tested->gpu, pair, result);
+	const char *tries = p2p_things_to_try(in, tested->gpu, pair, result);
 	const char *warning = result >= P2P_RESULT_ERROR ? "Do not run jobs over this path. " : "";
 	struct p2p_remedy remedy = { .kind = P2P_REMEDY_TEST,
 				     .command = p2p_tested_command(in->arena, tested) };
@@ -69,7 +46,12 @@ static struct p2p_remedy remedy_for(const struct p2p_inspection *in,
 		return (struct p2p_remedy){
 			.text = "No test can run while the driver refuses the pair. " P2P_ADVICE_REFUSED
 		};
-	if (tested->is_stale)
+	if (p2p_transfer_failed_only_in(tested->transfer, P2P_WAY_COPY))
+		remedy.text = P2P_ADVICE_COPY_ENGINE " After a change of driver, test again:";
+	else if (p2p_transfer_failed_only_in(tested->transfer, P2P_WAY_IPC) &&
+		 !tested->transfer->bytes)
+		remedy.text = P2P_ADVICE_IPC " Then test again:";
+	else if (tested->is_stale)
 		remedy.text = TEXT(
 			in,
 			"%sThe machine has rebooted or changed since, but only a test can show a cure. If it fails again, try these in turn: %s. To test:",
@@ -85,10 +67,10 @@ static struct p2p_finding finding_for(const struct p2p_inspection *in,
 				      const struct p2p_tested *tested, const struct p2p_pair *pair)
 {
 	const struct p2p_transfer *transfer = tested->transfer;
-	const char *what = results[transfer->result].what;
+	const char *what = p2p_result_phrase(transfer->result);
 
-	return FINDING_OF(results[transfer->result].kind, .dev = tested->gpu, .peer = tested->peer,
-			  .pair = pair,
+	return FINDING_OF(p2p_kind_of_result(transfer->result), .dev = tested->gpu,
+			  .peer = tested->peer, .pair = pair,
 			  .summary =
 				  TEXT(in, "A test transfer from %s to %s %s: %s", transfer->from,
 				       transfer->to, what, transfer->detail ?: "no detail"),

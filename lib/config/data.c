@@ -247,10 +247,21 @@ static void read_advisory(struct p2p_yaml *yaml, const struct p2p_node *node, st
 	P2P_APPEND(yaml->arena, data->advisories, advisory);
 }
 
-static int load(struct p2p_data *data, const char *name, node_reader read, struct p2p_error *err)
+static void read_hardware_file(struct p2p_yaml *yaml, const struct p2p_node *node, void *userdata)
 {
-	const char *path = p2p_format(&data->arena, "%s/%s", data->folder, name);
-	struct p2p_yaml yaml = { .path = path, .arena = &data->arena, .err = err };
+	read_each(yaml, node, read_hardware, userdata);
+}
+
+static void read_advisories(struct p2p_yaml *yaml, const struct p2p_node *node, void *userdata)
+{
+	read_each(yaml, node, read_advisory, userdata);
+}
+
+int p2p_data_load(const struct p2p_data *data, const char *name, struct p2p_arena *arena,
+		  p2p_document_reader *read, void *userdata, struct p2p_error *err)
+{
+	const char *path = p2p_format(arena, "%s/%s", data->folder, name);
+	struct p2p_yaml yaml = { .path = path, .arena = arena, .err = err };
 	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
 	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
 	const struct p2p_node *document = NULL;
@@ -261,7 +272,7 @@ static int load(struct p2p_data *data, const char *name, node_reader read, struc
 	r = p2p_yaml_parse(&yaml, &text, &scratch, &document);
 	if (r < 0)
 		return r;
-	read_each(&yaml, document, read, data);
+	read(&yaml, document, userdata);
 	return yaml.result;
 }
 
@@ -305,10 +316,10 @@ int p2p_data_init(struct p2p_data *data, const char *conf, struct p2p_error *err
 	int r = find_folders(data, conf, err);
 	if (r < 0)
 		return r;
-	r = load(data, "hardware.yaml", read_hardware, err);
+	r = p2p_data_load(data, "hardware.yaml", &data->arena, read_hardware_file, data, err);
 	if (r < 0)
 		return r;
-	r = load(data, "advisories.yaml", read_advisory, err);
+	r = p2p_data_load(data, "advisories.yaml", &data->arena, read_advisories, data, err);
 	if (r < 0)
 		return r;
 	if (data->arena.failed)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/read.h"
+#include "config/yaml-tree.h"
 #include "model/codes.h"
 #include "model/hardware.h"
 
@@ -43,3 +44,9 @@ struct p2p_data {
 /* `conf` is a folder like conf/ in the source tree, or NULL for the installed files. */
 int p2p_data_init(struct p2p_data *data, const char *conf, struct p2p_error *err);
 void p2p_data_done(struct p2p_data *data);
+
+/* Reads one file of the data's folder. */
+typedef void p2p_document_reader(struct p2p_yaml *yaml, const struct p2p_node *document,
+				 void *userdata);
+int p2p_data_load(const struct p2p_data *data, const char *name, struct p2p_arena *arena,
+		  p2p_document_reader *read, void *userdata, struct p2p_error *err);

@@ -11,6 +11,7 @@
 #include "cmdline/scrub.h"
 #include "source/infer.h"
 #include "source/sysfs.h"
+#include "store/group-tests.h"
 #include "store/nvml-record.h"
 #include "store/transfers.h"
 
@@ -19,6 +20,7 @@
 
 static const struct p2p_field facts_fields[] = {
 	P2P_LIST_FIELD("tests", struct p2p_facts, transfers, p2p_transfer_fields),
+	P2P_LIST_FIELD("group_tests", struct p2p_facts, group_tests, p2p_group_test_fields),
 	{},
 };
 static const struct p2p_record_format format = { FORMAT, 1, facts_fields };
@@ -198,6 +200,16 @@ static struct p2p_transfer anonymous_transfer(struct p2p_arena *arena, struct p2
 	return transfer;
 }
 
+/* A path may have a user's name in it, and so may the owner's own settings. */
+static struct p2p_group_test anonymous_group_test(struct p2p_group_test test)
+{
+	test.boot_id = test.library_path = NULL;
+	test.inherited = (struct p2p_strings){};
+	if (test.detail && !test.harm)
+		test.detail = P2P_WITHHELD;
+	return test;
+}
+
 static void write_device(struct p2p_json to, const struct p2p_function *fn)
 {
 	p2p_json_string(to, "address", fn->label);
@@ -226,6 +238,8 @@ json_object *p2p_capture_make(const struct p2p_facts *facts, const char *const *
 
 	EACH(transfer, facts->transfers)
 		P2P_APPEND(&arena, anonymous.transfers, anonymous_transfer(&arena, *transfer));
+	EACH(test, facts->group_tests)
+		P2P_APPEND(&arena, anonymous.group_tests, anonymous_group_test(*test));
 
 	struct p2p_json root = p2p_record_write(&format, &anonymous, &arena.failed);
 	AUTO(json_object_putp) json_object *document = root.node;
@@ -251,7 +265,7 @@ json_object *p2p_capture_make(const struct p2p_facts *facts, const char *const *
 		named.name = names[i];
 		named.rdma_name = anonymous_name(named.rdma_name);
 		/* Only test results need it. Without it, like machines give equal captures. */
-		if (!facts->transfers.count)
+		if (!facts->transfers.count && !facts->group_tests.count)
 			named.binding = 0;
 		write_device(p2p_json_object(devices, NULL), &named);
 	}
@@ -436,6 +450,9 @@ static int parse(const char *file, const struct p2p_hardware *hw, struct p2p_fac
 		if (!p2p_transfer_is_whole(transfer))
 			return p2p_fail(err, -EINVAL,
 					"an entry of 'tests' lacks 'from', 'to' or 'result'");
+	EACH(test, facts->group_tests)
+		if (!test->result)
+			return p2p_fail(err, -EINVAL, "an entry of 'group_tests' lacks 'result'");
 	r = read_log(p2p_get(document, "log"), facts, err);
 	if (r < 0)
 		return r;

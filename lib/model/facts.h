@@ -8,9 +8,9 @@
 #include "model/address.h"
 #include "model/boot.h"
 #include "model/gpu-table.h"
+#include "model/group-test.h"
 #include "model/nvml.h"
 #include "model/registers.h"
-#include "model/transfer.h"
 
 #define P2P_MAX_FUNCTIONS 65536
 
@@ -173,6 +173,7 @@ struct p2p_facts {
 	LIST(struct p2p_function *) functions; /* by address, once sorted */
 	LIST(struct p2p_logged) log;
 	LIST(struct p2p_transfer) transfers;
+	LIST(struct p2p_group_test) group_tests;
 	struct p2p_fixed_parameters fixed;
 	bool fix_is_unfinished; /* `fixed` is then empty: the next boot may lack its parameters */
 	struct p2p_regression regression;

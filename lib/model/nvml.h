@@ -37,7 +37,3 @@ struct p2p_nvml_answers {
 
 /* The reason for a refusal, as a clause. NULL if the status is no refusal. */
 const char *p2p_nvml_refusal(enum p2p_nvml_status status);
-
-/* `p2p-probe nvml ADDRESS...` prints these lines. */
-#define P2P_PROBE_GPU "p2p-probe gpu "   /* ADDRESS VRAM-BYTES DRIVES-DISPLAY */
-#define P2P_PROBE_PAIR "p2p-probe pair " /* ADDRESS ADDRESS STATUS */

@@ -19,7 +19,7 @@ static const char *describe_end(struct p2p_arena *arena, const struct p2p_device
 	return fn->drives_display ? p2p_format(arena, "%s display", text) : text;
 }
 
-static const char *place_of(struct p2p_arena *arena, const struct p2p_device *gpu)
+const char *p2p_gpu_place(struct p2p_arena *arena, const struct p2p_device *gpu)
 {
 	if (!gpu)
 		return P2P_HOST;
@@ -115,8 +115,8 @@ void p2p_transfer_describe(struct p2p_arena *arena, const struct p2p_hardware *h
 	const struct p2p_tested ends = between(transfer, from, to);
 	const struct setting now = setting_of(arena, hw, snap, ends.gpu, ends.peer);
 
-	transfer->from_place = place_of(arena, from);
-	transfer->to_place = place_of(arena, to);
+	transfer->from_place = p2p_gpu_place(arena, from);
+	transfer->to_place = p2p_gpu_place(arena, to);
 	transfer->conditions = now.conditions;
 	transfer->route = now.route;
 	transfer->versions = now.versions;
@@ -143,7 +143,8 @@ static struct places index_places(struct p2p_arena *arena, const struct p2p_snap
 
 	EACH(dev, snap->devices)
 		if (dev->class == P2P_CLASS_GPU)
-			P2P_APPEND(arena, places, (struct placed_gpu){ place_of(arena, dev), dev });
+			P2P_APPEND(arena, places,
+				   (struct placed_gpu){ p2p_gpu_place(arena, dev), dev });
 	if (places.count)
 		qsort(places.items, places.count, sizeof(*places.items), compare_places);
 	return places;

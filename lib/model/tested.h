@@ -9,6 +9,9 @@
 
 #include "model/route.h"
 
+/* Names a GPU by slot and ID, which a reboot leaves alone. NULL is the host. */
+const char *p2p_gpu_place(struct p2p_arena *arena, const struct p2p_device *gpu);
+
 /* Fills in a new result's places, route and conditions. `from` or `to` is NULL for the host. */
 void p2p_transfer_describe(struct p2p_arena *arena, const struct p2p_hardware *hw,
 			   const struct p2p_snapshot *snap, const struct p2p_device *from,

@@ -2,8 +2,9 @@
 
 #pragma once
 
-/* What `p2pctl test` finds out, and how its helper says so. */
+/* What `p2pctl test` finds out about two GPUs. */
 
+#include "base/arena.h"
 #include "base/number.h"
 #include "model/codes.h"
 
@@ -28,9 +29,22 @@ enum p2p_method {
 	P2P_METHOD_ALL,
 	P2P_METHOD_COPY,
 	P2P_METHOD_KERNEL,
+	P2P_METHOD_COLLECTIVE,
 };
 
-extern const char *const p2p_result_names[], *const p2p_method_names[];
+/* The ways to move data, in the order in which they are tried. */
+enum p2p_way {
+	P2P_WAY_WRITE, /* by a kernel on the source */
+	P2P_WAY_READ,  /* by a kernel on the target */
+	P2P_WAY_FLAG,  /* a word that two running kernels pass to and fro */
+	P2P_WAY_COPY,  /* by copy engine */
+	P2P_WAY_BOTH,  /* writes in both directions at once */
+	P2P_WAY_IPC,   /* writes and reads, on another process's buffer */
+};
+
+#define P2P_WAYS (P2P_WAY_IPC + 1)
+
+extern const char *const p2p_result_names[], *const p2p_method_names[], *const p2p_way_names[];
 
 /* The result of a transfer in one direction. */
 struct p2p_transfer {
@@ -39,12 +53,13 @@ struct p2p_transfer {
 	const char *from_place, *to_place;
 	enum p2p_result result;
 	enum p2p_method method;
-	bool missed_kernels; /* all methods were asked for, but it ended before any kernel ran */
-	bool reached_flags;  /* it got as far as passing a flag between two kernels */
+	bool missed_kernels; /* all methods were asked for, but no kernel ran */
 	bool is_running;     /* it has no result yet; `result` holds if the boot ends first */
 	uint64_t mb_per_s;   /* 0 if it was not measured */
 	uint64_t bytes;      /* in one move; 0 if it ended before the first */
 	const char *detail, *boot_id;
+	struct p2p_strings ways, bad_ways; /* the names of those that ran, and that did not pass */
+	struct p2p_strings environment;    /* what two processes needed to share a buffer */
 
 	/* Fingerprints of the machine, from p2p_transfer_describe(). They are only compared. */
 	const char *route;    /* the settings on the way: ACS, the IOMMU, BAR sizes, link widths */
@@ -56,6 +71,12 @@ struct p2p_transfer {
 	bool of_earlier_boot;
 	const char *path; /* of the file that it was read from */
 };
+
+/* Whether every byte arrived, slowly or not. */
+static inline bool p2p_result_is_intact(enum p2p_result result)
+{
+	return result == P2P_RESULT_OK || result == P2P_RESULT_SLOW;
+}
 
 /* For one that was read from a file. */
 static inline bool p2p_transfer_is_whole(const struct p2p_transfer *transfer)
@@ -84,24 +105,23 @@ static inline bool p2p_transfer_proves_arrival(const struct p2p_transfer *transf
 	return transfer->result <= P2P_RESULT_SLOW && transfer->bytes >= P2P_TEST_SIZE;
 }
 
+/* For any way but kernel writes, which must have passed. */
+static inline bool p2p_transfer_failed_only_in(const struct p2p_transfer *transfer,
+					       enum p2p_way way)
+{
+	return transfer->bad_ways.count == 1 &&
+	       p2p_strings_have(transfer->ways, p2p_way_names[P2P_WAY_WRITE]) &&
+	       p2p_strings_have(transfer->bad_ways, p2p_way_names[way]);
+}
+
+#define P2P_ADVICE_COPY_ENGINE                                                                     \
+	"Only the copy engine is at fault. Kernels passed, and NCCL and RCCL use those, so leave their P2P on. Keep other programs from making peer copies; on AMD GPUs, HSA_ENABLE_PEER_SDMA=0 has kernels make them."
+#define P2P_ADVICE_IPC                                                                             \
+	"The path is sound, but two processes cannot share a GPU's memory, as the ranks of a job must. The cause lies in the runtime, the driver or the container. Try a later runtime; ROCm up to 6.2 needs AMD's own amdgpu driver."
+
 static inline enum p2p_severity p2p_result_severity(enum p2p_result result)
 {
 	if (result >= P2P_RESULT_ERROR)
 		return P2P_FAIL;
 	return result >= P2P_RESULT_SLOW ? P2P_WARN : P2P_INFO;
 }
-
-/* The helper's lines start with one of these. */
-#define P2P_PROBE_PHASE "p2p-probe phase "     /* what it is about to do */
-#define P2P_PROBE_FABRIC "p2p-probe fabric "   /* the link that is used in place of PCIe */
-#define P2P_PROBE_RATE "p2p-probe rate "       /* MB/s, and the way of moving data */
-#define P2P_PROBE_LATENCY "p2p-probe latency " /* nanoseconds */
-#define P2P_PROBE_METHOD "p2p-probe method "   /* if it is not the one that was asked for */
-#define P2P_PROBE_DETAIL "p2p-probe detail "
-#define P2P_PROBE_RESULT "p2p-probe result " /* its last line */
-
-#define P2P_PHASE_FLAGS "exchanging flags"
-#define P2P_PHASE_MOVING "moving data"
-#define P2P_PHASE_MOVING_BY_KERNEL P2P_PHASE_MOVING " by kernel"
-
-#define P2P_GPU_IN_USE "%s is in use, and a fault could reset it; --force tests it anyway"

@@ -128,6 +128,27 @@ static const struct p2p_report_tested *build_tested(struct p2p_arena *arena,
 	return built;
 }
 
+static const struct p2p_report_collective *build_collective(const struct p2p_inspection *in)
+{
+	const struct p2p_tested_group *group = p2p_groups_last_collective(in->groups);
+	struct p2p_report_collective *built =
+		group ? p2p_alloc(in->arena, 1, sizeof(*built)) : NULL;
+
+	if (!built)
+		return NULL;
+	*built = (struct p2p_report_collective){
+		.library = group->test->library,
+		.version = group->test->version,
+		.result = group->test->result,
+		.transport = group->test->transport,
+		.bus_mb_per_s = unless_zero(group->test->mb_per_s),
+		.settings = group->test->environment,
+	};
+	EACH(gpu, group->gpus)
+		P2P_APPEND(in->arena, built->gpus, (*gpu)->label);
+	return built;
+}
+
 static void add_pair(const struct p2p_inspection *in, const struct p2p_results *results,
 		     const struct p2p_folding *folding, size_t index, struct p2p_report *report)
 {
@@ -220,6 +241,7 @@ struct p2p_report p2p_report_build(const struct p2p_inspection *in,
 		.repairs = repair_count(in, in->inputs.ledger->repairs),
 		.time = format_date(arena, in->inputs.date),
 		.boot_id = in->host->boot_id,
+		.collective = build_collective(in),
 	};
 
 	EACH(planned, in->plan.ports)

@@ -103,6 +103,19 @@ static const struct p2p_field nic_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct p2p_report_collective
+static const struct p2p_field collective_fields[] = {
+	FIELD(gpus),
+	OPTIONAL(library),
+	OPTIONAL(version),
+	WORD(result, p2p_result_names),
+	WORD(transport, p2p_job_transport_names, .optional = true),
+	OPTIONAL(bus_mb_per_s),
+	FIELD(settings),
+	{},
+};
+#undef OWNER
+
 #define OWNER struct p2p_report_finding
 const struct p2p_field p2p_finding_fields[] = {
 	WORD(check, p2p_check_names),
@@ -170,6 +183,7 @@ const struct p2p_field p2p_report_fields[] = {
 	ARRAY(peers, p2p_peer_fields),
 	ARRAY(pairs, p2p_pair_fields, .property = "Pairs"),
 	ARRAY(nics, nic_fields, .property = "Nics"),
+	OBJECT(collective, collective_fields),
 	ARRAY(findings, p2p_finding_fields, .property = "Findings"),
 	ARRAY(steps, p2p_step_fields, .property = "Steps"),
 	ARRAY(tree, p2p_hop_fields),

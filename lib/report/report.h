@@ -73,6 +73,16 @@ struct p2p_report_pairs {
 	size_t count;
 };
 
+/* The last all-reduce of `p2pctl test`, while it still says something. */
+struct p2p_report_collective {
+	struct p2p_strings gpus;
+	const char *library, *version;
+	enum p2p_result result;
+	enum p2p_job_transport transport;
+	int64_t bus_mb_per_s;
+	struct p2p_strings settings; /* each NAME=VALUE that it needs */
+};
+
 struct p2p_report_finding {
 	enum p2p_check check;
 	const char *code;
@@ -131,6 +141,7 @@ struct p2p_report {
 	LIST(struct p2p_report_port) ports;
 	LIST(struct p2p_report_peer) peers;
 	struct p2p_report_pairs pairs, nics;
+	const struct p2p_report_collective *collective;
 	struct p2p_report_findings findings;
 	LIST(struct p2p_report_step) steps;
 	LIST(struct p2p_report_hop) tree;

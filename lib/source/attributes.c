@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
+#include <endian.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -15,6 +16,32 @@ int p2p_sysfs_open(const struct p2p_root *root, const struct p2p_function *fn, c
 
 	snprintf(path, sizeof(path), P2P_SYSFS_DEVICES "/%s/%s", fn->label, file);
 	return p2p_root_open(root, path, flags);
+}
+
+int p2p_sysfs_open_folder(const struct p2p_root *root, const char *address)
+{
+	struct p2p_function fn = {};
+
+	snprintf(fn.label, sizeof(fn.label), "%s", address);
+	return p2p_sysfs_open(root, &fn, "", O_PATH | O_DIRECTORY);
+}
+
+static bool config_read(void *source, unsigned offset, uint32_t *ret)
+{
+	uint32_t value;
+
+	if (pread(*(const int *)source, &value, sizeof(value), offset) != sizeof(value))
+		return false;
+	*ret = le32toh(value);
+	return true;
+}
+
+void p2p_sysfs_read_registers(int folder, enum p2p_extent extent, struct p2p_registers *regs)
+{
+	AUTO(closep) int config = p2p_open_at(folder, "config");
+
+	if (config >= 0)
+		p2p_registers_decode(regs, extent, config_read, &config);
 }
 
 /* For a file behind a link, or when the folder is not open. */

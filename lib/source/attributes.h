@@ -12,6 +12,7 @@
 /* Opens one of a function's files, or its folder for "". */
 int p2p_sysfs_open(const struct p2p_root *root, const struct p2p_function *fn, const char *file,
 		   int flags);
+int p2p_sysfs_open_folder(const struct p2p_root *root, const char *address);
 
 /* Parse the text of power/control, power/runtime_status and driver_override. It may be NULL. */
 enum p2p_power p2p_sysfs_power(const char *text);
@@ -29,6 +30,7 @@ void p2p_sysfs_read_owner(const struct p2p_root *root, int folder, struct p2p_ar
 void p2p_sysfs_read_rdma_name(const struct p2p_root *root, struct p2p_arena *arena,
 			      struct p2p_function *fn);
 void p2p_sysfs_read_power(int folder, struct p2p_function *fn);
+void p2p_sysfs_read_registers(int folder, enum p2p_extent extent, struct p2p_registers *regs);
 void p2p_sysfs_read_errors(int folder, struct p2p_function *fn);
 
 /* Reads what is fixed at enumeration: whether it is removable, and its part in SR-IOV. */

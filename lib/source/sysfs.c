@@ -2,7 +2,6 @@
 
 /* The walk over a running machine's functions: in what order, and how much of each. */
 
-#include <endian.h>
 #include <limits.h>
 #include <sys/stat.h>
 
@@ -64,16 +63,6 @@ static void find_parent(struct reader *r, struct p2p_function *fn)
 	r->on_root_bus = startswith(basename(target), "pci") && strchr(basename(target), ':');
 }
 
-static bool config_read(void *source, unsigned offset, uint32_t *ret)
-{
-	uint32_t value;
-
-	if (pread(*(const int *)source, &value, sizeof(value), offset) != sizeof(value))
-		return false;
-	*ret = le32toh(value);
-	return true;
-}
-
 /*
  * A function that read as all ones is read again even if it sleeps, since it may have come back.
  * Some always read so past a certain offset, so those are woken only once.
@@ -96,9 +85,7 @@ static void read_registers(struct reader *r, int folder, struct p2p_function *fn
 		return;
 	}
 
-	AUTO(closep) int config = p2p_open_at(folder, "config");
-	if (config >= 0)
-		p2p_registers_decode(&fn->regs, extent, config_read, &config);
+	p2p_sysfs_read_registers(folder, extent, &fn->regs);
 }
 
 /* Until its IDs are read, any display controller may be a GPU. */

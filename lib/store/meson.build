@@ -1,6 +1,7 @@
 lib_sources += files(
   'file.c',
   'fix-record.c',
+  'group-tests.c',
   'nvml-record.c',
   'record.c',
   'regression.c',

@@ -11,8 +11,9 @@ static bool is_as_hard(const struct p2p_transfer *later, const struct p2p_transf
 
 	if (later->bytes < old->bytes)
 		return false;
-	if (old->result >= P2P_RESULT_ERROR && old->reached_flags && !later->reached_flags)
-		return false;
+	EACH(way, old->bad_ways)
+		if (!p2p_strings_have(later->ways, *way))
+			return false;
 	/* If neither run reached the kernels, a pass by copies alone is as hard. */
 	return method == P2P_METHOD_ALL || method == old->method ||
 	       (later->missed_kernels && old->missed_kernels);
@@ -52,25 +53,47 @@ static bool still_stands(const struct p2p_transfer *old, const struct p2p_transf
 	return fate_of(old, later) == FATE_STAYS;
 }
 
+static void add_ways(struct p2p_arena *arena, const struct p2p_trial *trial,
+		     struct p2p_transfer *transfer)
+{
+	for (enum p2p_way way = 0; way < P2P_WAYS; way++) {
+		if (!trial->ways[way].moved_data)
+			continue;
+		P2P_APPEND(arena, transfer->ways, p2p_way_names[way]);
+		if (trial->ways[way].result > P2P_RESULT_OK)
+			P2P_APPEND(arena, transfer->bad_ways, p2p_way_names[way]);
+	}
+}
+
 static struct p2p_transfer transfer_of(struct p2p_arena *arena, const struct p2p_test_run *run,
-				       const struct p2p_inspection *in,
 				       const struct p2p_trial *trial)
 {
+	const struct p2p_inspection *in = run->inspection;
+	const struct p2p_way_result *worst = &trial->ways[p2p_trial_worst_way(trial)];
+	bool ran_kernels =
+		trial->ways[P2P_WAY_WRITE].moved_data || trial->ways[P2P_WAY_READ].moved_data;
 	struct p2p_transfer transfer = {
 		.from = p2p_end_address(trial->from),
 		.to = p2p_end_address(trial->to),
-		.result = trial->result,
-		.method = trial->method,
-		.missed_kernels = run->method == P2P_METHOD_ALL && !trial->ran_kernels,
-		.reached_flags = trial->reached_flags,
-		.mb_per_s = trial->mb_per_s,
-		.bytes = trial->moved_data ? run->size : 0,
+		.result = worst->result,
+		.method = run->method,
+		.missed_kernels = run->method == P2P_METHOD_ALL && !ran_kernels,
+		.mb_per_s = p2p_trial_rate(trial),
 		.detail = p2p_trial_describe(arena, trial),
+		.environment = trial->environment,
 		.boot_id = run->report->boot_id,
 	};
 
+	add_ways(arena, trial, &transfer);
+	if (transfer.missed_kernels && transfer.ways.count)
+		transfer.method = P2P_METHOD_COPY;
+	if (transfer.result == P2P_RESULT_OK || transfer.bad_ways.count)
+		transfer.bytes = p2p_run_size(run);
+	else if (worst == &trial->ways[P2P_WAY_IPC])
+		P2P_APPEND(arena, transfer.bad_ways, p2p_way_names[P2P_WAY_IPC]);
+
 	/* A runtime that is slow to start says nothing about the path. */
-	if (transfer.result == P2P_RESULT_HANG && !trial->moved_data)
+	if (transfer.result == P2P_RESULT_HANG && !p2p_trial_has_done_harm(trial))
 		transfer.result = P2P_RESULT_ERROR;
 	p2p_transfer_describe(arena, in->hardware, in->snap,
 			      p2p_snapshot_find_label(in->snap, transfer.from),
@@ -98,26 +121,27 @@ static int supersede(const struct p2p_test_run *run, struct p2p_transfer old,
 }
 
 struct p2p_transfer p2p_trial_note_start(const struct p2p_test_run *run,
-					 const struct p2p_inspection *in, struct p2p_arena *arena,
 					 const struct p2p_trial *trial)
 {
-	struct p2p_transfer transfer = transfer_of(arena, run, in, trial);
+	if (!run->inspection)
+		return (struct p2p_transfer){};
 
+	struct p2p_transfer transfer = transfer_of(run->arena, run, trial);
 	transfer.is_running = true;
 	transfer.result = P2P_RESULT_HANG;
-	transfer.bytes = run->size;
+	transfer.bytes = p2p_run_size(run);
 	transfer.detail = "it never finished, and the machine has been restarted since";
 
 	/* If this fails, so will keeping a fault, which is reported. */
-	p2p_transfer_save(run->root, arena, &transfer, &(struct p2p_error){});
+	p2p_transfer_save(run->root, run->arena, &transfer, &(struct p2p_error){});
 	return transfer;
 }
 
-int p2p_trial_keep(const struct p2p_test_run *run, const struct p2p_inspection *in,
-		   struct p2p_trial *trial, struct p2p_error *err)
+static int keep(const struct p2p_test_run *run, struct p2p_trial *trial, struct p2p_error *err)
 {
+	const struct p2p_inspection *in = run->inspection;
 	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
-	struct p2p_transfer later = transfer_of(&scratch, run, in, trial);
+	struct p2p_transfer later = transfer_of(&scratch, run, trial);
 	const struct p2p_device *from = p2p_snapshot_find_label(in->snap, later.from);
 	const struct p2p_device *to = p2p_snapshot_find_label(in->snap, later.to);
 	LIST(struct p2p_transfer) earlier = {};
@@ -134,7 +158,7 @@ int p2p_trial_keep(const struct p2p_test_run *run, const struct p2p_inspection *
 			standing = MAX(standing, old->bytes);
 	}
 	if (later.result == P2P_RESULT_OK && standing)
-		trial->detail = p2p_format(
+		trial->remark = p2p_format(
 			run->arena,
 			"an earlier bad result still stands; to clear it, test without --method, at a size of %" PRIu64
 			"M or more",
@@ -154,4 +178,16 @@ int p2p_trial_keep(const struct p2p_test_run *run, const struct p2p_inspection *
 			p2p_transfer_forget(run->root, old, &(struct p2p_error){});
 	}
 	return r;
+}
+
+void p2p_trial_keep(struct p2p_test_run *run, struct p2p_trial *trial)
+{
+	struct p2p_error err;
+
+	if (!run->inspection)
+		return;
+	if (keep(run, trial, &err) < 0 && !run->store_error)
+		run->store_error = p2p_format(run->arena, "%s", err.text);
+	if (p2p_trial_result(trial) >= P2P_RESULT_ERROR)
+		run->callbacks.on_fault_kept(run->callbacks.userdata);
 }

@@ -1,6 +1,17 @@
 lib_sources += files(
-  'errors.c',
+  'all-reduce.c',
+  'channel.c',
+  'container.c',
+  'helper.c',
+  'keep-group.c',
   'keep.c',
+  'load.c',
+  'open.c',
+  'pairs.c',
   'plan.c',
+  'run.c',
+  'search.c',
+  'session.c',
   'trial.c',
+  'watch.c',
 )

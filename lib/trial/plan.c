@@ -5,19 +5,6 @@
 #include "model/link.h"
 #include "source/kfd.h"
 
-struct ends {
-	const struct p2p_report_peer **items; /* NULL is the host */
-	size_t count;
-};
-
-static bool has_end(struct ends ends, const struct p2p_report_peer *gpu)
-{
-	EACH(end, ends)
-		if (*end == gpu)
-			return true;
-	return false;
-}
-
 static const struct p2p_report_peer *find_gpu(const struct p2p_report *report, const char *name)
 {
 	p2p_address address = 0;
@@ -33,11 +20,12 @@ static const struct p2p_report_peer *find_gpu(const struct p2p_report *report, c
 	return NULL;
 }
 
-static int choose_ends(const struct p2p_test_run *run, struct p2p_strings names, struct ends *ret,
-		       struct p2p_error *err)
+/* NULL among them is the host. */
+static int choose_ends(const struct p2p_test_run *run, struct p2p_strings names,
+		       struct p2p_gpus *ret, struct p2p_error *err)
 {
 	struct p2p_strings labels = {};
-	struct ends all = {}, named = {};
+	struct p2p_gpus all = {}, named = {};
 
 	EACH(peer, run->report->peers)
 		if (peer->class == P2P_CLASS_GPU) {
@@ -52,10 +40,12 @@ static int choose_ends(const struct p2p_test_run *run, struct p2p_strings names,
 			return p2p_fail(err, -ENODEV, "'%s' is not a GPU; this machine has %s",
 					*name,
 					labels.count ? p2p_join(run->arena, labels, ", ") : "none");
-		if (!has_end(named, gpu))
+		if (!p2p_gpus_have(named, gpu))
 			P2P_APPEND(run->arena, named, gpu);
 	}
 
+	if ((named.count ?: all.count) > P2P_MOST_WORKERS)
+		return p2p_fail(err, -E2BIG, "name at most %d GPUs", P2P_MOST_WORKERS);
 	*ret = named.count ? named : all;
 	if (ret->count == 1)
 		P2P_APPEND(run->arena, *ret, NULL);
@@ -90,6 +80,11 @@ static const char *objection_to(const struct p2p_test_run *run, const struct p2p
 		return NULL;
 	if (gpu->vfio)
 		return p2p_format(run->arena, "%s is bound to or reserved for VFIO", gpu->address);
+	if (p2p_peer_vendor(gpu) != P2P_VENDOR_NVIDIA && p2p_peer_vendor(gpu) != P2P_VENDOR_AMD)
+		return p2p_format(
+			run->arena,
+			"only NVIDIA's and AMD's GPUs can be tested, and this maker's ID is %04x",
+			p2p_peer_vendor(gpu));
 	p2p_address_parse(gpu->address, &address);
 	if (!run->force && p2p_kfd_is_in_use(run->root, address))
 		return p2p_format(run->arena, P2P_GPU_IN_USE, gpu->address);
@@ -121,10 +116,7 @@ static struct p2p_trial plan_trial(const struct p2p_test_run *run,
 	struct p2p_trial trial = {
 		.from = from,
 		.to = to,
-		.vendor = p2p_peer_vendor(from ?: to),
-		.method = run->method,
-		.detail = objection_to(run, from) ?: objection_to(run, to) ?: "",
-		.phase = "starting",
+		.obstacle = objection_to(run, from) ?: objection_to(run, to),
 	};
 
 	if (!from || !to) {
@@ -137,24 +129,28 @@ static struct p2p_trial plan_trial(const struct p2p_test_run *run,
 		trial.pair = p2p_report_find_pair(run->report->pairs, from->address, to->address);
 		trial.hazard = hazard_of(own) ?: hazard_of(trial.pair);
 		if (p2p_peer_vendor(from) != p2p_peer_vendor(to))
-			trial.detail =
+			trial.obstacle =
 				"no runtime drives GPUs of two makers; name one to test it against the host";
 	}
 	if (trial.pair && trial.pair->transport == P2P_TRANSPORT_PCIE &&
 	    trial.pair->ceiling_mb_per_s > 0)
 		trial.ceiling = (uint64_t)trial.pair->ceiling_mb_per_s;
-	if (trial.detail[0])
+	if (trial.obstacle)
 		trial.hazard = NULL;
 	return trial;
 }
 
 int p2p_trials_plan(struct p2p_test_run *run, struct p2p_strings names, struct p2p_error *err)
 {
-	struct ends ends = {};
+	struct p2p_gpus ends = {};
 
 	int r = choose_ends(run, names, &ends, err);
 	if (r < 0)
 		return r;
+	run->gpus_were_named = names.count;
+	EACH(gpu, ends)
+		if (*gpu && !objection_to(run, *gpu))
+			P2P_APPEND(run->arena, run->gpus, *gpu);
 	EACH(from, ends)
 		EACH(to, ends)
 			if (*from != *to)

@@ -4,7 +4,7 @@
 
 /* Which transfers `p2pctl test` makes, and which of them could harm the machine. */
 
-#include "trial/trial.h"
+#include "trial/session.h"
 
 /*
  * Adds a trial for each ordered pair of the GPUs named, or of all that no guest has. A single GPU

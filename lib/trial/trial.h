@@ -2,9 +2,8 @@
 
 #pragma once
 
-/* One row of `p2pctl test`: a transfer in one direction, and what p2p-probe said of it. */
+/* One row of `p2pctl test`: the transfers in one direction, and what they add up to. */
 
-#include "base/root.h"
 #include "report/report.h"
 
 /* Shares of the ceiling, in percent. They are judgements, and no hardware has confirmed them. */
@@ -12,45 +11,35 @@
 #define P2P_SHARE_NORMAL 70U
 #define P2P_SHARE_NORMAL_THROUGH_CPU 50U
 #define P2P_SHARE_NORMAL_FOR_COLLECTIVES 50U
+#define P2P_SHARE_SLOW_FOR_COLLECTIVES 25U
+#define P2P_SHARE_SLOW_BOTH_WAYS 60U /* of twice the one-way rate; one shared link gives 50 */
+
+struct p2p_way_result {
+	enum p2p_result result;
+	const char *detail; /* NULL if the way was not tried */
+	uint64_t mb_per_s;  /* or 0 */
+	bool moved_data;
+};
 
 struct p2p_trial {
 	const struct p2p_report_peer *from, *to; /* one may be NULL, for the host */
 	const struct p2p_report_pair *pair;      /* NULL with the host */
 	const char *hazard;                      /* why it may hang or crash the machine; or NULL */
-	unsigned vendor;
-	uint64_t ceiling; /* MB/s; 0 if none is known or applies */
+	const char *obstacle;                    /* why it is skipped; or NULL */
+	bool is_declined;                        /* the obstacle is its hazard */
+	uint64_t ceiling;                        /* MB/s; 0 if none is known or applies */
 
-	enum p2p_result result;
-	enum p2p_method method;
-	const char *detail; /* if it is not "" before the run, it is why the trial is skipped */
-	const char *fabric; /* the link that was used in place of PCIe, or NULL */
-	const char *errors; /* what the kernel counted or logged meanwhile, or NULL */
-	struct p2p_strings rates; /* for each way of moving data, such as "copy engine 26.1" */
-	uint64_t mb_per_s;        /* of the fastest way, or 0 */
-	uint64_t least_mb_per_s;
-	uint64_t latency_ns; /* or 0 */
-
-	const char *phase;    /* what the helper was last doing */
-	char stray_line[200]; /* the last line that the GPU runtime itself printed */
-	bool moved_data, ran_kernels, reached_flags, has_result;
+	struct p2p_way_result ways[P2P_WAYS];
+	uint64_t latency_ns;            /* or 0 */
+	const char *fabric;             /* the link that was used in place of PCIe, or NULL */
+	struct p2p_strings environment; /* what two processes needed to share a buffer */
+	const char *errors;             /* what was seen on the links meanwhile, or NULL */
+	const char *remark;             /* on how the result was kept, or NULL */
 };
 
 struct p2p_trials {
 	struct p2p_trial *items;
 	size_t count;
-};
-
-/* One run of `p2pctl test`. */
-struct p2p_test_run {
-	struct p2p_arena *arena;
-	const struct p2p_root *root;
-	const struct p2p_report *report;
-	/* It has the driver's latest answer, which a daemon's `report` may lack. */
-	const struct p2p_report *own_report;
-	uint64_t size;
-	enum p2p_method method;
-	bool force;
-	struct p2p_trials trials;
 };
 
 static inline const char *p2p_end_address(const struct p2p_report_peer *end)
@@ -63,11 +52,31 @@ static inline const char *p2p_end_label(const struct p2p_report_peer *end)
 	return end ? end->label : P2P_HOST;
 }
 
-/* Takes one line of the helper's output. */
-void p2p_trial_read_line(struct p2p_arena *arena, struct p2p_trial *trial, const char *line);
+/* Such as "kernel writes". */
+const char *p2p_way_title(enum p2p_way way);
 
-/* Judges the speed, once the helper has ended. */
-void p2p_trial_finish(const struct p2p_test_run *run, struct p2p_trial *trial);
+/* Whether moves of this size reached less than `share` percent of `reference`, if that is known. */
+bool p2p_rate_is_below(uint64_t mb_per_s, uint64_t size, uint64_t reference, unsigned share);
 
-/* The speeds, the detail and the errors, as one text. */
+/* NULL if there is none. */
+struct p2p_trial *p2p_trials_find(struct p2p_trials trials, const struct p2p_report_peer *from,
+				  const struct p2p_report_peer *to);
+
+/* The first of the ways with the worst result, which is the trial's. */
+enum p2p_way p2p_trial_worst_way(const struct p2p_trial *trial);
+enum p2p_result p2p_trial_result(const struct p2p_trial *trial);
+
+/* Whether that way has gone wrong, and kernel writes and all others that ran have passed. */
+bool p2p_trial_failed_only_in(const struct p2p_trial *trial, enum p2p_way way);
+
+/* Whether data that was under way hung or came damaged. */
+bool p2p_trial_has_done_harm(const struct p2p_trial *trial);
+
+/* In one direction: of the fastest way, or of the slowest if it is slow. 0 after a failure. */
+uint64_t p2p_trial_rate(const struct p2p_trial *trial);
+
+/* What is worth saying beyond the speeds; "" if nothing is. */
+const char *p2p_trial_remarks(struct p2p_arena *arena, const struct p2p_trial *trial);
+
+/* The same with the speeds. */
 const char *p2p_trial_describe(struct p2p_arena *arena, const struct p2p_trial *trial);

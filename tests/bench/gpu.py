@@ -10,7 +10,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
 from collections import defaultdict
 
 from harness import BUILD
@@ -28,17 +27,16 @@ def output(*command: object) -> str:
 
 def ours(gpu: str) -> dict[tuple[str, str], float]:
     figures = {}
-    began = time.monotonic()
     report = json.loads(output(BUILD / "p2pctl", "test", gpu, "--json", "--size", SIZE))
-    seconds = (time.monotonic() - began) / len(report["tests"])
     for row in report["tests"]:
         if not row["mb_per_s"]:
             sys.exit(f"{row['result']}: {row['detail']}")
         direction = "H2D" if row["from"] == "host" else "D2H"
-        for way, rate in re.findall(r"([a-z]+ [a-z]+) ([\d.]+)", row["detail"]):
-            figures[f"p2pctl, {way.split()[0]}, GB/s", direction] = float(rate)
+        for way in row["ways"]:
+            if way["mb_per_s"]:
+                method = "copy" if way["way"] == "copy" else "kernel"
+                figures[f"p2pctl, {method}, GB/s", direction] = way["mb_per_s"] / 1000
         figures["p2pctl, latency, µs", direction] = row["latency_us"] or 0
-        figures["p2pctl, whole test, s", direction] = seconds
     return figures
 
 

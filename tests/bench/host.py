@@ -5,6 +5,7 @@ With a folder as its argument, it measures the p2pd and p2pctl below that too, i
 
 import contextlib
 import os
+import pty
 import re
 import resource
 import shutil
@@ -28,12 +29,11 @@ BUILDS = [BUILD]
 
 
 def add_build(folder: Path, scratch: Path) -> None:
-    """The folder is a build tree or an installation. Only a build tree has fake GPU runtimes."""
+    """The folder is a build tree or an installation."""
     links = scratch / "other-build"
     links.mkdir()
     (links / "tests").mkdir()
     (links / "tests/p2p-sim").symlink_to(BUILD.resolve() / "tests/p2p-sim")
-    (links / "tests/gpu").symlink_to(folder.resolve() / "tests/gpu")
     for name in "p2pd", "p2pctl":
         found = [path for pattern in (name, f"**/*bin/{name}") for path in folder.glob(pattern)
                  if path.is_file()]
@@ -217,18 +217,42 @@ def peak_memory(hosts: list[Machine]) -> None:
         show("The same, with a client that never reads", [peak(daemon) for daemon in running])
 
 
-def test_cost(build: Path, machine: Machine) -> str:
-    """With a fake runtime and the least size, what is left is p2pctl's own."""
-    if not (build / "tests/gpu").exists():
-        return "needs a build tree"
+def test_cost(build: Path, machine: Machine, start_ms: int) -> tuple[float, float, str]:
+    """Returns the seconds for the pairs and in all, and the peak. It reads the line of progress.
+
+    Every build gets the same fakes. With the least size, what is left is p2pctl's own.
+    """
     gpus = [peer["address"] for peer in machine.check()["peers"]]
-    command = ["/usr/bin/time", "-f", "%e %M", build / "p2pctl", "--root", machine.root, "test",
-               "--size", "4K"]
-    environment = {"LD_LIBRARY_PATH": str(build / "tests/gpu"), "FAKE_GPUS": " ".join(gpus)}
-    result = subprocess.run(command, capture_output=True, text=True, check=True, env=environment)
-    seconds, kib = result.stderr.split()[-2:]
-    each = 1000 * float(seconds) / (len(gpus) * (len(gpus) - 1))
-    return f"{each:.0f} ms a transfer, {kib} KiB at most"
+    environment = {"LD_LIBRARY_PATH": str(BUILD / "tests/gpu"), "FAKE_GPUS": " ".join(gpus),
+                   "FAKE_START_MS": str(start_ms)}
+    ours, theirs = pty.openpty()
+    began, pairs = time.monotonic(), 0.0
+    with subprocess.Popen(["/usr/bin/time", "-f", "%M", build / "p2pctl", "--root", machine.root,
+                           "test", "--size", "4K"], env=environment, stdout=subprocess.DEVNULL,
+                          stderr=theirs) as process, open(ours, "rb", buffering=0) as terminal:
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # the end of a terminal's output
+            while True:
+                shown += terminal.read(4096)
+                if not pairs and b"all GPUs at once" in shown:
+                    pairs = time.monotonic() - began
+    assert process.returncode == 0
+    total = time.monotonic() - began
+    return pairs or total, total, shown.split()[-1].decode()
+
+
+def tests(scratch: Path) -> None:
+    for gpus in 2, 8:
+        costs = [test_cost(build, host, 0)
+                 for build, host in zip(BUILDS, machines(scratch, harness.server(gpus)))]
+        show(f"`p2pctl test` on {gpus} fake GPUs",
+             [f"{1000 * pairs / (gpus * (gpus - 1)):.0f} ms a direction, {kib} KiB at most"
+              for pairs, _, kib in costs])
+    costs = [test_cost(build, host, 500)
+             for build, host in zip(BUILDS, machines(scratch, harness.server(8)))]
+    show("The same, if a runtime takes 0.5 s to start",
+         [f"{pairs:.1f} s for the pairs, {total:.1f} s in all" for pairs, total, _ in costs])
 
 
 def diff_cost(build: Path, files: list[Path]) -> str:
@@ -283,9 +307,7 @@ def main() -> None:
         idle("500 functions (85 ports)", large)
         repair_time("7 ports", machines(scratch))
         repair_time("85 ports", large)
-        for gpus in 2, 8:
-            hosts = machines(scratch, harness.server(gpus))
-            show(f"`p2pctl test` on {gpus} fake GPUs", list(map(test_cost, BUILDS, hosts)))
+        tests(scratch)
         fleet(scratch)
         peak_memory(machines(scratch, harness.server(80)))
         many_passes(machines(scratch))

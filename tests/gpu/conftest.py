@@ -1,5 +1,7 @@
+import contextlib
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,20 @@ FAKES = BUILD / "tests/gpu"
 def on_a_switch(*cards, above=""):
     ports = "".join(f"  down {n:02x}.0 acs=0000\n   {card}\n" for n, card in enumerate(cards))
     return f"{above}\nhost 00.0\nroot 01.0\n up 00.0\n{ports}"
+
+
+def children_of(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def is_alive(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    return False
+
+
+def words(result):
+    return " ".join(result.out.split())
 
 
 class Rig(Machine):
@@ -30,10 +46,10 @@ class Rig(Machine):
     def command(self, *arguments):
         return [BUILD / "p2pctl", "--root", self.root, "test", *arguments]
 
-    def test(self, *arguments, before=(), **settings):
+    def test(self, *arguments, before=(), env={}, **settings):
         return Result(subprocess.run([*before, *self.command(*arguments)],
-                                     env=self.environment(**settings), stdin=subprocess.DEVNULL,
-                                     capture_output=True, timeout=120))
+                                     env=self.environment(**settings) | env,
+                                     stdin=subprocess.DEVNULL, capture_output=True, timeout=300))
 
     def rows(self, *arguments, **settings):
         return self.test("--json", *arguments, **settings).json["tests"]
@@ -59,6 +75,11 @@ def make_rig(scratch):
 @pytest.fixture(params=["nvidia", "amd"])
 def rig(request, make_rig):
     return make_rig(*[f"{request.param} 00.0"] * 2)
+
+
+@pytest.fixture
+def amd(make_rig):
+    return make_rig(*["amd 00.0"] * 2)
 
 
 @pytest.fixture

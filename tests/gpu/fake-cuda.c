@@ -6,6 +6,10 @@
 #include "cuda-abi.h"
 #include "fake.h"
 
+#define CUDA_ERROR_INVALID_VALUE 1
+#define CUDA_ERROR_TOO_MANY_PEERS 711
+#define MOST_PEERS 8
+
 static struct context {
 	int error;
 } contexts[128], *current;
@@ -27,6 +31,7 @@ static int status_of(bool worked)
 
 int cuInit(unsigned flags)
 {
+	fake_start();
 	return fake_gpu_count() && !getenv("CUDA_VISIBLE_DEVICES") ? CUDA_SUCCESS
 								   : CUDA_ERROR_NO_DEVICE;
 }
@@ -70,7 +75,35 @@ int cuCtxSetCurrent(void *context)
 
 int cuCtxEnablePeerAccess(void *peer_context, unsigned flags)
 {
-	fake_allow(gpu_of(current), gpu_of(peer_context));
+	if (fake_count_peers(gpu_of(current)) == MOST_PEERS)
+		return CUDA_ERROR_TOO_MANY_PEERS;
+	fake_allow(gpu_of(current), gpu_of(peer_context), true);
+	return CUDA_SUCCESS;
+}
+
+int cuCtxDisablePeerAccess(void *peer_context)
+{
+	fake_allow(gpu_of(current), gpu_of(peer_context), false);
+	return CUDA_SUCCESS;
+}
+
+int cuIpcGetMemHandle(CUipcMemHandle *ret_handle, uint64_t pointer)
+{
+	return fake_export(pointer_of(pointer), ret_handle) ? CUDA_SUCCESS
+							    : CUDA_ERROR_INVALID_VALUE;
+}
+
+int cuIpcOpenMemHandle_v2(uint64_t *ret_pointer, CUipcMemHandle handle, unsigned flags)
+{
+	*ret_pointer = (uintptr_t)fake_attach(gpu_of(current), &handle);
+	return *ret_pointer && flags == CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS
+		       ? CUDA_SUCCESS
+		       : CUDA_ERROR_INVALID_VALUE;
+}
+
+int cuIpcCloseMemHandle(uint64_t pointer)
+{
+	fake_detach(pointer_of(pointer));
 	return CUDA_SUCCESS;
 }
 

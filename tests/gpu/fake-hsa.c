@@ -32,10 +32,9 @@ struct queue {
 	hsa_queue_callback *on_error;
 };
 
-static struct signal signals[4];
-static struct queue queues[2];
+static struct signal signals[128];
+static struct queue queues[128];
 static size_t signal_count, queue_count;
-static int last_owner;
 
 static int gpu_of(uint64_t agent)
 {
@@ -66,6 +65,7 @@ static int give(void *ret_value, uint32_t value)
 
 int hsa_init(void)
 {
+	fake_start();
 	if (getenv("HSA_ENABLE_SDMA") || getenv("HSA_ENABLE_PEER_SDMA") ||
 	    getenv("HSA_REV_COPY_DIR"))
 		abort(); /* a copy would not run on the source's engine */
@@ -140,18 +140,43 @@ int hsa_amd_memory_pool_allocate(hsa_handle pool, size_t size, uint32_t flags, v
 		return HSA_STATUS_ERROR;
 	if (pool.handle / 10 == SECOND_HOST_AGENT)
 		fake_move_near();
-	last_owner = gpu_of(pool.handle / 10);
-	*ret = fake_allocate(last_owner, size);
+	*ret = fake_allocate(gpu_of(pool.handle / 10), size);
 	return *ret ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_OUT_OF_RESOURCES;
 }
 
 int hsa_amd_agents_allow_access(uint32_t count, const hsa_handle *agents, const uint32_t *flags,
 				const void *pointer)
 {
-	if (last_owner != FAKE_HOST && count > 1 && fake_lies("unmappable"))
+	int owner = fake_owner_of(pointer);
+
+	if (owner == FAKE_HOST)
+		return HSA_STATUS_SUCCESS;
+	if (count > 1 && fake_lies("unmappable"))
 		return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
-	for (uint32_t i = 0; last_owner != FAKE_HOST && i < count; i++)
-		fake_allow(gpu_of(agents[i].handle), last_owner);
+
+	/* The list replaces the last. */
+	for (int gpu = 0; gpu < fake_gpu_count(); gpu++)
+		fake_allow(gpu, owner, false);
+	for (uint32_t i = 0; i < count; i++)
+		fake_allow(gpu_of(agents[i].handle), owner, true);
+	return HSA_STATUS_SUCCESS;
+}
+
+int hsa_amd_ipc_memory_create(void *pointer, size_t size, hsa_amd_ipc_memory_t *ret)
+{
+	return fake_export(pointer, ret) ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_ARGUMENT;
+}
+
+int hsa_amd_ipc_memory_attach(const hsa_amd_ipc_memory_t *handle, size_t size, uint32_t count,
+			      const hsa_handle *agents, void **ret_pointer)
+{
+	*ret_pointer = fake_attach(gpu_of(agents[0].handle), handle);
+	return *ret_pointer ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_ARGUMENT;
+}
+
+int hsa_amd_ipc_memory_detach(void *pointer)
+{
+	fake_detach(pointer);
 	return HSA_STATUS_SUCCESS;
 }
 

@@ -54,6 +54,12 @@ int nvmlDeviceGetDisplayActive(void *device, int *ret_active)
 	return NVML_SUCCESS;
 }
 
+int nvmlDeviceGetPcieReplayCounter(void *device, unsigned *ret_count)
+{
+	*ret_count = 1000 + (pair_lies("replays", device, device) ? fake_count_crossings() : 0);
+	return NVML_SUCCESS;
+}
+
 int nvmlDeviceSetCpuAffinity(void *device)
 {
 	fake_move_near();

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -27,14 +28,24 @@ static bool is_deaf(void)
 #define ADDRESS_LENGTH 12
 #define HOP_NS 1500
 
+struct handle {
+	pid_t pid;
+	int fd, owner;
+	size_t size;
+};
+
 static struct allocation {
 	char *start;
 	size_t size;
 	int owner;
-} allocations[32];
+	int user;        /* the GPU that has attached it, if it is another process's */
+	bool is_staging; /* the helper's window on a GPU, whose path is not under test */
+	struct handle handle;
+} allocations[16384];
 static size_t allocation_count;
 static bool allowed[MOST_GPUS][MOST_GPUS];
-static uint64_t clock_ns;
+static uint64_t clock_ns, shared_until, busy_until[MOST_GPUS];
+static unsigned running;
 static unsigned crossings;
 static bool is_near;
 
@@ -70,7 +81,7 @@ static const char *setting(const char *name)
 /* This runs before the helper's main(), and glibc gives it the same arguments. */
 __attribute__((constructor)) static void limit_size(int argc, char **argv)
 {
-	const int size_at = 5;
+	const int size_at = 2;
 	char *most = getenv("FAKE_BYTES");
 
 	if (most && argc > size_at && startswith(program_invocation_short_name, "p2p-probe") &&
@@ -98,7 +109,14 @@ int fake_gpu_at(const char *address)
 
 bool fake_lies(const char *lie)
 {
-	return streq(setting("FAKE_LIE"), lie);
+	for (const char *at = setting("FAKE_LIE"); *at; at += strspn(at, " ")) {
+		size_t length = strcspn(at, " ");
+
+		if (length == strlen(lie) && startswith(at, lie))
+			return true;
+		at += length;
+	}
+	return false;
 }
 
 void fake_move_near(void)
@@ -106,43 +124,150 @@ void fake_move_near(void)
 	is_near = true;
 }
 
+void fake_start(void)
+{
+	usleep((useconds_t)strtoul(setting("FAKE_START_MS"), NULL, 10) * 1000);
+}
+
+void fake_advance_clock(uint64_t nanoseconds)
+{
+	clock_ns += nanoseconds;
+}
+
+unsigned fake_count_crossings(void)
+{
+	return crossings;
+}
+
+static void *map(int fd, size_t size)
+{
+	void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (start == MAP_FAILED)
+		abort();
+	return start;
+}
+
+void *fake_share(size_t size, void *ret_handle)
+{
+	const struct handle handle = { getpid(), memfd_create("fake", 0), .size = size };
+
+	if (ftruncate(handle.fd, (off_t)size) < 0)
+		abort();
+	memcpy(ret_handle, &handle, sizeof(handle));
+	return map(handle.fd, size);
+}
+
+void *fake_map(const void *bytes)
+{
+	struct handle handle;
+	char path[64];
+
+	memcpy(&handle, bytes, sizeof(handle));
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", handle.pid, handle.fd);
+
+	AUTO(closep) int fd = open(path, O_RDWR);
+	return map(fd, handle.size);
+}
+
 void *fake_allocate(int owner, size_t size)
 {
-	if (owner != FAKE_HOST && fake_lies("full"))
+	struct allocation *added = &allocations[allocation_count];
+	bool is_on_gpu = owner != FAKE_HOST;
+
+	if (is_on_gpu && fake_lies("full"))
 		return NULL;
-	allocations[allocation_count] = (struct allocation){ calloc(1, size), size, owner };
-	return allocations[allocation_count++].start;
+
+	/* The helper allocates the window on a GPU just before that GPU's buffers. */
+	if (is_on_gpu && allocation_count && added[-1].owner == FAKE_HOST)
+		added[-1].is_staging = true;
+	*added = (struct allocation){ .size = size, .owner = owner, .user = FAKE_HOST };
+	added->start = is_on_gpu ? fake_share(size, &added->handle) : calloc(1, size);
+	added->handle.owner = owner;
+	allocation_count++;
+	return added->start;
 }
 
-void fake_allow(int gpu, int owner)
+void fake_allow(int gpu, int owner, bool is_allowed)
 {
-	allowed[gpu][owner] = true;
+	allowed[gpu][owner] = is_allowed;
 }
 
-static const struct allocation *find(const void *pointer, size_t size)
+int fake_count_peers(int gpu)
 {
-	for (const struct allocation *a = allocations; a < allocations + allocation_count; a++)
+	int count = 0;
+
+	for (int peer = 0; peer < MOST_GPUS; peer++)
+		count += allowed[gpu][peer];
+	return count;
+}
+
+static struct allocation *find(const void *pointer, size_t size)
+{
+	for (struct allocation *a = allocations; a < allocations + allocation_count; a++)
 		if ((const char *)pointer >= a->start &&
 		    (const char *)pointer + size <= a->start + a->size)
 			return a;
 	abort();
 }
 
-static bool can_reach(int gpu, const void *pointer)
+int fake_owner_of(const void *pointer)
 {
-	int owner = find(pointer, 1)->owner;
-
-	return owner == gpu || owner == FAKE_HOST || allowed[gpu][owner];
+	return find(pointer, 1)->owner;
 }
 
-static bool is_lied_about(const char *way, int source)
+bool fake_export(void *pointer, void *ret_handle)
+{
+	bool is_legacy = !streq(getenv("HSA_ENABLE_IPC_MODE_LEGACY"), "0");
+
+	memcpy(ret_handle, &find(pointer, 1)->handle, sizeof(struct handle));
+	return !fake_lies("no-ipc") && !(fake_lies("legacy-ipc") && is_legacy);
+}
+
+void *fake_attach(int gpu, const void *bytes)
+{
+	bool is_legacy = streq(getenv("HSA_ENABLE_IPC_MODE_LEGACY"), "1");
+	struct handle handle;
+
+	memcpy(&handle, bytes, sizeof(handle));
+	if (handle.pid == getpid() || (fake_lies("dmabuf-ipc") && !is_legacy))
+		return NULL;
+	allocations[allocation_count] =
+		(struct allocation){ fake_map(bytes), handle.size, handle.owner, gpu };
+	return allocations[allocation_count++].start;
+}
+
+void fake_detach(void *pointer)
+{
+	struct allocation *attached = find(pointer, 1);
+
+	munmap(attached->start, attached->size);
+	attached->size = 0;
+}
+
+static bool can_reach(int gpu, const void *pointer)
+{
+	const struct allocation *a = find(pointer, 1);
+
+	if (a->user != FAKE_HOST)
+		return a->user == gpu;
+	return a->owner == gpu || a->owner == FAKE_HOST || allowed[gpu][a->owner];
+}
+
+static bool is_lied_about(const char *way, const struct allocation *to,
+			  const struct allocation *from)
 {
 	const char *only = setting("FAKE_ONLY");
 
-	return !only[0] || streq(only, way) || (source != FAKE_HOST && fake_gpu_at(only) == source);
+	if (streq(only, "ipc"))
+		return to->user != FAKE_HOST || from->user != FAKE_HOST;
+	if (streq(only, "both") || streq(only, "load"))
+		return running >= (streq(only, "both") ? 1 : 2);
+	return !only[0] || streq(only, way) ||
+	       (from->owner != FAKE_HOST && fake_gpu_at(only) == from->owner);
 }
 
-static void leave_trace(void)
+void fake_leave_trace(void)
 {
 	AUTO(freep) char *path = strdup(setting("FAKE_WRITE"));
 	char *text = path ? strchr(path, '=') : NULL;
@@ -160,17 +285,27 @@ static void leave_trace(void)
 		abort();
 }
 
-static bool cross(const char *way, void *to, const void *from, size_t size)
+/* Returns when the transfer ends. The data is there at once. */
+static uint64_t schedule(size_t size, uint64_t rate)
+{
+	uint64_t shared = strtoull(setting("FAKE_SHARED"), NULL, 10);
+
+	if (shared)
+		shared_until = MAX(shared_until, clock_ns) + size * 1000 / shared;
+	return MAX(clock_ns + size * 1000 / rate + 5, shared_until);
+}
+
+static bool cross(const char *way, void *to, const void *from, size_t size, uint64_t *ret_end)
 {
 	uint64_t rate = strtoull(getenv("FAKE_MB_PER_S") ?: "26000", NULL, 10);
-	bool lies = is_lied_about(way, find(from, size)->owner);
+	bool lies = is_lied_about(way, find(to, size), find(from, size));
 
 	if ((lies && fake_lies("crawl")) || (getenv("FAKE_FAR") && !is_near))
 		rate = 1000;
-	clock_ns += size * 1000 / rate + 5;
+	*ret_end = schedule(size, rate);
 	crossings++;
 	if (lies)
-		leave_trace();
+		fake_leave_trace();
 	while (lies && fake_lies("hang"))
 		pause();
 	if (lies && fake_lies("crash")) {
@@ -188,11 +323,10 @@ static bool cross(const char *way, void *to, const void *from, size_t size)
 	return !lies || !fake_lies("fault");
 }
 
-/* The first allocation is the helper's staging buffer, whose path is not under test. */
 bool fake_copy(void *to, const void *from, size_t size)
 {
-	if (find(to, size) != allocations && find(from, size) != allocations)
-		return cross("copy", to, from, size);
+	if (!find(to, size)->is_staging && !find(from, size)->is_staging)
+		return cross("copy", to, from, size, &clock_ns);
 	memcpy(to, from, size);
 	return true;
 }
@@ -214,9 +348,14 @@ bool fake_launch(int gpu, const char *kernel, const uint64_t arguments[4])
 	memcpy(pointers, arguments, sizeof(pointers));
 	if (!can_reach(gpu, pointers[0]) || !can_reach(gpu, pointers[1]))
 		return false;
-	if (startswith(kernel, "move"))
-		return cross(find(pointers[1], 1)->owner == gpu ? "write" : "read", pointers[0],
-			     pointers[1], arguments[2] * BLOCK_BYTES);
+	if (startswith(kernel, "move")) {
+		bool worked =
+			cross(fake_owner_of(pointers[1]) == gpu ? "write" : "read", pointers[0],
+			      pointers[1], arguments[2] * BLOCK_BYTES, &busy_until[gpu]);
+
+		running++;
+		return worked;
+	}
 
 	struct player *player = &players[gpu];
 	*player = (struct player){ 0, true, pointers[0], pointers[1], arguments[2], arguments[3] };
@@ -226,6 +365,9 @@ bool fake_launch(int gpu, const char *kernel, const uint64_t arguments[4])
 
 void fake_wait(int gpu)
 {
+	running -= busy_until[gpu] != 0;
+	clock_ns = MAX(clock_ns, busy_until[gpu]);
+	busy_until[gpu] = 0;
 	if (!players[gpu].is_playing)
 		return;
 	pthread_join(players[gpu].thread, NULL);

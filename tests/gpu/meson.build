@@ -7,6 +7,14 @@ fake_core = shared_library('fake-gpu', 'fake.c', dependencies: dependency('threa
 foreach library, source : {'cuda': 'cuda', 'nvidia-ml': 'nvml', 'hsa-runtime64': 'hsa'}
   shared_library(library, f'fake-@source@.c', soversion: 1, link_with: fake_core, kwargs: fake)
 endforeach
+fake_hip = shared_library('amdhip64', 'fake-hip.c', soversion: 6, link_with: fake_core, kwargs: fake)
+shared_library('nccl', 'fake-nccl.c', soversion: 2, link_with: fake_core, kwargs: fake)
+shared_library('rccl', 'fake-nccl.c',
+  c_args: '-DFAKE_RCCL',
+  soversion: 1,
+  link_with: [fake_core, fake_hip],
+  kwargs: fake,
+)
 
 # The helper as a build without clang makes it.
 no_images = custom_target('no-images.c',

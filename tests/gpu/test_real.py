@@ -15,6 +15,7 @@ IMAGES = BUILD / "probe/images"
 # As root, NVIDIA's libraries would make device nodes on this machine and try to load their module.
 POWERLESS = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
 
+FUNCTION = r"(?m)^(?!typedef)[\w ]+ \*?(\w+)\("
 # Two functions have one shape if each argument would be passed in the same way.
 SHAPES = """
 template <class T> constexpr int kind(T *) { return sizeof(T) + 100 * __is_class(T); }
@@ -39,30 +40,35 @@ def check_declarations(ours, header, include):
     source = '#include <stddef.h>\n#include <stdint.h>\n'
     source += f"namespace ours {{\n{ours}\n}}\n#include <{header}>\n{SHAPES}"
     constants = re.findall(r"(?m)^\t(\w+) = (\w+),", ours)
-    functions = re.findall(r"(?m)^(?!typedef)\w+ (\w+)\(", ours)
+    functions = re.findall(FUNCTION, ours)
     assert constants and functions
     checks = [f"{name} == {value}" for name, value in constants]
     checks += [f"shape(&ours::{name}) == shape(&::{name})" for name in functions]
-    for body, name in re.findall(r"typedef struct \{([^}]*)\} (\w+_t);", ours):
+    for body, name in re.findall(r"typedef struct \{([^}]*)\} (?!hsa_handle)(\w+);", ours):
         checks.append(f"sizeof(ours::{name}) == sizeof(::{name})")
         checks += [f"offsetof(ours::{name}, {member}) == offsetof(::{name}, {member})"
-                   for member in re.findall(r"(\w+);", body)]
+                   for member in re.findall(r"(\w+)(?:\[\d+\])?;", body)]
     source += "".join(f'static_assert({check}, "{check}");\n' for check in checks)
-    return subprocess.run(["clang", "-x", "c++", "-std=c++17", "-fsyntax-only", "-w", "-nostdinc++",
-                           "-I", include, "-"], input=source, capture_output=True, text=True)
+    folders = [include, NVIDIA / "toolkit/targets/x86_64-linux/include"]
+    return subprocess.run(["clang", "-x", "c++", "-std=c++17", "-fsyntax-only", "-w",
+                           "-D__HIP_PLATFORM_AMD__", "-D__HIP_DISABLE_CPP_FUNCTIONS__",
+                           *(f"-I{folder}" for folder in folders), "-"],
+                          input=source, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("ours, header, argument", [
     ("cuda-abi.h", "cuda.h", "size_t size"),
     ("nvml-abi.h", "nvml.h", "unsigned link"),
     ("hsa-abi.h", "hsa_ext_amd.h", "size_t size"),
+    ("nccl-abi.h", "nccl.h", "size_t count"),
+    ("hip-abi.h", "hip_runtime_api.h", "size_t size"),
 ])
 def test_declarations_match_the_makers_header(ours, header, argument):
-    include = find(header, NVIDIA, "/usr/include/hsa").parent
+    include = find(header, NVIDIA, "/usr/include/hsa", "/usr/include/hip").parent
     text = (TOP / "probe" / ours).read_text().replace("#pragma once", "")
     result = check_declarations(text, header, include)
     assert result.returncode == 0, result.stderr
-    for old, new in (argument, "short wrong"), ("_SUCCESS = 0", "_SUCCESS = 1"):
+    for old, new in (argument, "short wrong"), (" = 0,", " = 1,"):
         assert "static_assert" in check_declarations(text.replace(old, new), header, include).stderr
 
 
@@ -108,12 +114,13 @@ def test_the_real_runtime_with_no_gpu(make_rig, card, library, module, detail):
 
 @pytest.mark.parametrize("ours, library", [
     ("cuda-abi.h", "libcuda.so.1"), ("nvml-abi.h", "libnvidia-ml.so.1"),
-    ("hsa-abi.h", "libhsa-runtime64.so.1")])
+    ("hsa-abi.h", "libhsa-runtime64.so.1"), ("hip-abi.h", "libamdhip64.so.?"),
+    ("nccl-abi.h", "libnccl.so.2")])
 def test_the_real_library_has_every_function(ours, library):
-    path = find(library, NVIDIA / "driver", *Path("/usr/lib").glob("*-linux-gnu"))
+    path = find(library, NVIDIA, *Path("/usr/lib").glob("*-linux-gnu"))
     symbols = subprocess.run(["nm", "-D", "--defined-only", path], capture_output=True, text=True)
-    functions = re.findall(r"(?m)^(?!typedef)\w+ (\w+)\(", (TOP / "probe" / ours).read_text())
-    assert functions and set(functions) <= set(re.findall(r" T (\w+)", symbols.stdout))
+    functions = re.findall(FUNCTION, (TOP / "probe" / ours).read_text())
+    assert functions and set(functions) <= set(re.findall(r" [TW] (\w+)", symbols.stdout))
 
 
 def test_the_real_nvml_with_no_driver_gives_no_answer(make_rig):
@@ -126,3 +133,15 @@ def test_the_real_nvml_with_no_driver_gives_no_answer(make_rig):
                                    capture_output=True))
     assert (result.out, result.err) == (rig.p2pctl("check").out, "")
     assert not (rig.root / "run/p2pd/nvml.json").exists()
+
+
+def test_the_real_nccl_loads_and_gives_its_version(nvidia):
+    if Path("/sys/module/nvidia").exists():
+        pytest.skip("this machine has such a GPU")
+    path = find("libnccl.so.2", NVIDIA).resolve()
+    collective = nvidia.test("--json", "--method", "collective", "--library", path,
+                             before=POWERLESS).json["collective"]
+    assert (collective["path"], collective["version"]) == (str(path), path.name.split(".so.")[1])
+    # Its CUDA runtime sees through the fake driver.
+    assert collective["result"] == "error" and "ncclCommInitRank failed" in collective["detail"]
+    assert "Update the driver" in collective["cure"] and len(collective["tried"]) == 1

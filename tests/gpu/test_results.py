@@ -125,7 +125,7 @@ def test_repeating_a_failure_stores_no_more(nvidia):
 
 
 def test_without_kernels_copies_clear_what_copies_found(nvidia):
-    nvidia.test(lie="flip")
+    nvidia.test(lie="flip no-jit")
     nvidia.test("--force", lie="no-jit")
     assert pair_of(nvidia.check()) == ("good", "ok")
 

@@ -11,11 +11,6 @@ def results(rows):
     return [row["result"] for row in rows]
 
 
-@pytest.fixture
-def amd(make_rig):
-    return make_rig(*["amd 00.0"] * 2)
-
-
 @pytest.mark.parametrize("settings", [
     {"chip": "gfx1201"}, {"chip": "gfx942"}, {"chip": "gfx90a", "lie": "old-rocm"}])
 def test_flags_are_in_the_memory_that_rccl_would_get(amd, settings):

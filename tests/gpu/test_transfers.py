@@ -8,10 +8,10 @@ import pty
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from gpu.conftest import children_of, is_alive, words
 from harness import BUILD, ENVIRONMENT, Result, reboot, until
 
 A, B = "0000:03:00.0", "0000:04:00.0"
@@ -19,10 +19,6 @@ A, B = "0000:03:00.0", "0000:04:00.0"
 
 def results(rows):
     return [row["result"] for row in rows]
-
-
-def words(result):
-    return " ".join(result.out.split())
 
 
 def test_a_good_pair(rig):
@@ -33,7 +29,13 @@ def test_a_good_pair(rig):
             "from": ends[0], "to": ends[1], "result": "ok",
             "mb_per_s": pytest.approx(26000, abs=20), "ceiling_mb_per_s": 31508,
             "latency_us": pytest.approx(1.5, abs=0.01),
-            "detail": "copy engine 26.0, kernel writes 26.0, kernel reads 26.0 GB/s"}
+            "detail": "kernel writes 26.0, kernel reads 26.0, copy engine 26.0, "
+                      "both ways at once 52.0, two processes 26.0 GB/s",
+            "environment": {},
+            "ways": [{"way": way, "result": "ok", "detail": "",
+                      "mb_per_s": rate and pytest.approx(rate, abs=40)}
+                     for way, rate in [("write", 26000), ("read", 26000), ("flag", None),
+                                       ("copy", 26000), ("both", 52000), ("ipc", 26000)]]}
 
 
 @pytest.mark.parametrize("way, name", [("copy", "copy engine"), ("write", "kernel writes"),
@@ -53,13 +55,8 @@ def test_damage_is_found_in_each_way(rig, way, name, lie, detail):
 
 
 def test_damage_that_starts_only_under_load(rig):
-    assert rig.rows(lie="late")[0]["detail"].startswith("copy engine, at full speed: 1 of")
-    assert rig.rows("--force", lie="tire")[0]["detail"] == "copy engine, once warm: nothing arrived"
-
-
-def test_one_slow_way_is_pointed_out(nvidia):
-    text = words(nvidia.test(lie="crawl", only="write"))
-    assert "kernel writes 1.0" in text and "one of these ways is slow" in text
+    assert rig.rows(lie="late")[0]["ways"][0]["detail"].startswith("at full speed, 1 of")
+    assert rig.rows("--force", lie="tire")[0]["ways"][0]["detail"] == "once warm, nothing arrived"
 
 
 def test_loss_in_one_direction(rig):
@@ -118,7 +115,7 @@ def test_what_nvidias_driver_says(nvidia, lie, result, detail):
 
 
 @pytest.mark.parametrize("settings, result, detail", [
-    ({"lie": "crash"}, "error", "crashed (Aborted) while moving data by copy engine: Memory"),
+    ({"lie": "crash"}, "error", "crashed (Aborted) while moving data: Memory"),
     ({"lie": "fault", "only": "write"}, "error", "failed with"),
     ({"lie": "full"}, "skipped", "too little free memory"),
     ({"lie": "no-jit"}, "ok", "the kernels did not run"),
@@ -254,31 +251,27 @@ def test_a_terminal_is_asked_and_shown_progress(unsafe, answer, result):
             shown += os.read(ours, 4096)
     os.close(ours)
     assert results(json.loads(run.stdout)["tests"]) == [result] * 2 and b"[y/N]" in shown
-    assert (b"[2/2] gpu1 to gpu0: exchanging flags" in shown) == (result == "ok")
+    assert (b"[2/2] gpu1 to gpu0, flags: moving data" in shown) == (result == "ok")
 
 
 @contextlib.contextmanager
 def hanging(rig, scratch):
-    """Yields p2pctl and its helper's ID, once that hangs."""
+    """Yields p2pctl and the ID of its helper's worker, once that hangs."""
     mark = scratch / "hangs"
     environment = rig.environment(lie="hang", only="read", write=f"{mark}=1")
     # A shell starts its background jobs with SIGINT ignored.
     command = ["env", "--default-signal=INT", *rig.command("--json")]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
         until(mark.exists)
-        yield process, int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
-
-
-def is_alive(pid):
-    with contextlib.suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
-    return False
+        [supervisor] = children_of(process.pid)
+        [worker] = children_of(supervisor)
+        yield process, worker
 
 
 def test_a_hang_names_its_phase_and_the_next_pair_is_tested(nvidia):
-    first, second = nvidia.rows("--timeout", "15s", "--size", "4K", lie="hang", only=A)
+    first, second = nvidia.rows("--timeout", "15s", "--method", "copy", lie="hang", only=A)
     assert (first["result"], second["result"]) == ("hang", "ok")
-    assert first["detail"] == "no answer within 15 s, while moving data by copy engine"
+    assert first["detail"] == "copy engine: no answer within 15 s, while moving data"
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
@@ -331,7 +324,7 @@ def test_a_helper_that_cannot_be_killed_ends_the_run(nvidia, scratch):
             process.kill()
             pytest.skip("ptrace is not allowed here")
         process.terminate()
-        first, second = json.load(process.stdout)["tests"]
+        report = json.load(process.stdout)
     os.waitpid(helper, any_child)
-    assert f"process {helper} cannot be killed" in first["detail"]
-    assert second["detail"] == "an earlier test could not be ended" and process.returncode == 3
+    assert f"process {helper} cannot be killed" in report["notes"][0]
+    assert results(report["tests"]) == ["skipped"] * 2 and process.returncode == 3

@@ -100,7 +100,7 @@ class Guest(Lab):
         self.sh(f"[ -d {folder} ] || mkdir -p {folder}; printf %s {shlex.quote(text)} >{path}")
 
     def reboot(self) -> None:
-        self.sh("rm -rf /etc/p2pd/* /var/lib/p2pd/tests")
+        self.sh("rm -rf /etc/p2pd/* /var/lib/p2pd/*tests")
         super().reboot()
         self.used = self.spent = False
         self._since = "0"

@@ -6,7 +6,7 @@ import pytest
 
 from harness import TOP
 from vm.guest import GPUS, ISOLATING, PORTS
-from vm.libvirt_host import LibvirtHost
+from vm.server import Server
 
 pytestmark = pytest.mark.vm
 
@@ -39,7 +39,7 @@ def shared_guest(built, tmp_path_factory):
     for name, text in FILES.items():
         (payload / name).parent.mkdir(parents=True, exist_ok=True)
         (payload / name).write_text(text)
-    with LibvirtHost(payload) as guest:
+    with Server(payload) as guest:
         yield guest
 
 

@@ -220,7 +220,8 @@ def test_a_transfer_counts_only_for_root_and_is_explained_from_the_journal(guest
     fault = "lab: DMAR: [DMA Write NO_PASID] Request device [05:00.0] fault addr 0xfff00000"
     # A hang leaves journald time to take the message, however slow the guest is.
     status, text = guest.attempt(f"{fake} FAKE_LIE=hang FAKE_ONLY={GPUS[0]} FAKE_WRITE="
-                                 f"'/dev/kmsg={fault}' p2pctl test --size 1M --timeout 20s")
+                                 f"'/dev/kmsg={fault}' p2pctl test --size 1M --timeout 20s"
+                                 " --method copy")
     assert status == 1 and f"1 IOMMU fault on {GPUS[0]}" in " ".join(text.split())
     assert guest.report()["pairs"][0]["tested"] == {"result": "hang", "mb_per_s": None}
     [alert] = guest.events("test-failed")

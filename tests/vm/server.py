@@ -1,4 +1,4 @@
-"""The same machine with Debian's libvirt, QEMU and AppArmor, on a disk of its own."""
+"""The same machine with Debian's libvirt, QEMU, AppArmor and podman, on a disk of its own."""
 
 import shlex
 import shutil
@@ -7,13 +7,14 @@ from pathlib import Path
 from vm.guest import Guest
 from vm.lab import CACHE, GUEST_PACKAGES, SUITE, Lab, apt_sources, drive, holds, locked, prepare, sh
 
-HOME = CACHE / "libvirt"
-PACKAGES = [*GUEST_PACKAGES, "libvirt-daemon-system", "qemu-system-x86", "apparmor"]
+HOME = CACHE / "server"
+PACKAGES = [*GUEST_PACKAGES, "libvirt-daemon-system", "qemu-system-x86", "apparmor", "podman",
+            "crun"]
 
 
 def build_disk() -> None:
     prepare([])
-    with locked("libvirt.lock"):
+    with locked("server.lock"):
         if holds(HOME / "stamp", " ".join(PACKAGES)):
             return
         shutil.rmtree(HOME, ignore_errors=True)
@@ -23,12 +24,12 @@ def build_disk() -> None:
         # The shell that the tests talk to comes from the lab's own tree.
         sh("""set -e
             (cd ../root; cp -a --parents etc/hostname etc/systemd/system/lab-shell.service \\
-                etc/systemd/system/sysinit.target.wants/lab-shell.service ../libvirt/root)
+                etc/systemd/system/sysinit.target.wants/lab-shell.service ../server/root)
             mke2fs -q -F -t ext4 -d root root.ext4 2G; rm -r root""", HOME)
         (HOME / "stamp").write_text(" ".join(PACKAGES))
 
 
-class LibvirtHost(Guest):
+class Server(Guest):
     """Gets `payload` in place of the build, so that a test can install the package."""
 
     def __init__(self, payload: Path) -> None:

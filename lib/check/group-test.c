@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* What went wrong with several GPUs at once, and the settings that NCCL or RCCL was found to need.
+ */
+
+#include <inttypes.h>
+
+#include "check/checks.h"
+#include "check/remedy.h"
+#include "check/test.h"
+
+static const char *name_of(const struct p2p_inspection *in, const struct p2p_tested_group *group)
+{
+	const struct p2p_group_test *test = group->test;
+
+	if (test->kind == P2P_GROUP_LOAD)
+		return "A test of all GPUs at once";
+	if (!test->library)
+		return "A test all-reduce";
+	return TEXT(in, "A test all-reduce by %s %s", p2p_library_title(test->library),
+		    test->version ?: "");
+}
+
+static const char *command_for(const struct p2p_inspection *in,
+			       const struct p2p_tested_group *group)
+{
+	const struct p2p_group_test *test = group->test;
+	struct p2p_strings words = {};
+
+	P2P_APPEND(in->arena, words, "sudo p2pctl test");
+	if (test->harm)
+		P2P_APPEND(in->arena, words, "--force");
+	if (test->kind == P2P_GROUP_COLLECTIVE)
+		P2P_APPEND(in->arena, words, "--method collective");
+	if (test->bytes > P2P_TEST_SIZE)
+		P2P_APPEND(in->arena, words,
+			   TEXT(in, "--size %" PRIu64 "M", (test->bytes - 1) / MIB + 1));
+	EACH(gpu, group->gpus)
+		P2P_APPEND(in->arena, words, (*gpu)->label);
+	return p2p_join(in->arena, words, " ");
+}
+
+static const char *advice_for(const struct p2p_inspection *in, const struct p2p_tested_group *group,
+			      const struct p2p_pair *pair)
+{
+	const struct p2p_group_test *test = group->test;
+	const char *meanwhile = "Do not run jobs on these GPUs together. ";
+
+	if (!group->gpus.count)
+		return "Test again:";
+	if (!test->harm && test->result >= P2P_RESULT_ERROR && test->kind == P2P_GROUP_COLLECTIVE)
+		return TEXT(
+			in, "%s Then test again, in the same container if there was one:",
+			test->cure
+				?: "No setting was found to help. Try another version of the library or the driver.");
+	if (!test->harm)
+		meanwhile = "";
+	else if (test->environment.count)
+		meanwhile = TEXT(in, "Run jobs only with %s. ",
+				 p2p_join(in->arena, test->environment, " "));
+	else if (p2p_result_is_intact(test->result))
+		meanwhile = "Do not set NCCL_P2P_LEVEL: the library's default works. ";
+	return TEXT(in, "%sTry these in turn: %s%s. After each, test again:", meanwhile,
+		    test->kind == P2P_GROUP_COLLECTIVE ? "use another version of the library; "
+						       : "",
+		    p2p_things_to_try(in, group->gpus.items[0], pair, test->harm ?: test->result));
+}
+
+static struct p2p_finding finding_for(const struct p2p_inspection *in,
+				      const struct p2p_tested_group *group,
+				      const struct p2p_pair *pair)
+{
+	const struct p2p_group_test *test = group->test;
+	enum p2p_result result = test->harm ?: test->result;
+	const char *reason = TEXT(in, "%s %s", name_of(in, group), p2p_result_phrase(result));
+
+	return FINDING_OF(
+		p2p_kind_of_result(result), .dev = group->gpus.count ? group->gpus.items[0] : NULL,
+		.reason = reason,
+		.summary = TEXT(in, "%s: %s", reason, test->detail ?: "no detail"),
+		.remedy = { P2P_REMEDY_TEST, advice_for(in, group, pair), command_for(in, group) });
+}
+
+static bool is_in(const struct p2p_tested_group *group, const struct p2p_device *dev)
+{
+	EACH(gpu, group->gpus)
+		if (*gpu == dev)
+			return true;
+	return false;
+}
+
+/* It is not known which pair is to blame, so each is unsafe. */
+static void report_harm(const struct p2p_inspection *in, const struct p2p_tested_group *group,
+			struct p2p_findings *out)
+{
+	size_t before = out->count;
+
+	EACH(pair, in->pairs) {
+		if (!is_in(group, pair->a) || !is_in(group, pair->b))
+			continue;
+
+		struct p2p_finding finding = finding_for(in, group, pair);
+		finding.pair = pair;
+		finding.dev = pair->a;
+		finding.peer = pair->b;
+		/* No test could clear it, and the refusal is what the owner must act on. */
+		if (group->is_stale &&
+		    p2p_nvml_refusal(p2p_nvml_status_between(pair->a->fn, pair->b->fn)))
+			finding.severity = P2P_INFO;
+		p2p_findings_add(out, finding);
+	}
+	if (out->count == before)
+		p2p_findings_add(out, finding_for(in, group, NULL));
+}
+
+/* Nothing has been seen to go wrong with P2P, so no verdict changes. */
+static void report_other_fault(const struct p2p_inspection *in,
+			       const struct p2p_tested_group *group, struct p2p_findings *out)
+{
+	const struct p2p_group_test *test = group->test;
+	struct p2p_finding finding = finding_for(in, group, NULL);
+
+	finding.effect = P2P_VERDICT_GOOD;
+	finding.severity = test->result == P2P_RESULT_CORRUPT ? P2P_FAIL : P2P_WARN;
+	if (test->library && test->result >= P2P_RESULT_ERROR)
+		finding.kind = KIND(LIBRARY_FAILED);
+	else if (test->result != P2P_RESULT_SLOW)
+		finding.kind = KIND(TEST_ERROR);
+	p2p_findings_add(out, finding);
+}
+
+/* Where a pair is slow by itself, that result already tells the cause. */
+static bool is_explained(const struct p2p_inspection *in, const struct p2p_tested_group *group)
+{
+	EACH(tested, in->tests.worst)
+		if (group->test->result == P2P_RESULT_SLOW &&
+		    tested->transfer->result == P2P_RESULT_SLOW && is_in(group, tested->gpu))
+			return true;
+	return false;
+}
+
+static void report_settings(const struct p2p_inspection *in, const char *who,
+			    struct p2p_strings environment, struct p2p_findings *out)
+{
+	const char *settings = p2p_join(in->arena, environment, " ");
+
+	FINDING(out, KIND(LIBRARY_NEEDS_SETTINGS),
+		.summary = TEXT(in, "%s worked as it should only with %s", who, settings),
+		.remedy = { .text = TEXT(in, "Start jobs with %s.", settings), .is_offer = true });
+}
+
+static void check_settings(const struct p2p_inspection *in, struct p2p_findings *out)
+{
+	const struct p2p_tested_group *last = p2p_groups_last_collective(in->groups);
+	struct p2p_strings told = last ? last->test->environment : (struct p2p_strings){};
+
+	if (told.count && !last->test->harm)
+		report_settings(in, name_of(in, last), told, out);
+
+	/* Programs with peer code of their own need these, even if the library does not. */
+	EACH(tested, in->tests.located) {
+		const struct p2p_strings more =
+			p2p_strings_without(in->arena, tested->transfer->environment, told);
+
+		if (more.count) {
+			report_settings(in, "A test with two processes", more, out);
+			return;
+		}
+	}
+}
+
+void p2p_check_group_tests(const struct p2p_inspection *in, struct p2p_findings *out)
+{
+	EACH(group, in->groups)
+		if (group->test->harm > P2P_RESULT_OK)
+			report_harm(in, group, out);
+		else if (group->test->result > P2P_RESULT_OK && !is_explained(in, group))
+			report_other_fault(in, group, out);
+	check_settings(in, out);
+}

@@ -1,0 +1,4 @@
+lib_sources += files(
+  'log.c',
+  'settings.c',
+)
