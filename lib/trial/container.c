@@ -19,7 +19,8 @@ static const char *const options[] = {
 	"--interactive",
 	"--pull=never",
 	"--network=none",
-	"--shm-size=1g", /* as NCCL's manual asks */
+	"--log-driver=none", /* or all that the helper says would fill the journal */
+	"--shm-size=1g",     /* as NCCL's manual asks */
 	"--entrypoint=",
 	"--security-opt=label=disable", /* or SELinux would keep the host's program from running */
 };

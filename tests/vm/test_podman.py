@@ -57,7 +57,7 @@ def test_the_images_own_libraries_and_settings_are_tested(shared_guest):
     assert (collective["path"], collective["transport"]) == (f"/{ROCM}/librccl.so.1", "p2p")
     assert collective["inherited"] == {"HSA_ENABLE_IPC_MODE_LEGACY": "1"}
     assert collective["environment"] == {"HSA_ENABLE_IPC_MODE_LEGACY": "0"}
-    assert shared_guest.report()["collective"]["settings"] == ["HSA_ENABLE_IPC_MODE_LEGACY=0"]
+    assert "Start jobs with HSA_ENABLE_IPC_MODE_LEGACY=0" in shared_guest.attempt("p2pctl check")[1]
     assert shared_guest.sh("podman ps -aq") == ""
 
 
