@@ -2,6 +2,7 @@
 
 /* test: has p2p-probe make the transfers and the all-reduce, and prints the results. */
 
+#include <signal.h>
 #include <stdio.h>
 
 #include "client.h"
@@ -17,10 +18,18 @@
 #define DEFAULT_TIMEOUT MINUTE
 #define PAGE 4096
 
+/* An interrupt is a no. */
 static bool ask(const char *question)
 {
+	sigset_t none, deferred;
+
 	show_progress("");
-	return confirm(question);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, &deferred);
+
+	bool is_yes = confirm(question);
+	sigprocmask(SIG_SETMASK, &deferred, NULL);
+	return is_yes;
 }
 
 static void tell_daemon(void *cli)

@@ -93,3 +93,9 @@ messages:
     cure: >-
       P2P has been turned off, by NCCL_P2P_DISABLE or NCCL_P2P_LEVEL in the environment, nccl.conf or
       rccl.conf. To use it, take that setting away.
+
+# RCCL gives these at its start on many healthy machines, so they are not quoted as a cause.
+routine-warnings:
+  - NUMA auto balancing enabled
+  - Missing "iommu=pt" from kernel command line
+  - Missing "HSA_FORCE_FINE_GRAIN_PCIE=1" from environment

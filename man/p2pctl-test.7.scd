@@ -10,7 +10,8 @@ p2pctl-test - what p2pctl test runs, where it runs it, and what it keeps
 unique to the run. It needs no root and no SDK: only _libcuda.so.1_, from NVIDIA's
 driver, or ROCm's _libhsa-runtime64.so.1_. It finds GPUs by address, and ignores
 CUDA_VISIBLE_DEVICES and its like. With *--root*, it uses the runtime's GPUs at
-those addresses. The options are in *p2pctl*(1).
+those addresses. The options are in *p2pctl*(1). Little of this has run on real
+GPUs: _tried.md_, among p2pd's guides, says what.
 
 ```
 sudo p2pctl test                            # on the host
@@ -92,8 +93,8 @@ The thresholds are this project's judgement.
 
 *skipped*
 	There is no runtime, the GPU is in use or in MIG mode, or memory is short.
-	If nothing ran, or the run is cut short, the state is *unknown*. A missing
-	NCCL or RCCL is only a note.
+	If nothing ran, or the run is cut short before any failure, the state is
+	*unknown*. A missing NCCL or RCCL is only a note.
 
 Each result lists, by hop, the PCIe errors and NVIDIA's replays that came
 meanwhile. Root also sees each link that ran below its best under load. After a
@@ -104,7 +105,8 @@ failure, the journal is read for IOMMU faults, Xid errors and GPU resets.
 A fault can reset a GPU, so one that is in use is skipped: on NVIDIA by any
 program, a desktop included; on AMD by a ROCm program. A transfer on an unsafe
 pair can crash the machine, so *test* asks first. After a hang or damaged data, it
-asks before the next stage or setting. With no terminal the answer is no, and
+asks before the next stage or setting, and once three pairs have hung, before the
+next pair. With no terminal the answer is no, and
 with *--force* it is yes.
 
 It stops if a GPU no longer responds, or a process is stuck in the driver. Each
@@ -152,14 +154,16 @@ only at the default size or more, and ends with a reboot or a change to the pair
 route, BARs, IOMMU mode, displays or driver.
 
 A failed or slow result stands, through reboots too, until a test at least as
-large and in the same ways passes. If a pair's pass took other settings, the
-result comes back with the old ones. A test that never finished counts as a hang
+large and in the same ways passes. If a pair passes only after a change of ACS,
+IOMMU mode or driver, its bad result comes back when that is undone. A test that never finished counts as a hang
 from the next boot.
 
 Damaged data or a hang among several GPUs makes each of their pairs *unsafe*,
-until they pass together with P2P in use. That does not hold for a hang that a
-setting cures with P2P left on, or for an all-reduce that used no P2P. The
-settings that an all-reduce needs are a step in the report, until it is run again.
+until they pass together with as much P2P in use. That does not hold for a hang
+that a setting cures with P2P left on, or for an all-reduce that used no P2P. The
+settings that an all-reduce needs are a step in the report, until it passes without
+them. A plain run replaces no result that was got with *--image*, *--library* or a
+command.
 
 # FILES
 

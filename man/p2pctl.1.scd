@@ -288,6 +288,9 @@ earlier boot was kept or a file is unreadable or incomplete.
 *NO_COLOR*
 	If not empty, a terminal gets no colour.
 
+*ROCM_PATH*, *VIRTUAL_ENV*, *CONDA_PREFIX*
+	Where *test* looks for GPU libraries.
+
 *DBUS_SYSTEM_BUS_ADDRESS*
 	The bus on which to find the daemon.
 

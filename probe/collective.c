@@ -137,38 +137,40 @@ static uint64_t all_reduce(size_t size, uint64_t repeats)
 	return p2p_now() - began;
 }
 
-static void check_sum(size_t size, struct pattern sum)
+/* With new data and a poisoned target, so that nothing lost or stale can pass. */
+static void check_one_sum(size_t size, uint64_t seed)
 {
-	struct damage damage = end_inspect(self.end, self.end->target, size, sum);
-
-	if (!damage.wrong)
-		return;
-	end_tell_replays(self.end);
-	conclude(P2P_RESULT_CORRUPT, "in the sum of %s on %s, %s", p2p_size_label(size).text,
-		 self.end->address.text, damage_describe(&damage).text);
-}
-
-/* Returns MB/s, before the factor that makes it bus bandwidth. */
-static uint64_t test_size(size_t size, uint64_t seed)
-{
-	const struct end *end = self.end;
-	uint64_t repeats = MIN(MOST_REPEATS, REPEATED_BYTES / size + 1);
+	struct end *end = self.end;
 	struct pattern sum = {};
 
 	/* Integers add up exactly in any order, so every bit can be checked. */
 	for (uint64_t rank = 0; rank < self.count; rank++)
 		sum = pattern_add(sum, pattern_of_rank(seed, rank));
-	tell_phase(P2P_PHASE_MOVING " of %s", p2p_size_label(size).text);
 	end_fill(end, end->source, size, pattern_of_rank(seed, self.rank));
 	end_set(end, end->target, size, (uint8_t)POISON);
 	all_reduce(size, 1);
-	check_sum(size, sum);
+
+	struct damage damage = end_inspect(end, end->target, size, sum);
+	if (!damage.wrong)
+		return;
+	end_tell_replays(end);
+	conclude(P2P_RESULT_CORRUPT, "in the sum of %s on %s, %s", p2p_size_label(size).text,
+		 end->address.text, damage_describe(&damage).text);
+}
+
+/* Returns MB/s, before the factor that makes it bus bandwidth. */
+static uint64_t test_size(size_t size, uint64_t seed)
+{
+	uint64_t repeats = MIN(MOST_REPEATS, REPEATED_BYTES / size + 1);
+
+	tell_phase(P2P_PHASE_MOVING " of %s", p2p_size_label(size).text);
+	check_one_sum(size, seed);
 
 	/* This brings the ranks into step again. */
 	all_reduce(size, 1);
 
 	uint64_t took = all_reduce(size, repeats);
-	check_sum(size, sum);
+	check_one_sum(size, ~seed);
 	return repeats * size / MAX(took, 1);
 }
 

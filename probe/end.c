@@ -115,7 +115,9 @@ bool flows_connect(const struct flow *flows, size_t count)
 			disconnect(connections[i]);
 	connection_count = kept;
 
-	for (const struct flow *flow = flows; flow < flows + count; flow++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct flow *flow = &flows[i];
+
 		if (!flow->from->gpu || !flow->to->gpu)
 			continue;
 		if (!joins_same_ends(connections, connection_count, *flow) && !connect_ends(*flow))

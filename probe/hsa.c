@@ -279,6 +279,9 @@ static void hsa_copy(struct gpu *to_owner, void *to, struct gpu *from_owner, con
 		     size_t size)
 {
 	struct gpu *gpu = from_owner ?: to_owner;
+	if (!gpu)
+		conclude(P2P_RESULT_ERROR, "a copy needs a GPU");
+
 	hsa_handle to_agent = to_owner ? to_owner->own.agent : gpu->host.agent;
 	hsa_handle from_agent = from_owner ? from_owner->own.agent : gpu->host.agent;
 

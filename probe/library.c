@@ -138,14 +138,27 @@ static bool only_root_can_change_path(const char *path)
 	return part;
 }
 
-/* The library loads others from its own folder, so that may not be open to all, sticky or not. */
-static bool is_roots_own(const char *path, const char *real)
+/* Both as it is named, and where its links lead. */
+static bool is_roots_own(const char *path)
 {
-	AUTO(freep) char *folder = strdup(real);
-	struct stat st;
+	AUTO(freep) char *real = realpath(path, NULL);
 
-	return only_root_can_change_path(path) && only_root_can_change_path(real) && folder &&
-	       stat(dirname(folder), &st) == 0 && !(st.st_mode & S_ISVTX);
+	return real && only_root_can_change_path(path) && only_root_can_change_path(real);
+}
+
+/* A library loads others from its own folder, so no other user may have or add one there. */
+static bool is_among_roots_own(struct p2p_arena *arena, const char *real)
+{
+	const char *folder = dirname((char *)p2p_format(arena, "%s", real));
+	glob_t found = {};
+	struct stat st;
+	bool is_safe = stat(folder, &st) == 0 && !(st.st_mode & S_ISVTX);
+
+	glob(p2p_format(arena, "%s/*.so*", literal(arena, folder)), 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		is_safe &= is_roots_own(found.gl_pathv[i]) || access(found.gl_pathv[i], F_OK) < 0;
+	globfree(&found);
+	return is_safe;
 }
 
 /* --library vouches for its folder, from which the loader takes what that library needs anyway. */
@@ -183,8 +196,10 @@ void *library_search(const struct library *library)
 
 	/* Open the path that was checked: a link on the way might be another user's to change. */
 	AUTO(freep) char *real = realpath(path, NULL);
-	if (!real || !is_roots_own(path, real))
-		LIBRARY_IS_UNFIT("root does not load %s, which another user could change", path);
+	if (!real || !is_roots_own(path) || !is_among_roots_own(&arena, real))
+		LIBRARY_IS_UNFIT(
+			"root does not load %s, since another user could change it or what lies beside it",
+			path);
 	return library_open(real);
 }
 

@@ -157,8 +157,10 @@ static void run_transfer(enum p2p_way way, const char **words)
 {
 	struct transfer t = { way };
 
-	for (; words[0] && words[1] && t.count < ELEMENTS(t.flows); words += 2)
+	do {
 		t.flows[t.count++] = flow_get(words);
+		words += 2;
+	} while (words[0] && words[1] && t.count < ELEMENTS(t.flows));
 	if (!flows_connect(t.flows, t.count))
 		return;
 	EACH_FLOW(flow, &t)

@@ -36,19 +36,22 @@ static void ping(const char **words)
 	answer(P2P_RESULT_OK, NULL);
 }
 
+static void check_idle(const char **words)
+{
+	if (nvml_count_users(nvml_find(words[0])))
+		answer(P2P_RESULT_SKIPPED, P2P_GPU_IN_USE, words[0]);
+	else
+		answer(P2P_RESULT_OK, NULL);
+}
+
 static void open_gpu(const char **words)
 {
-	void *device = runtime->nvml_device ? nvml_find(words[0]) : NULL;
-
-	/* Count its users first: a context of our own would be one. */
-	if (nvml_uses_mig(device)) {
+	if (runtime->nvml_device && nvml_uses_mig(nvml_find(words[0]))) {
 		answer(P2P_RESULT_SKIPPED, "%s is in MIG mode, which has no P2P", words[0]);
-	} else if (!streq(words[1], "force") && nvml_count_users(device)) {
-		answer(P2P_RESULT_SKIPPED, P2P_GPU_IN_USE, words[0]);
-	} else {
-		end_get(words[0]);
-		answer(P2P_RESULT_OK, NULL);
+		return;
 	}
+	end_get(words[0]);
+	answer(P2P_RESULT_OK, NULL);
 }
 
 /* All but the first two are answered with a result. FROM and TO are addresses; one may be "host".
@@ -58,16 +61,17 @@ static const struct command {
 	void (*run)(const char **words); /* they end with NULL */
 	size_t least_words;
 } commands[] = {
-	{ "setenv", set_variable, 1 },              /* NAME=VALUE */
-	{ "use", use_library, 3 },                  /* runtime|collective VENDOR CANDIDATE */
-	{ "ping", ping, 0 },                        /* */
-	{ "nvml", nvml_report, 1 },                 /* GPU... */
-	{ "open", open_gpu, 2 },                    /* GPU force|gently */
-	{ "write", transfer_write, 2 },             /* FROM TO..., all at once */
-	{ "read", transfer_read, 2 },               /* FROM TO */
-	{ "copy", transfer_copy, 2 },               /* FROM TO */
-	{ "flag", flags_exchange, 2 },              /* FROM TO */
-	{ "export", sharing_export, 1 },            /* GPU */
+	{ "setenv", set_variable, 1 },   /* NAME=VALUE */
+	{ "use", use_library, 3 },       /* runtime|collective VENDOR CANDIDATE */
+	{ "ping", ping, 0 },             /* */
+	{ "nvml", nvml_report, 1 },      /* GPU... */
+	{ "idle", check_idle, 1 },       /* GPU, of NVIDIA's; a context of ours counts as a user */
+	{ "open", open_gpu, 1 },         /* GPU */
+	{ "write", transfer_write, 2 },  /* FROM TO..., all at once */
+	{ "read", transfer_read, 2 },    /* FROM TO */
+	{ "copy", transfer_copy, 2 },    /* FROM TO */
+	{ "flag", flags_exchange, 2 },   /* FROM TO */
+	{ "export", sharing_export, 1 }, /* GPU */
 	{ "write-shared", sharing_write, 2 },       /* GPU HANDLE */
 	{ "check-shared", sharing_check, 2 },       /* GPU SEED */
 	{ "read-shared", sharing_read, 2 },         /* GPU SEED */

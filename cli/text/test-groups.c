@@ -28,7 +28,7 @@ static const char *describe_attempt(struct p2p_arena *arena, const struct p2p_at
 	const char *path = p2p_job_transport_phrase(attempt->transport);
 
 	if (!p2p_result_is_intact(attempt->result))
-		return attempt->transport
+		return attempt->transport && attempt->moved_data
 			       ? p2p_format(arena, "%s; it went %s", attempt->detail, path)
 			       : attempt->detail;
 	if (!attempt->bus_mb_per_s)
@@ -68,13 +68,14 @@ static void print_advice(const struct p2p_test_run *run)
 					p2p_job_setting_find(&run->job_data, *assignment)->reason));
 	if (collective->cure)
 		print_marked("      ->", collective->cure);
-	else if (!p2p_result_is_intact(best->result) && run->may_go_on != P2P_NO && !run->stopped)
+	else if (!p2p_result_is_intact(best->result) && collective->is_searched)
 		print_marked(
 			"      ->",
 			"No setting helps. Try another version of the library or the driver, and see 'sudo p2pctl check'.");
 	else if (collective->is_p2p_slower)
 		print_marked("", "More P2P is slower here, so leave it off.");
-	else if (best->unused_paths && !best->environment.count)
+	else if (best->result == P2P_RESULT_OK && best->unused_paths && !best->environment.count &&
+		 !collective->harm)
 		print_marked(
 			"      ->",
 			"P2P works between these GPUs, but the library leaves it unused, and no setting made it do better. Some versions of RCCL ignore NCCL_P2P_LEVEL on Intel and Arm processors.");

@@ -101,7 +101,7 @@ static void print_legend(struct cli *cli, struct p2p_trials trials)
 				? "These speeds are normal."
 				: p2p_format(
 					  &cli->arena,
-					  "~ is below normal, but usable. ! is slow: under %u%% in some way of moving data, or no faster both ways at once.",
+					  "~ is below normal, but usable. ! is slow: under %u%% in some way of moving data, or little faster both ways at once.",
 					  P2P_SHARE_SLOW),
 			P2P_SHARE_NORMAL, P2P_SHARE_NORMAL_THROUGH_CPU));
 	if (between_gpus)
@@ -139,7 +139,9 @@ static const char *advice_for(struct cli *cli, const struct p2p_trial *trial)
 	const struct p2p_report_pair *pair = trial->pair;
 
 	if (p2p_trial_result(trial) <= P2P_RESULT_OK)
-		return NULL;
+		return trial->errors
+			       ? "A few errors or replays do no harm. Many, or a link below its best, point to the riser, cable or slot at that hop."
+			       : NULL;
 	if (p2p_trial_result(trial) == P2P_RESULT_HANG && !p2p_trial_has_done_harm(trial))
 		return "No data had moved yet, so the runtime may only be slow to start. Try a longer --timeout.";
 	if (p2p_trial_failed_only_in(trial, P2P_WAY_COPY))
@@ -151,7 +153,7 @@ static const char *advice_for(struct cli *cli, const struct p2p_trial *trial)
 				  pair->reason, device_label(&cli->report, pair->a),
 				  device_label(&cli->report, pair->b));
 	if (trial->errors)
-		return "Those errors are the likely cause. 'sudo p2pctl check' says what to do about them.";
+		return "That is the likely cause. Reseat the card, riser or cable at that hop, and see 'sudo p2pctl check'.";
 	if (has_other_findings(&cli->report))
 		return "Something on the host needs attention, and may be the cause: see 'sudo p2pctl check'.";
 	return advice_on_clean_host(trial);

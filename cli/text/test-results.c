@@ -45,7 +45,7 @@ static const char *sum_up_collective(struct p2p_arena *arena,
 		return p2p_format(arena, "The all-reduce %s", phrases[best->result]);
 	return p2p_format(arena, "The all-reduce %s %s%s%s", phrases[best->result],
 			  p2p_job_transport_phrase(best->transport),
-			  best->environment.count ? ", but only with " : "",
+			  best->environment.count ? ". Jobs should set " : "",
 			  p2p_join(arena, best->environment, " "));
 }
 
@@ -111,6 +111,6 @@ void print_test_results(struct cli *cli, const struct p2p_test_run *run)
 		putchar('\n');
 		print_marked(
 			"",
-			"No job was run. One may load the links for longer, or use peer code of its own.");
+			"No job was run. A job can load the links for longer, or use peer code of its own.");
 	}
 }

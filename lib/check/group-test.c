@@ -28,7 +28,7 @@ static const char *command_for(const struct p2p_inspection *in,
 	struct p2p_strings words = {};
 
 	P2P_APPEND(in->arena, words, "sudo p2pctl test");
-	if (test->harm)
+	if (test->harm || test->result >= P2P_RESULT_HANG)
 		P2P_APPEND(in->arena, words, "--force");
 	if (test->kind == P2P_GROUP_COLLECTIVE)
 		P2P_APPEND(in->arena, words, "--method collective");
@@ -44,15 +44,23 @@ static const char *advice_for(const struct p2p_inspection *in, const struct p2p_
 			      const struct p2p_pair *pair)
 {
 	const struct p2p_group_test *test = group->test;
+	const char *where =
+		test->ran_elsewhere ? ", with the same --image, --library or command added" : "";
 	const char *meanwhile = "Do not run jobs on these GPUs together. ";
 
 	if (!group->gpus.count)
 		return "Test again:";
+	if (test->library && !test->is_searched && test->result >= P2P_RESULT_ERROR)
+		return TEXT(
+			in,
+			"Run no job on these GPUs together yet. A setting may cure it, so let the test go on and try them%s:",
+			where);
 	if (!test->harm && test->result >= P2P_RESULT_ERROR && test->kind == P2P_GROUP_COLLECTIVE)
 		return TEXT(
-			in, "%s Then test again, in the same container if there was one:",
+			in, "%s Then test again%s:",
 			test->cure
-				?: "No setting was found to help. Try another version of the library or the driver.");
+				?: "No setting was found to help. Try another version of the library or the driver.",
+			where);
 	if (!test->harm)
 		meanwhile = "";
 	else if (test->environment.count)
@@ -60,10 +68,11 @@ static const char *advice_for(const struct p2p_inspection *in, const struct p2p_
 				 p2p_join(in->arena, test->environment, " "));
 	else if (p2p_result_is_intact(test->result))
 		meanwhile = "Do not set NCCL_P2P_LEVEL: the library's default works. ";
-	return TEXT(in, "%sTry these in turn: %s%s. After each, test again:", meanwhile,
+	return TEXT(in, "%sTry these in turn: %s%s. After each, test again%s:", meanwhile,
 		    test->kind == P2P_GROUP_COLLECTIVE ? "use another version of the library; "
 						       : "",
-		    p2p_things_to_try(in, group->gpus.items[0], pair, test->harm ?: test->result));
+		    p2p_things_to_try(in, group->gpus.items[0], pair, test->harm ?: test->result),
+		    where);
 }
 
 static struct p2p_finding finding_for(const struct p2p_inspection *in,
@@ -140,22 +149,29 @@ static bool is_explained(const struct p2p_inspection *in, const struct p2p_teste
 }
 
 static void report_settings(const struct p2p_inspection *in, const char *who,
-			    struct p2p_strings environment, struct p2p_findings *out)
+			    struct p2p_strings environment, bool gives_up_p2p,
+			    struct p2p_findings *out)
 {
 	const char *settings = p2p_join(in->arena, environment, " ");
 
-	FINDING(out, KIND(LIBRARY_NEEDS_SETTINGS),
+	FINDING(out, KIND(LIBRARY_NEEDS_SETTINGS), .severity = gives_up_p2p ? P2P_WARN : P2P_INFO,
 		.summary = TEXT(in, "%s worked as it should only with %s", who, settings),
 		.remedy = { .text = TEXT(in, "Start jobs with %s.", settings), .is_offer = true });
 }
 
 static void check_settings(const struct p2p_inspection *in, struct p2p_findings *out)
 {
-	const struct p2p_tested_group *last = p2p_groups_last_collective(in->groups);
-	struct p2p_strings told = last ? last->test->environment : (struct p2p_strings){};
+	struct p2p_strings told = {};
 
-	if (told.count && !last->test->harm)
-		report_settings(in, name_of(in, last), told, out);
+	EACH(group, in->groups) {
+		const struct p2p_strings needed = group->test->environment;
+
+		if (!group->test->harm && p2p_strings_without(in->arena, needed, told).count)
+			report_settings(in, name_of(in, group), needed, group->test->gives_up_p2p,
+					out);
+		EACH(assignment, needed)
+			P2P_APPEND(in->arena, told, *assignment);
+	}
 
 	/* Programs with peer code of their own need these, even if the library does not. */
 	EACH(tested, in->tests.located) {
@@ -163,7 +179,7 @@ static void check_settings(const struct p2p_inspection *in, struct p2p_findings 
 			p2p_strings_without(in->arena, tested->transfer->environment, told);
 
 		if (more.count) {
-			report_settings(in, "A test with two processes", more, out);
+			report_settings(in, "A test with two processes", more, false, out);
 			return;
 		}
 	}

@@ -53,13 +53,15 @@ static void read_message(struct p2p_yaml *yaml, const struct p2p_node *node,
 
 static void read_document(struct p2p_yaml *yaml, const struct p2p_node *node, void *userdata)
 {
-	static const char *const keys[] = { "settings", "messages", NULL };
+	static const char *const keys[] = { "settings", "messages", "routine-warnings", NULL };
+	struct p2p_job_data *data = userdata;
 
 	p2p_yaml_check_keys(yaml, node, keys);
 	EACH_YAML(setting, p2p_yaml_get(node, "settings"))
-		read_setting(yaml, setting, userdata);
+		read_setting(yaml, setting, data);
 	EACH_YAML(message, p2p_yaml_get(node, "messages"))
-		read_message(yaml, message, userdata);
+		read_message(yaml, message, data);
+	p2p_yaml_strings(yaml, p2p_yaml_get(node, "routine-warnings"), &data->routine_warnings);
 }
 
 int p2p_job_data_load(const struct p2p_data *data, struct p2p_arena *arena,
@@ -90,13 +92,33 @@ const struct p2p_job_setting *p2p_job_setting_find(const struct p2p_job_data *da
 	return NULL;
 }
 
+static bool has_any(const char *line, struct p2p_strings fragments)
+{
+	EACH(fragment, fragments)
+		if (strstr(line, *fragment))
+			return true;
+	return false;
+}
+
 const struct p2p_job_message *p2p_job_message_in(const struct p2p_job_data *data, const char *line)
 {
 	EACH(message, data->messages)
-		EACH(fragment, message->fragments)
-			if (strstr(line, *fragment))
-				return message;
+		if (has_any(line, message->fragments))
+			return message;
 	return NULL;
+}
+
+bool p2p_job_line_is_routine(const struct p2p_job_data *data, const char *line)
+{
+	return has_any(line, data->routine_warnings);
+}
+
+bool p2p_environment_limits_p2p(const struct p2p_job_data *data, struct p2p_strings environment)
+{
+	EACH(setting, data->settings)
+		if (setting->limits && p2p_strings_have(environment, setting->assignment))
+			return true;
+	return false;
 }
 
 struct p2p_strings p2p_environment_with(struct p2p_arena *arena, struct p2p_strings environment,

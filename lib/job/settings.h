@@ -37,6 +37,7 @@ struct p2p_job_message {
 struct p2p_job_data {
 	LIST(struct p2p_job_setting) settings; /* least costly first */
 	LIST(struct p2p_job_message) messages;
+	struct p2p_strings routine_warnings;
 };
 
 int p2p_job_data_load(const struct p2p_data *data, struct p2p_arena *arena,
@@ -49,6 +50,11 @@ bool p2p_job_setting_suits(const struct p2p_job_setting *setting, const char *li
 const struct p2p_job_setting *p2p_job_setting_find(const struct p2p_job_data *data,
 						   const char *assignment);
 const struct p2p_job_message *p2p_job_message_in(const struct p2p_job_data *data, const char *line);
+
+/* Whether it is a warning that healthy jobs get too. */
+bool p2p_job_line_is_routine(const struct p2p_job_data *data, const char *line);
+
+bool p2p_environment_limits_p2p(const struct p2p_job_data *data, struct p2p_strings environment);
 
 /* The environment with this assignment, in place of any other to that variable. */
 struct p2p_strings p2p_environment_with(struct p2p_arena *arena, struct p2p_strings environment,

@@ -11,7 +11,7 @@ enum p2p_group_kind {
 	P2P_GROUP_COLLECTIVE, /* an all-reduce by NCCL or RCCL */
 };
 
-/* How a collective's data went. Of two, the later has used P2P at least as widely. */
+/* How a collective's data went. */
 enum p2p_job_transport {
 	P2P_VIA_UNKNOWN,
 	P2P_VIA_NET,
@@ -38,11 +38,17 @@ struct p2p_group_test {
 
 	/* Only of a collective. */
 	const char *library, *version, *library_path;
-	enum p2p_job_transport transport;        /* with `environment` */
-	enum p2p_job_transport widest_transport; /* of all attempts */
-	struct p2p_strings environment;          /* the settings that it needs */
-	struct p2p_strings inherited;            /* those that it was started with */
-	const char *cure;                        /* for a cause that the log names */
+	enum p2p_job_transport transport; /* with `environment` */
+	struct p2p_strings environment;   /* the settings that it needs */
+	struct p2p_strings inherited;     /* those that it was started with */
+	const char *cure;                 /* for a cause that the log names */
+	bool ran_elsewhere;               /* with --image, a command or --library */
+	bool gives_up_p2p;                /* by one of the settings that it needs */
+	bool is_searched;                 /* all settings that might help have been tried */
+
+	/* Of the attempt that went wrong. */
+	enum p2p_job_transport fault_transport;
+	uint64_t fault_p2p_percent; /* of its connections */
 };
 
 static inline bool p2p_group_test_is_fault(const struct p2p_group_test *test)

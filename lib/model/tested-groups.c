@@ -49,6 +49,8 @@ const struct p2p_tested_group *p2p_groups_last_collective(struct p2p_tested_grou
 	EACH(group, groups) {
 		const struct p2p_group_test *test = group->test;
 
+		if (last && group->gpus.count < last->gpus.count)
+			continue;
 		if (test->kind == P2P_GROUP_COLLECTIVE &&
 		    (!group->is_stale || test->environment.count || p2p_group_test_is_fault(test)))
 			last = group;

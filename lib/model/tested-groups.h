@@ -24,5 +24,5 @@ struct p2p_tested_groups p2p_groups_locate(struct p2p_arena *arena, const struct
 const char *p2p_group_conditions(struct p2p_arena *arena, const struct p2p_hardware *hw,
 				 const struct p2p_snapshot *snap, struct p2p_devices gpus);
 
-/* The last all-reduce that still says something: a fault, a need for settings, or a fresh pass. */
+/* Of the all-reduces that show a fault, a need for settings or a fresh pass, the last widest. */
 const struct p2p_tested_group *p2p_groups_last_collective(struct p2p_tested_groups groups);

@@ -24,10 +24,14 @@ const struct p2p_field p2p_group_test_fields[] = {
 	P2P_FIELD("library_version", struct p2p_group_test, version),
 	FIELD(library_path),
 	WORD(transport, p2p_job_transport_names),
-	WORD(widest_transport, p2p_job_transport_names),
 	FIELD(environment),
 	FIELD(inherited),
 	FIELD(cure),
+	FIELD(ran_elsewhere),
+	FIELD(gives_up_p2p),
+	FIELD(is_searched),
+	WORD(fault_transport, p2p_job_transport_names),
+	FIELD(fault_p2p_percent),
 	{},
 };
 static const struct p2p_record_format format = { "p2pd-group-test", 1, p2p_group_test_fields };

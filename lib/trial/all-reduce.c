@@ -16,7 +16,8 @@ struct job {
 	struct p2p_gpus gpus; /* by rank */
 	struct p2p_attempt attempt;
 	enum stage stage;
-	const char *warning; /* the library's first */
+	size_t connections, p2p_connections;
+	const char *warning; /* the library's first that is not routine */
 	LIST(const struct p2p_job_message *) messages;
 };
 
@@ -29,13 +30,14 @@ enum p2p_symptom p2p_attempt_symptom(const struct p2p_attempt *attempt)
 	return attempt->result == P2P_RESULT_OK ? P2P_SYMPTOM_UNUSED : P2P_SYMPTOM_ERROR;
 }
 
-/* By this run's transfers or, if it makes none, by the verdict. */
+/* By this run's transfers or else by the verdict. An unsafe pair is here only by consent. */
 static bool is_sound(const struct p2p_test_run *run, const struct p2p_trial *trial)
 {
 	if (!trial || !trial->pair)
 		return false;
 	if (run->method == P2P_METHOD_COLLECTIVE)
-		return trial->pair->verdict == P2P_VERDICT_GOOD && !trial->hazard;
+		return trial->pair->verdict == P2P_VERDICT_GOOD ||
+		       trial->pair->verdict == P2P_VERDICT_UNSAFE;
 	return p2p_trial_result(trial) == P2P_RESULT_OK;
 }
 
@@ -45,6 +47,9 @@ static void take_connection(struct job *job, const struct p2p_job_connection *co
 
 	job->attempt.transport =
 		p2p_job_transport_add(job->attempt.transport, connection->transport);
+	job->connections++;
+	job->p2p_connections += connection->transport == P2P_VIA_P2P;
+	job->attempt.p2p_percent = 100 * job->p2p_connections / job->connections;
 	if (connection->transport == P2P_VIA_P2P || connection->from >= gpus.count ||
 	    connection->to >= gpus.count)
 		return;
@@ -71,7 +76,7 @@ static void on_log(const char *line, void *userdata)
 		take_connection(job, &connection);
 	if (message)
 		take_message(job, message);
-	if (!job->warning)
+	if (!job->warning && !p2p_job_line_is_routine(&job->run->job_data, line))
 		job->warning = p2p_import(job->run->arena, p2p_job_log_warning(line));
 }
 
@@ -88,7 +93,7 @@ static struct p2p_reply run_ranks(struct job *job)
 
 	for (size_t rank = 0; rank < count; rank++)
 		p2p_helper_send(run->helper, rank,
-				p2p_format(arena, "open %s force", job->gpus.items[rank]->address));
+				p2p_format(arena, "open %s", job->gpus.items[rank]->address));
 
 	struct p2p_reply reply = p2p_run_await(run);
 	if (reply.result != P2P_RESULT_OK)

@@ -30,6 +30,10 @@ struct p2p_channel {
 	bool has_ended, is_interrupted;
 };
 
+static void do_nothing(int number)
+{
+}
+
 void p2p_channel_defer_interrupts(void)
 {
 	struct sigaction action;
@@ -38,8 +42,11 @@ void p2p_channel_defer_interrupts(void)
 	/* A signal that is ignored, as under nohup, would be queued if it were blocked. */
 	sigemptyset(&signals);
 	for (size_t i = 0; i < ELEMENTS(interrupts); i++)
-		if (sigaction(interrupts[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+		if (sigaction(interrupts[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
+			sigaction(interrupts[i], &(struct sigaction){ .sa_handler = do_nothing },
+				  NULL);
 			sigaddset(&signals, interrupts[i]);
+		}
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 }
 

@@ -31,7 +31,7 @@ int p2p_channel_run(struct p2p_channel *channel);
 const char *p2p_channel_complaint(const struct p2p_channel *channel);
 
 /*
- * From now on SIGINT, SIGTERM and SIGHUP only interrupt p2p_channel_run(). Otherwise they end the
- * program, and with it the channel's input.
+ * From now on SIGINT, SIGTERM and SIGHUP are blocked, and only interrupt p2p_channel_run() or a
+ * call for which they are unblocked. Otherwise they end the program, and the channel's input.
  */
 void p2p_channel_defer_interrupts(void);

@@ -82,7 +82,9 @@ static void take_worker_line(struct p2p_helper *helper, struct worker *worker, c
 
 	if (!worker->is_awaited) {
 		take_log(helper, worker, line);
-	} else if ((rest = startswith(line, P2P_PROBE_PHASE))) {
+		return;
+	}
+	if ((rest = startswith(line, P2P_PROBE_PHASE))) {
 		take_phase(helper, worker, rest);
 	} else if ((rest = startswith(line, P2P_PROBE_FACT))) {
 		P2P_APPEND(helper->arena, worker->reply.facts, p2p_import(helper->arena, rest));
@@ -226,7 +228,7 @@ int p2p_helper_start(struct p2p_arena *arena, const struct p2p_helper_options *o
 	AUTO(p2p_helper_freep) struct p2p_helper *helper = calloc(1, sizeof(*helper));
 	const struct p2p_strings argv = command_for(arena, options);
 
-	if (!helper || arena->failed)
+	if (!helper || arena->failed || !argv.items)
 		return p2p_fail_memory(err);
 	helper->arena = arena;
 	helper->timeout = options->timeout;
@@ -239,9 +241,10 @@ int p2p_helper_start(struct p2p_arena *arena, const struct p2p_helper_options *o
 	if (r == -EINTR)
 		return p2p_fail(err, r, "interrupted");
 	if (r < 0)
-		return p2p_fail(err, r, "%s",
-				with_complaint(helper, p2p_format(arena, "%s did not start",
-								  options->path)));
+		return p2p_fail(
+			err, r, "%s",
+			with_complaint(helper, p2p_format(arena, "%s did not start the helper, %s",
+							  argv.items[0], options->path)));
 	if (!streq(helper->version, VERSION_STRING))
 		return p2p_fail(err, -EPROTO, "%s is of p2pd %s, and this is " VERSION_STRING,
 				options->path, helper->version);
@@ -341,9 +344,9 @@ struct p2p_reply p2p_helper_await(struct p2p_helper *helper)
 	return reply;
 }
 
-const struct p2p_reply *p2p_helper_reply_of(const struct p2p_helper *helper, size_t worker)
+const struct p2p_reply *p2p_helper_reply_of(const struct p2p_helper *helper, size_t number)
 {
-	return &helper->workers[worker].reply;
+	return &helper->workers[number].reply;
 }
 
 const char *p2p_helper_cut_short(const struct p2p_helper *helper)

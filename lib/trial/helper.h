@@ -47,7 +47,7 @@ void p2p_helper_end_workers(struct p2p_helper *helper);
 void p2p_helper_reset(struct p2p_helper *helper, struct p2p_strings setup);
 
 /* Starts the worker if need be. */
-void p2p_helper_send(struct p2p_helper *helper, size_t worker, const char *command);
+void p2p_helper_send(struct p2p_helper *helper, size_t number, const char *command);
 
 /*
  * Waits for all workers that have a command, or for the first that fails, and returns the reply
@@ -56,7 +56,7 @@ void p2p_helper_send(struct p2p_helper *helper, size_t worker, const char *comma
 struct p2p_reply p2p_helper_await(struct p2p_helper *helper);
 
 /* To its last command. */
-const struct p2p_reply *p2p_helper_reply_of(const struct p2p_helper *helper, size_t worker);
+const struct p2p_reply *p2p_helper_reply_of(const struct p2p_helper *helper, size_t number);
 
 /* Why no further command can run, or NULL. */
 const char *p2p_helper_cut_short(const struct p2p_helper *helper);

@@ -20,6 +20,12 @@ static struct p2p_group_test test_of(const struct p2p_test_run *run, enum p2p_gr
 				P2P_APPEND(run->arena, test.places, p2p_gpu_place(run->arena, dev));
 			}
 	test.conditions = p2p_group_conditions(run->arena, in->hardware, in->snap, devices);
+	if (kind == P2P_GROUP_COLLECTIVE) {
+		test.library = run->collective.library;
+		test.version = run->collective.version;
+		test.ran_elsewhere =
+			run->helper_options.wrapper.count || run->helper_options.library;
+	}
 	return test;
 }
 
@@ -34,18 +40,16 @@ struct p2p_group_test p2p_group_note_start(const struct p2p_test_run *run, enum 
 	test.result = test.harm = P2P_RESULT_HANG;
 	test.bytes = p2p_run_size(run);
 	test.detail = "it never finished, and the machine has been restarted since";
-	test.library = run->collective.library;
-	test.version = run->collective.version;
 
 	/* If this fails, so will keeping a fault, which is reported. */
 	p2p_group_test_save(run->root, run->arena, &test, &(struct p2p_error){});
 	return test;
 }
 
-void p2p_group_note_end(const struct p2p_test_run *run, const struct p2p_group_test *running)
+void p2p_group_drop_note(const struct p2p_test_run *run, const struct p2p_group_test *note)
 {
-	if (running->path)
-		p2p_group_test_forget(run->root, running, &(struct p2p_error){});
+	if (note->path)
+		p2p_group_test_forget(run->root, note, &(struct p2p_error){});
 }
 
 static bool covers(struct p2p_arena *arena, const struct p2p_group_test *later,
@@ -57,19 +61,67 @@ static bool covers(struct p2p_arena *arena, const struct p2p_group_test *later,
 	return later->kind == old->test->kind;
 }
 
-static bool supersedes(const struct p2p_group_test *later, const struct p2p_group_test *old)
+static bool took_same_path(const struct p2p_attempt *attempt, const struct p2p_group_test *old)
 {
-	bool proves_arrival = !later->harm && p2p_result_is_intact(later->result) &&
-			      later->bytes >= P2P_TEST_SIZE;
+	switch (old->fault_transport) {
+	case P2P_VIA_UNKNOWN:
+		return old->places.count < 2 || (attempt->transport && !attempt->unused_paths);
+	case P2P_VIA_NET:
+	case P2P_VIA_SHM:
+		return attempt->transport && attempt->transport != P2P_VIA_P2P;
+	default:
+		return attempt->p2p_percent >= old->fault_p2p_percent;
+	}
+}
 
+/* A pass through host memory says nothing of P2P, nor the other way round. */
+static bool has_passed_same_path(const struct p2p_test_run *run, const struct p2p_group_test *old)
+{
+	if (old->kind == P2P_GROUP_LOAD || !old->bytes ||
+	    (!old->harm && old->result == P2P_RESULT_ERROR))
+		return true;
+	EACH(attempt, run->collective.tried)
+		if (attempt->result == P2P_RESULT_OK && took_same_path(attempt, old))
+			return true;
+	return false;
+}
+
+static bool is_as_bad(const struct p2p_group_test *later, const struct p2p_group_test *old)
+{
+	return later->harm >= old->harm &&
+	       (later->harm ?: later->result) >= (old->harm ?: old->result) &&
+	       later->fault_p2p_percent >= old->fault_p2p_percent;
+}
+
+static bool supersedes(const struct p2p_test_run *run, const struct p2p_group_test *later,
+		       const struct p2p_group_test *old)
+{
+	bool is_intact = !later->harm && p2p_result_is_intact(later->result);
+
+	if (!p2p_group_test_is_fault(old) && !old->environment.count)
+		return true;
+	/* The default library says nothing of a container's, or of one that was named. */
+	if (later->bytes < old->bytes || (old->ran_elsewhere && !later->ran_elsewhere))
+		return false;
 	if (!p2p_group_test_is_fault(old))
 		return true;
-	if (later->bytes < old->bytes)
-		return false;
-	/* A pass through host memory says nothing of P2P. */
-	if (old->harm && later->widest_transport < old->widest_transport)
-		return false;
-	return proves_arrival || (later->harm >= old->harm && later->result >= old->result);
+	return is_as_bad(later, old) ||
+	       (is_intact && later->bytes >= P2P_TEST_SIZE && has_passed_same_path(run, old));
+}
+
+/* A run that was given a setting has not shown that it is needless. */
+static void carry_over_settings(const struct p2p_test_run *run, struct p2p_group_test *later)
+{
+	struct p2p_strings needed = {};
+
+	EACH(old, run->inspection->groups)
+		EACH(assignment, old->test->environment)
+			if (covers(run->arena, later, old) &&
+			    p2p_strings_have(later->inherited, *assignment))
+				needed = p2p_environment_with(run->arena, needed, *assignment);
+	EACH(assignment, later->environment)
+		needed = p2p_environment_with(run->arena, needed, *assignment);
+	later->environment = needed;
 }
 
 static int keep(struct p2p_test_run *run, struct p2p_group_test *later, struct p2p_error *err)
@@ -86,13 +138,15 @@ static int keep(struct p2p_test_run *run, struct p2p_group_test *later, struct p
 	EACH(old, run->inspection->groups) {
 		if (r < 0 || !covers(run->arena, later, old))
 			continue;
-		if (supersedes(later, old->test))
+		if (supersedes(run, later, old->test))
 			r = p2p_group_test_forget(run->root, old->test, err);
-		else if (is_pass)
+		else if (is_pass && p2p_group_test_is_fault(old->test))
 			p2p_run_note(
 				run,
-				"An earlier bad result of these GPUs together still stands. To clear it, they must pass with P2P in use, at a size of %" PRIu64
+				"An earlier bad result of these GPUs together still stands. To clear it, they must pass by the same path%s, at a size of %" PRIu64
 				"M or more.",
+				old->test->ran_elsewhere ? ", with --image, a command or --library"
+							 : "",
 				(MAX(old->test->bytes, P2P_TEST_SIZE) - 1) / MIB + 1);
 	}
 	return r;
@@ -124,32 +178,54 @@ void p2p_load_keep(struct p2p_test_run *run)
 	keep_and_tell(run, &test);
 }
 
+static struct p2p_group_test collective_test(const struct p2p_test_run *run,
+					     const struct p2p_attempt *fault)
+{
+	const struct p2p_collective *collective = &run->collective;
+	struct p2p_group_test test = test_of(run, P2P_GROUP_COLLECTIVE, collective->gpus);
+
+	test.result = fault->result;
+	test.detail = fault->detail;
+	test.fault_transport = fault->transport;
+	test.fault_p2p_percent = fault->p2p_percent;
+	test.library_path = collective->path;
+	test.inherited = collective->inherited;
+	EACH(attempt, collective->tried)
+		if (attempt->moved_data)
+			test.bytes = p2p_run_size(run);
+	return test;
+}
+
+struct p2p_group_test p2p_collective_note_harm(const struct p2p_test_run *run,
+					       const struct p2p_attempt *attempt)
+{
+	if (!run->inspection)
+		return (struct p2p_group_test){};
+
+	struct p2p_group_test test = collective_test(run, attempt);
+	test.harm = attempt->result;
+	p2p_group_test_save(run->root, run->arena, &test, &(struct p2p_error){});
+	return test;
+}
+
 void p2p_collective_keep(struct p2p_test_run *run)
 {
 	const struct p2p_collective *collective = &run->collective;
 	const struct p2p_attempt *best = &collective->best;
 
-	if (!run->inspection || !collective->tried.count)
+	if (!run->inspection)
 		return;
 
-	struct p2p_group_test test = test_of(run, P2P_GROUP_COLLECTIVE, collective->gpus);
-	test.result = best->result;
+	struct p2p_group_test test = collective_test(run, &collective->fault);
+	if (p2p_result_is_intact(best->result))
+		test.result = best->result;
 	test.harm = collective->harm;
 	test.mb_per_s = best->bus_mb_per_s;
-	test.library = collective->library;
-	test.version = collective->version;
-	test.library_path = collective->path;
 	test.transport = best->transport;
 	test.environment = best->environment;
-	test.inherited = collective->inherited;
 	test.cure = collective->cure;
-	test.detail = best->result > P2P_RESULT_OK ? best->detail : NULL;
-	EACH(attempt, collective->tried) {
-		test.widest_transport = MAX(test.widest_transport, attempt->transport);
-		if (attempt->moved_data)
-			test.bytes = p2p_run_size(run);
-		if (test.harm && attempt->result == test.harm)
-			test.detail = attempt->detail;
-	}
+	test.is_searched = collective->is_searched;
+	carry_over_settings(run, &test);
+	test.gives_up_p2p = p2p_environment_limits_p2p(&run->job_data, test.environment);
 	keep_and_tell(run, &test);
 }

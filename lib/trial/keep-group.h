@@ -6,10 +6,15 @@
 
 #include "trial/session.h"
 
-/* As p2p_trial_note_start(). Give it to p2p_group_note_end() once the test has ended. */
+/* A note stands in for the result, in case the run never ends. This is as p2p_trial_note_start().
+ */
 struct p2p_group_test p2p_group_note_start(const struct p2p_test_run *run, enum p2p_group_kind kind,
 					   struct p2p_gpus gpus);
-void p2p_group_note_end(const struct p2p_test_run *run, const struct p2p_group_test *running);
+
+/* This one counts at once. */
+struct p2p_group_test p2p_collective_note_harm(const struct p2p_test_run *run,
+					       const struct p2p_attempt *attempt);
+void p2p_group_drop_note(const struct p2p_test_run *run, const struct p2p_group_test *note);
 
 void p2p_load_keep(struct p2p_test_run *run);
 void p2p_collective_keep(struct p2p_test_run *run);

@@ -5,15 +5,21 @@
 #include "store/transfers.h"
 #include "trial/keep.h"
 
+static bool has_tried_bad_ways(const struct p2p_transfer *later, const struct p2p_transfer *old)
+{
+	EACH(way, old->bad_ways)
+		if (!p2p_strings_have(later->ways, *way) &&
+		    !p2p_strings_have(later->bad_ways, *way))
+			return false;
+	return true;
+}
+
 static bool is_as_hard(const struct p2p_transfer *later, const struct p2p_transfer *old)
 {
 	enum p2p_method method = later->missed_kernels ? P2P_METHOD_COPY : later->method;
 
-	if (later->bytes < old->bytes)
+	if (later->bytes < old->bytes || !has_tried_bad_ways(later, old))
 		return false;
-	EACH(way, old->bad_ways)
-		if (!p2p_strings_have(later->ways, *way))
-			return false;
 	/* If neither run reached the kernels, a pass by copies alone is as hard. */
 	return method == P2P_METHOD_ALL || method == old->method ||
 	       (later->missed_kernels && old->missed_kernels);
@@ -36,9 +42,9 @@ static enum fate fate_of(const struct p2p_transfer *old, const struct p2p_transf
 	bool clears = p2p_transfer_proves_arrival(later) && later->result < old->result &&
 		      is_as_hard(later, old);
 
-	/* Only faults pile up. Any other result gives way to the next that is kept. */
+	/* Only faults pile up. Any other result gives way to the next that tries the same. */
 	if (!p2p_transfer_is_fault(old))
-		return FATE_REMOVED;
+		return has_tried_bad_ways(later, old) ? FATE_REMOVED : FATE_STAYS;
 	if (!is_on_same_route(later, old))
 		return clears ? FATE_PASSED_ON_OTHER_ROUTE : FATE_STAYS;
 	if (clears || (later->result >= old->result && is_as_hard(later, old)))
@@ -160,7 +166,7 @@ static int keep(const struct p2p_test_run *run, struct p2p_trial *trial, struct 
 	if (later.result == P2P_RESULT_OK && standing)
 		trial->remark = p2p_format(
 			run->arena,
-			"an earlier bad result still stands; to clear it, test without --method, at a size of %" PRIu64
+			"an earlier bad result still stands; to clear it, pass with every method, at a size of %" PRIu64
 			"M or more",
 			(MAX(standing, P2P_TEST_SIZE) - 1) / MIB + 1);
 	if (later.result == P2P_RESULT_OK && !p2p_transfer_proves_arrival(&later))

@@ -154,6 +154,11 @@ static const char *describe(struct p2p_arena *arena, const struct p2p_load *load
 		return load->detail;
 	if (!limit)
 		return rate;
+	if (load->mb_per_s > load->ceiling)
+		return p2p_format(
+			arena,
+			"%s, which is above the ceiling, so it did not go by the routes that p2pd sees",
+			rate);
 
 	const struct p2p_label best = p2p_link_label((unsigned)limit->link->max_generation,
 						     (unsigned)limit->link->max_width);
@@ -195,5 +200,5 @@ void p2p_load_run(struct p2p_test_run *run, struct p2p_gpus all)
 		run->load.errors = p2p_watch_describe(&watch, worst.result);
 		p2p_load_keep(run);
 	}
-	p2p_group_note_end(run, &running);
+	p2p_group_drop_note(run, &running);
 }

@@ -7,4 +7,4 @@
 #include "trial/session.h"
 
 /* Uses the directions among these GPUs that have passed alone, and keeps the result. */
-void p2p_load_run(struct p2p_test_run *run, struct p2p_gpus gpus);
+void p2p_load_run(struct p2p_test_run *run, struct p2p_gpus all);

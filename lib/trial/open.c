@@ -29,9 +29,10 @@ static struct p2p_library try_candidate(struct p2p_test_run *run, struct p2p_lib
 	for (size_t i = 0; library.replies && i < gpus.count; i++) {
 		struct p2p_reply reply = library.loaded;
 
+		if (reply.result == P2P_RESULT_OK && !force && library.vendor == P2P_VENDOR_NVIDIA)
+			reply = p2p_run_command(run, 0, "idle %s", gpus.items[i]->address);
 		if (reply.result == P2P_RESULT_OK)
-			reply = p2p_run_command(run, 0, "open %s %s", gpus.items[i]->address,
-						force ? "force" : "gently");
+			reply = p2p_run_command(run, 0, "open %s", gpus.items[i]->address);
 		if (reply.result == P2P_RESULT_OK)
 			P2P_APPEND(run->arena, library.gpus, gpus.items[i]);
 		library.is_unfit |= p2p_reply_text(&reply, "unfit") != NULL;

@@ -5,6 +5,9 @@
 #include "trial/keep.h"
 #include "trial/watch.h"
 
+/* Each hang takes the whole timeout, and a machine may have dozens of pairs. */
+#define HANGS_BEFORE_ASKING 3
+
 enum {
 	WORKER_MAIN,
 	WORKER_OWNER, /* of the buffer that two processes share */
@@ -16,6 +19,7 @@ struct runner {
 	struct p2p_watch watch; /* of the pair in hand */
 	struct p2p_strings ipc_environment;
 	bool has_tried_ipc_settings;
+	size_t hung_pairs;
 };
 
 static void begin_way(const struct runner *r, const struct p2p_trial *trial, enum p2p_way way)
@@ -238,11 +242,18 @@ static void run_pair(struct runner *r, const struct p2p_report_peer *a,
 
 	if (!trials[0] || trials[0]->obstacle || run->stopped)
 		return;
+	if (r->hung_pairs >= HANGS_BEFORE_ASKING &&
+	    !p2p_run_may_go_on(run, "Several pairs have hung. The other pairs are next.")) {
+		run->stopped = "several pairs have hung; --force tests the rest";
+		return;
+	}
 	r->watch = p2p_watch_start(run, (struct p2p_gpus){ ends, ELEMENTS(ends) });
 
 	const struct p2p_transfer running[] = { p2p_trial_note_start(run, trials[0]),
 						p2p_trial_note_start(run, trials[1]) };
 	run_both_directions(r, trials);
+	r->hung_pairs += p2p_trial_result(trials[0]) == P2P_RESULT_HANG ||
+			 p2p_trial_result(trials[1]) == P2P_RESULT_HANG;
 	for (size_t i = 0; i < ELEMENTS(running); i++)
 		if (running[i].path)
 			p2p_transfer_forget(run->root, &running[i], &(struct p2p_error){});
@@ -250,12 +261,15 @@ static void run_pair(struct runner *r, const struct p2p_report_peer *a,
 
 static const char *why_not_opened(const struct runner *r, const struct p2p_reply *reply)
 {
-	if (r->run->stopped || r->runtime->loaded.result != P2P_RESULT_SKIPPED)
+	const char *path = p2p_reply_text(&r->runtime->loaded, "path");
+
+	if (r->run->stopped || !p2p_reply_text(reply, "unfit"))
 		return reply->detail;
 	return p2p_format(
-		r->run->arena, "the GPU runtime cannot be loaded: %s. %s", reply->detail,
+		r->run->arena, "%s: %s. %s", path ?: "the GPU runtime cannot be loaded",
+		reply->detail,
 		r->runtime->vendor == P2P_VENDOR_AMD
-			? "Set ROCM_PATH to ROCm's folder, or test in the job's container with --image"
+			? "To use another ROCm, set ROCM_PATH to its folder, or test in the job's container with --image"
 			: "It comes with NVIDIA's driver, and reaches a container through NVIDIA's container toolkit");
 }
 

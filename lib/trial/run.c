@@ -54,7 +54,11 @@ static bool may_run_together(struct p2p_test_run *run, struct p2p_gpus gpus)
 
 	EACH(trial, run->trials)
 		has_done_harm |= p2p_trial_is_among(trial, gpus) && p2p_trial_has_done_harm(trial);
-	return !run->stopped && (!has_done_harm || p2p_run_may_go_on(run));
+	return !run->stopped &&
+	       (!has_done_harm ||
+		p2p_run_may_go_on(
+			run,
+			"A transfer has hung or damaged data. The tests of all GPUs together are next."));
 }
 
 /* The library would choose its own pairs, and so cannot be kept from an unsafe one. */
@@ -71,6 +75,12 @@ static void note_why_not_opened(struct p2p_test_run *run, const struct p2p_libra
 {
 	const char *title = p2p_library_title(p2p_collective_library(library->vendor));
 
+	for (size_t i = 0; library->replies && i < gpus.count; i++)
+		if (library->replies[i].result >= P2P_RESULT_ERROR) {
+			run->stopped = p2p_format(run->arena, "%s could not be started: %s", title,
+						  library->replies[i].detail);
+			return;
+		}
 	if (library->loaded.result != P2P_RESULT_OK) {
 		p2p_run_note(
 			run,
@@ -108,7 +118,7 @@ static void run_collective(struct p2p_test_run *run, struct p2p_gpus all, bool i
 	if (run->stopped)
 		return;
 	note_why_not_opened(run, &library, gpus);
-	if (library.gpus.count >= MIN(gpus.count, 2))
+	if (!run->stopped && library.gpus.count >= MIN(gpus.count, 2))
 		p2p_collective_run(run, &library);
 }
 
@@ -159,6 +169,32 @@ static int check_named_library(struct p2p_test_run *run, struct p2p_error *err)
 	return 0;
 }
 
+/* NVIDIA's driver shows a container only its own processes, so the host has to be asked. */
+static void skip_gpus_in_use(struct p2p_test_run *run)
+{
+	AUTO(p2p_helper_freep) struct p2p_helper *helper = NULL;
+	const struct p2p_helper_options on_host = { run->helper_options.path,
+						    .timeout = run->helper_options.timeout };
+	const struct p2p_gpus gpus = gpus_of(run, P2P_VENDOR_NVIDIA);
+	struct p2p_error err;
+
+	if (!gpus.count)
+		return;
+	if (p2p_helper_start(run->arena, &on_host, &helper, &err) < 0) {
+		run->stopped = p2p_format(run->arena, "%s", err.text);
+		return;
+	}
+	EACH(gpu, gpus) {
+		p2p_helper_send(helper, 0, p2p_format(run->arena, "idle %s", (*gpu)->address));
+
+		const struct p2p_reply reply = p2p_helper_await(helper);
+		EACH(trial, run->trials)
+			if (reply.result != P2P_RESULT_OK &&
+			    (trial->from == *gpu || trial->to == *gpu))
+				trial->obstacle = trial->obstacle ?: reply.detail;
+	}
+}
+
 static int run_with_helper(struct p2p_test_run *run, struct p2p_error *err)
 {
 	AUTO(p2p_helper_freep) struct p2p_helper *helper = NULL;
@@ -201,7 +237,9 @@ static void turn_trials_into_notes(struct p2p_test_run *run)
 
 int p2p_test_carry_out(struct p2p_test_run *run, struct p2p_error *err)
 {
-	if (gpus_of(run, main_vendor(run)).count) {
+	if (run->helper_options.wrapper.count && !run->force)
+		skip_gpus_in_use(run);
+	if (!run->stopped && gpus_of(run, main_vendor(run)).count) {
 		int r = run_with_helper(run, err);
 		if (r < 0)
 			return r;
@@ -212,7 +250,8 @@ int p2p_test_carry_out(struct p2p_test_run *run, struct p2p_error *err)
 		if (!trial->obstacle && p2p_trial_result(trial) == P2P_RESULT_SKIPPED)
 			trial->obstacle = run->stopped;
 	if (run->stopped)
-		p2p_run_note(run, "The run was cut short: %s.", run->stopped);
+		p2p_run_note(run, "The run was cut short: %s. Its last step was: %s.", run->stopped,
+			     run->activity ?: "none");
 	return 0;
 }
 

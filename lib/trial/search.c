@@ -12,7 +12,8 @@ struct search {
 	const struct p2p_library *library;
 	struct p2p_collective *collective;
 	struct p2p_watch watch;
-	struct p2p_strings spent; /* the assignments that have had their turn */
+	struct p2p_strings spent;        /* the assignments that have had their turn */
+	struct p2p_group_test harm_note; /* of the worst attempt so far */
 	bool is_over;
 };
 
@@ -26,6 +27,23 @@ static bool may_use_p2p(const struct p2p_attempt *attempt)
 	return attempt->transport != P2P_VIA_SHM && attempt->transport != P2P_VIA_NET;
 }
 
+static bool has_done_harm(const struct p2p_attempt *attempt)
+{
+	return attempt->result >= P2P_RESULT_HANG && attempt->moved_data && may_use_p2p(attempt);
+}
+
+/* Harm is stored at once, since p2pctl may not live to the end of the search. */
+static void add_attempt(struct search *s, const struct p2p_attempt *attempt)
+{
+	const struct p2p_group_test earlier = s->harm_note;
+
+	P2P_APPEND(s->run->arena, s->collective->tried, *attempt);
+	if (!has_done_harm(attempt) || attempt->result <= earlier.harm)
+		return;
+	s->harm_note = p2p_collective_note_harm(s->run, attempt);
+	p2p_group_drop_note(s->run, &earlier);
+}
+
 static bool may_try_another(struct search *s)
 {
 	const struct p2p_collective *collective = s->collective;
@@ -33,7 +51,9 @@ static bool may_try_another(struct search *s)
 	s->is_over |= s->run->stopped != NULL;
 	if (s->is_over || !collective->tried.count ||
 	    collective->tried.items[collective->tried.count - 1].result < P2P_RESULT_HANG ||
-	    p2p_run_may_go_on(s->run))
+	    p2p_run_may_go_on(
+		    s->run,
+		    "The all-reduce has hung or damaged data. A setting may cure that, and trying them is next."))
 		return !s->is_over;
 	p2p_run_note(
 		s->run,
@@ -58,15 +78,14 @@ static struct p2p_attempt attempt_with(struct search *s, struct p2p_strings envi
 
 	const struct p2p_attempt attempt = p2p_all_reduce(run, s->library, environment, &s->watch);
 	if (attempt.result != P2P_RESULT_SKIPPED) {
-		P2P_APPEND(run->arena, s->collective->tried, attempt);
+		add_attempt(s, &attempt);
 		return attempt;
 	}
-	/* The GPUs opened before, so one may have been left stuck. */
-	if (!run->stopped && s->collective->tried.count)
+
+	/* The GPUs have opened before, so one may have been left stuck. */
+	if (!run->stopped)
 		run->stopped =
-			p2p_format(run->arena, "a GPU no longer responds: %s", attempt.detail);
-	else if (!run->stopped)
-		p2p_run_note(run, "The all-reduce was not run: %s.", attempt.detail);
+			p2p_format(run->arena, "a GPU can no longer be opened: %s", attempt.detail);
 	s->is_over = true;
 	return attempt;
 }
@@ -171,18 +190,12 @@ static struct p2p_attempt drop_needless(struct search *s, struct p2p_attempt wor
 	return working;
 }
 
-static bool limits_p2p(const struct search *s, const struct p2p_attempt *attempt)
+static void blame_p2p(struct search *s, const struct p2p_attempt *attempt)
 {
-	EACH(assignment, attempt->environment)
-		if (p2p_job_setting_find(&s->run->job_data, *assignment)->limits)
-			return true;
-	return false;
-}
-
-static void note_harm(struct search *s, const struct p2p_attempt *attempt)
-{
-	if (attempt->result >= P2P_RESULT_HANG && attempt->moved_data && may_use_p2p(attempt))
-		s->collective->harm = MAX(s->collective->harm, attempt->result);
+	if (!has_done_harm(attempt) || attempt->result <= s->collective->harm)
+		return;
+	s->collective->harm = attempt->result;
+	s->collective->fault = *attempt;
 }
 
 static struct p2p_attempt use_more_p2p(struct search *s, const struct p2p_attempt base)
@@ -195,7 +208,7 @@ static struct p2p_attempt use_more_p2p(struct search *s, const struct p2p_attemp
 		P2P_APPEND(s->run->arena, s->spent, setting->assignment);
 
 		const struct p2p_attempt attempt = attempt_adding(s, &base, setting->assignment);
-		note_harm(s, &attempt);
+		blame_p2p(s, &attempt);
 		if (!works(&attempt))
 			break;
 		if (attempt.unused_paths >= least_unused || !attempt.transport)
@@ -217,10 +230,16 @@ static struct p2p_attempt search(struct search *s, const struct p2p_attempt plai
 		best = drop_needless(s, best);
 
 	/* A hang that a setting cures is the library's fault, if P2P stays in use. */
-	bool is_cured = works(&best) && !limits_p2p(s, &best);
-	EACH(attempt, s->collective->tried)
-		if (!is_cured || attempt->result == P2P_RESULT_CORRUPT)
-			note_harm(s, attempt);
+	bool is_cured =
+		works(&best) && !p2p_environment_limits_p2p(&s->run->job_data, best.environment);
+	EACH(attempt, s->collective->tried) {
+		if (!is_cured || attempt->result == P2P_RESULT_CORRUPT ||
+		    best.p2p_percent < attempt->p2p_percent)
+			blame_p2p(s, attempt);
+		if (!works(&best) && !s->collective->harm &&
+		    attempt->result > s->collective->fault.result)
+			s->collective->fault = *attempt;
+	}
 	if (is_cured)
 		return use_more_p2p(s, best);
 	return works(&best) ? best : plain;
@@ -231,7 +250,7 @@ static const char *find_cure(const struct search *s, const struct p2p_attempt *b
 {
 	const char *cure = NULL;
 
-	if (works(best) && !limits_p2p(s, best))
+	if (works(best) && !p2p_environment_limits_p2p(&s->run->job_data, best->environment))
 		return best->unused_paths && best->message ? best->message->cure : NULL;
 	EACH(attempt, s->collective->tried) {
 		const struct p2p_job_message *message = attempt->message;
@@ -256,14 +275,19 @@ static void judge_speed(const struct search *s, struct p2p_attempt *best)
 
 	/* A small all-reduce is all latency. */
 	if (ceiling == UINT64_MAX || best->transport != P2P_VIA_P2P || !works(best) ||
-	    p2p_run_size(s->run) < P2P_TEST_SIZE ||
-	    best->bus_mb_per_s * 100 >= ceiling * P2P_SHARE_SLOW_FOR_COLLECTIVES)
+	    p2p_run_size(s->run) < P2P_TEST_SIZE)
+		return;
+
+	uint64_t share = 100 * best->bus_mb_per_s / ceiling;
+	if (share < P2P_SHARE_NORMAL_FOR_COLLECTIVES)
+		best->detail =
+			p2p_format(s->run->arena, "%u%% of a ceiling of %.1f GB/s is below normal",
+				   (unsigned)share, (double)ceiling / 1000);
+	if (share >= P2P_SHARE_SLOW_FOR_COLLECTIVES)
 		return;
 	best->result = P2P_RESULT_SLOW;
-	best->detail =
-		p2p_format(s->run->arena, "%.1f GB/s is under %u%% of the ceiling, %.1f GB/s",
-			   (double)best->bus_mb_per_s / 1000, P2P_SHARE_SLOW_FOR_COLLECTIVES,
-			   (double)ceiling / 1000);
+	if (!s->collective->harm)
+		s->collective->fault = *best;
 }
 
 static struct p2p_collective collective_of(struct p2p_arena *arena,
@@ -294,11 +318,13 @@ void p2p_collective_run(struct p2p_test_run *run, const struct p2p_library *libr
 	const struct p2p_attempt plain = attempt_with(&s, (struct p2p_strings){});
 	if (plain.result != P2P_RESULT_SKIPPED) {
 		collective->best = search(&s, plain);
+		collective->is_searched = !s.is_over;
 		collective->cure = find_cure(&s, &collective->best);
 		collective->errors =
-			p2p_watch_describe(&s.watch, MAX(plain.result, collective->harm));
+			p2p_watch_describe(&s.watch, MAX(plain.result, collective->fault.result));
 		judge_speed(&s, &collective->best);
 		p2p_collective_keep(run);
 	}
-	p2p_group_note_end(run, &running);
+	p2p_group_drop_note(run, &s.harm_note);
+	p2p_group_drop_note(run, &running);
 }

@@ -70,16 +70,15 @@ struct p2p_reply p2p_run_command(struct p2p_test_run *run, size_t worker, const 
 	return p2p_run_await(run);
 }
 
-bool p2p_run_may_go_on(struct p2p_test_run *run)
+bool p2p_run_may_go_on(struct p2p_test_run *run, const char *question)
 {
-	static const char question[] =
-		"A test has hung or damaged data. Further ones may do so again, or crash this machine. Go on?";
-
 	if (run->force)
 		return true;
 	if (run->may_go_on == P2P_UNKNOWN) {
 		p2p_helper_end_workers(run->helper);
-		run->may_go_on = p2p_tristate(run->callbacks.confirm(question));
+		run->may_go_on = p2p_tristate(run->callbacks.confirm(p2p_format(
+			run->arena, "%s\nThat may hang again, or crash this machine. Go on?",
+			question)));
 	}
 	return run->may_go_on == P2P_YES;
 }

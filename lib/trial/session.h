@@ -34,6 +34,7 @@ struct p2p_attempt {
 	const char *detail;
 	enum p2p_job_transport transport;
 	uint64_t bus_mb_per_s;                 /* or 0 */
+	uint64_t p2p_percent;                  /* of its connections */
 	size_t unused_paths;                   /* connections that left a sound P2P path unused */
 	const struct p2p_job_message *message; /* what the log says of the cause; or NULL */
 	unsigned progress;                     /* how far it got; only for comparing */
@@ -46,9 +47,11 @@ struct p2p_collective {
 	struct p2p_strings inherited;
 	LIST(struct p2p_attempt) tried; /* none if it was not run */
 	struct p2p_attempt best;
-	enum p2p_result harm; /* as in struct p2p_group_test */
-	bool is_p2p_slower;   /* which is why `best` leaves it unused */
-	const char *cure;     /* for a cause that the log names; or NULL */
+	struct p2p_attempt fault; /* the one that did the harm, or else the worst if none worked */
+	enum p2p_result harm;     /* as in struct p2p_group_test */
+	bool is_searched;         /* no setting was left untried */
+	bool is_p2p_slower;       /* which is why `best` leaves it unused */
+	const char *cure;         /* for a cause that the log names; or NULL */
 	const char *errors;
 };
 
@@ -94,7 +97,7 @@ static inline uint64_t p2p_run_size(const struct p2p_test_run *run)
 
 /* Says on the progress line what the next commands are for. */
 void p2p_run_begin(struct p2p_test_run *run, const char *format, ...) PRINTF(2, 3);
-void p2p_run_show_phase(const char *phase, void *run);
+void p2p_run_show_phase(const char *phase, void *userdata); /* which is the run */
 
 void p2p_run_note(struct p2p_test_run *run, const char *format, ...) PRINTF(2, 3);
 
@@ -106,7 +109,7 @@ struct p2p_reply p2p_run_command(struct p2p_test_run *run, size_t worker, const 
 struct p2p_reply p2p_run_await(struct p2p_test_run *run);
 
 /* After a hang or corruption. It asks once, unless --force has answered. */
-bool p2p_run_may_go_on(struct p2p_test_run *run);
+bool p2p_run_may_go_on(struct p2p_test_run *run, const char *question);
 
 bool p2p_gpus_have(struct p2p_gpus gpus, const struct p2p_report_peer *gpu);
 

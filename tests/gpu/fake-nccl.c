@@ -14,6 +14,9 @@
  *   cumem-error            the setup fails without NCCL_CUMEM_ENABLE=0
  *   cumem-hang, ll-hang    P2P hangs without that, or without NCCL_PROTO=Simple
  *   p2p-hang, p2p-crash    P2P hangs, or kills the last rank, whatever the settings
+ *   p2p-tire               only the first sum of each size arrives
+ *   cumem-or-shm           without cuMem it falls back to host memory
+ *   load-crash             it crashes when it is first called
  *   p2p-flip, shm-flip     over that transport, the last rank gets one wrong bit in a sum of 32K
  */
 
@@ -63,6 +66,8 @@ static int fail(int result, const char *warning)
 
 int ncclGetVersion(int *ret_version)
 {
+	if (fake_lies("load-crash"))
+		abort();
 	*ret_version = 22707;
 	return ncclSuccess;
 }
@@ -88,6 +93,8 @@ static const char *transport_to(int peer)
 
 	if (fake_lies("sockets"))
 		return "[send] via NET/Socket/0";
+	if (fake_lies("cumem-or-shm") && is_set("NCCL_CUMEM_ENABLE", "0"))
+		return "via SHM/direct";
 	if (fake_lies("refuse") || is_set("NCCL_P2P_DISABLE", "1") || (is_far && !may_go_far))
 		return "via SHM/direct/direct";
 	return "via P2P/IPC";
@@ -128,6 +135,9 @@ int ncclCommInitRank(void **ret_communicator, int count, ncclUniqueId id, int ra
 	}
 	while (!__atomic_load_n(&meeting->is_ready, __ATOMIC_ACQUIRE))
 		usleep(100);
+#ifdef FAKE_RCCL
+	fail(0, "NUMA auto balancing enabled which can lead to variability");
+#endif
 	choose_transports();
 
 	bool is_legacy = !is_set("HSA_ENABLE_IPC_MODE_LEGACY", "0");
@@ -184,8 +194,8 @@ int ncclAllReduce(const void *from, void *to, size_t count, int type, int operat
 	int gpu = fake_owner_of(from);
 	bool is_last = self.rank == self.count - 1;
 
-	if (type != ncclUint64 || operation != ncclSum || communicator != &self || !stream ||
-	    gpu == FAKE_HOST || fake_owner_of(to) != gpu)
+	if (type != ncclUint64 || operation != ncclSum || !from || !to || communicator != &self ||
+	    !stream || gpu == FAKE_HOST || fake_owner_of(to) != gpu)
 		abort();
 	if (!summed_to && __atomic_exchange_n(&self.meeting->has_gpu[gpu], true, __ATOMIC_SEQ_CST))
 		return fail(ncclUnhandledCudaError, "Duplicate GPU detected");
@@ -198,7 +208,8 @@ int ncclAllReduce(const void *from, void *to, size_t count, int type, int operat
 	take_time(count * sizeof(uint64_t));
 
 	/* A repeat would give the same sum, and only make tests slow. */
-	if (to == summed_to && count == summed_count && *(const uint64_t *)from == summed_first)
+	if (to == summed_to && count == summed_count &&
+	    (*(const uint64_t *)from == summed_first || fake_lies("p2p-tire")))
 		return ncclSuccess;
 	summed_to = to;
 	summed_count = count;

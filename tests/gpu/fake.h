@@ -52,12 +52,12 @@ unsigned fake_count_crossings(void);
 
 /* A handle has 32 bytes. These fail as FAKE_LIE says, and for a handle of this very process. */
 bool fake_export(void *pointer, void *ret_handle);
-void *fake_attach(int gpu, const void *handle);
+void *fake_attach(int gpu, const void *bytes);
 void fake_detach(void *pointer);
 
 /* Memory that another process can map by its handle. */
 void *fake_share(size_t size, void *ret_handle);
-void *fake_map(const void *handle);
+void *fake_map(const void *bytes);
 
 /* These return false for a fault. A copy with no access goes by way of the host, and succeeds. */
 bool fake_copy(void *to, const void *from, size_t size);

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -80,6 +81,7 @@ def test_the_owners_debug_settings_do_not_hide_the_log(rig):
 def test_a_slow_all_reduce(nvidia):
     report = nvidia.test("--json", *ONLY, bus_mb_per_s=1850).json
     assert (report["state"], report["collective"]["result"]) == ("warn", "slow")
+    nvidia.test(*ONLY, env={"NCCL_P2P_DISABLE": "1"})
     assert alarms(nvidia.check()) == {"test.slow": "warn"}
 
 
@@ -111,6 +113,7 @@ def test_each_setting_is_given_with_its_reason_and_the_speed(amd):
     text = words(amd.test(lie="legacy-ipc"))
     assert f"Start jobs with {LEGACY}. Processes then share GPU memory by dma-buf" in text
     assert "19.6 GB/s of bus bandwidth, by P2P" in text and "hipIpcGetMemHandle failed" in text
+    assert "NUMA" not in text
 
 
 def test_a_setting_overrides_the_images_own(amd):
@@ -139,6 +142,13 @@ def test_turning_p2p_off_comes_last(nvidia, lie, result, expected):
     assert attempts(report)[0] == ([], result) and attempts(report)[-1] == ([DISABLE], "ok")
     assert (report["state"], report["collective"]["transport"]) == ("warn", "shm")
     assert verdict(nvidia) == expected and DISABLE in nvidia.check()["steps"][0]["do"]
+    assert nvidia.check()["state"] != "ok"
+
+
+def test_a_later_search_replaces_one_that_was_cut_short(nvidia):
+    nvidia.test(*ONLY, lie="p2p-flip")
+    nvidia.test("--force", *ONLY, lie="p2p-flip")
+    assert [step["codes"] for step in nvidia.check()["steps"]][:2] == [["test.corrupt"]]
 
 
 def test_p2p_is_kept_within_switches_before_it_is_given_up(scratch):
@@ -156,9 +166,10 @@ def test_a_fault_that_no_setting_cures(rig):
     assert alarms(rig.check()) == {}
 
 
-def test_damage_in_host_memory_fails_without_blaming_p2p(nvidia):
-    report = nvidia.test("--json", "--force", *ONLY, lie="far shm-flip").json
-    assert report["state"] == "fail" and [DISABLE] not in [added for added, _ in attempts(report)]
+@pytest.mark.parametrize("lie", ["far shm-flip", "p2p-crash shm-flip"])
+def test_damage_in_host_memory_fails_without_blaming_p2p(nvidia, lie):
+    assert nvidia.test("--force", *ONLY, lie=lie).status == 1
+    nvidia.test(*ONLY)
     assert (alarms(nvidia.check()), verdict(nvidia)) == ({"library.failed": "fail"}, "good")
 
 
@@ -200,14 +211,44 @@ def test_damage_at_a_wider_level_is_not_forgotten(nvidia):
     report = nvidia.test("--json", lie="far p2p-flip").json
     assert (report["state"], settings(report["collective"])) == ("warn", [])
     assert verdict(nvidia) == "unsafe"
-    assert "Do not set NCCL_P2P_LEVEL" in nvidia.check()["steps"][0]["do"]
+    step = nvidia.check()["steps"][0]
+    assert "Do not set NCCL_P2P_LEVEL" in step["do"]
+    nvidia.test(*step["command"].split()[3:], lie="far")
+    assert verdict(nvidia) == "good"
+
+
+def test_loss_that_starts_after_the_first_sum(nvidia):
+    assert attempts(nvidia.test("--json", *ONLY, lie="p2p-tire").json) == [([], "corrupt")]
+
+
+def test_a_cure_that_falls_back_to_host_memory_does_not_excuse_p2p(nvidia):
+    report = nvidia.test("--json", "--force", *HANGING, lie="p2p-hang cumem-or-shm").json
+    assert (settings(report["collective"]), verdict(nvidia)) == ([CUMEM], "unsafe")
+
+
+def test_a_needed_setting_outlasts_runs_that_could_not_show_it(amd):
+    amd.test(*ONLY, lie="cumem-error")
+    amd.test("gpu0")
+    amd.test(lie="cumem-error", env={"NCCL_CUMEM_ENABLE": "0"})
+    amd.test("gpu0")
+    assert amd.check()["collective"]["settings"] == [CUMEM]
+    assert amd.check()["steps"][0]["do"] == f"Start jobs with {CUMEM}."
+    amd.test()
+    assert amd.check()["collective"]["settings"] == []
+
+
+def test_a_library_that_crashes_as_it_loads_is_no_pass(rig):
+    run = rig.test("--json", lie="load-crash")
+    assert run.status == 3 and "crashed" in run.json["notes"][0]
 
 
 def test_after_a_hang_it_goes_on_only_if_told_to(nvidia):
     run = nvidia.test("--json", *HANGING, lie="ll-hang")
     assert (run.status, attempts(run.json)) == (1, [([], "hang")])
     assert "--force" in run.json["notes"][0] and verdict(nvidia) == "unsafe"
-    nvidia.test("--force", *HANGING, lie="ll-hang")
+    step = nvidia.check()["steps"][0]
+    assert "A setting may cure it" in step["do"] and "IOMMU" not in step["do"]
+    nvidia.test(*step["command"].split()[3:], "--timeout", "6s", lie="ll-hang")
     assert verdict(nvidia) == "good"
 
 
@@ -225,6 +266,20 @@ def test_a_terminal_is_asked_once_and_shown_progress(nvidia, answer, state):
         assert json.load(process.stdout)["state"] == state
     os.close(ours)
     assert shown.count(b"[y/N]") == 1 and b"all-reduce: moving data of 32K" in shown
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_damage_is_kept_if_the_question_is_never_answered(nvidia, how):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(["env", "--default-signal=INT", *nvidia.command(*ONLY)], stdin=theirs,
+                          stderr=theirs, env=nvidia.environment(lie="p2p-flip")) as process:
+        shown = b""
+        while b"[y/N]" not in shown:
+            shown += os.read(ours, 4096)
+        until(lambda: process.send_signal(how) or process.poll())
+    os.close(ours)
+    os.close(theirs)
+    assert alarms(nvidia.check()) == {"test.corrupt": "fail"}
 
 
 def test_it_stops_if_a_gpu_no_longer_responds(nvidia):
@@ -262,7 +317,8 @@ def test_a_card_of_another_model_joins_only_if_named(make_rig):
 
 @pytest.mark.parametrize("arguments, options", [
     (["--size", "127M"], {}), (["--method", "kernel"], {}), ([], {"lie": "broken"}),
-    ([], {"env": {"NCCL_P2P_DISABLE": "1"}}), ([], {"lie": "quiet"}), (["gpu0"], {})])
+    ([], {"env": {"NCCL_P2P_DISABLE": "1"}}), ([], {"lie": "quiet"}), (["gpu0"], {}),
+    (ONLY, {"lie": "p2p-crash"}), (ONLY, {"lie": "no-ipc"})])
 def test_a_weaker_run_does_not_clear_damage(nvidia, arguments, options):
     nvidia.test(*ONLY, lie="p2p-flip")
     reboot(nvidia)
@@ -294,6 +350,7 @@ def test_an_all_reduce_that_takes_the_machine_down_counts_as_a_hang(nvidia, scra
         process.kill()
     assert verdict(nvidia) == "good"
     reboot(nvidia)
+    nvidia.test("--force", *ONLY, env={"NCCL_P2P_DISABLE": "1"})
     assert verdict(nvidia) == "unsafe"
     nvidia.test("--force")
     assert verdict(nvidia) == "good"

@@ -95,6 +95,10 @@ def test_a_buffer_that_cannot_be_shared_is_not_blamed_on_the_path(rig):
     assert "cannot be exported" in row["detail"]
     steps = " ".join(step["do"] for step in rig.check()["steps"])
     assert "two processes cannot share" in steps and "reseat" not in steps
+    rig.test("--method", "copy")
+    assert verdicts(rig) == ["unknown"]
+    rig.test()
+    assert verdicts(rig) == ["good"]
 
 
 @pytest.mark.parametrize("lie, value", [("legacy-ipc", "0"), ("dmabuf-ipc", "1")])
@@ -182,6 +186,13 @@ def test_replays_are_named_by_their_gpu(nvidia):
     text = words(nvidia.test(lie="replays", only=B))
     assert f"PCIe replays on {B}" in text and f"replays on {A}" not in text
     assert "replay" not in nvidia.test().out
+
+
+def test_after_three_pairs_have_hung_the_rest_need_force(make_rig):
+    rig = make_rig(*["nvidia 00.0"] * 4)
+    rows = rig.rows("--size", "4K", lie="deaf")
+    assert sorted(row["result"] for row in rows) == ["hang"] * 6 + ["skipped"] * 6
+    assert {row["result"] for row in rig.rows("--size", "4K", "--force", lie="deaf")} == {"hang"}
 
 
 def test_a_gpu_that_stops_responding_ends_the_run(make_rig):

@@ -106,7 +106,8 @@ def link_from_another_users_folder(folder):
     lambda folder: give_away(folder / RCCL), give_away, lambda folder: give_away(folder.parent),
     lambda folder: folder.chmod(0o777), lambda folder: folder.chmod(0o1777),
     lambda folder: (folder / RCCL).chmod(0o757), link_from_another_users_folder,
-], ids=["file", "folder", "parent", "open", "sticky", "writable", "link"])
+    lambda folder: give_away(folder / "libamdhip64.so.6"),
+], ids=["file", "folder", "parent", "open", "sticky", "writable", "link", "dependency"])
 def test_root_loads_another_users_library_only_by_name(amd, install, scratch, as_nobody, expose):
     folder = install("venv/lib", RCCL)
     env = off_the_path(install, VIRTUAL_ENV=scratch / "venv")
@@ -150,6 +151,24 @@ def test_only_the_helper_runs_inside_the_command(rig):
     report = json.loads(run.stdout)
     assert (report["state"], report["collective"]["transport"]) == ("ok", "p2p")
     assert rig.check()["summary"].startswith("P2P works")
+
+
+@pytest.mark.parametrize("method", ["all", "collective"])
+def test_a_job_on_the_host_is_seen_from_outside_the_command(nvidia, method):
+    blind = ["--method", method, "--", "env", "-u", "FAKE_LIE"]
+    run = nvidia.test(*blind, lie="busy")
+    assert run.status == 3 and "in use" in words(run)
+    assert nvidia.test("--force", *blind, lie="busy").status == 0
+
+
+@pytest.mark.parametrize("lie, code", [("small-shm", "library.failed"),
+                                       ("cumem-error", "library.needs-settings")])
+def test_a_pass_on_the_host_says_nothing_of_a_container(nvidia, lie, code):
+    nvidia.test("--", "env", f"FAKE_LIE={lie}")
+    nvidia.test()
+    assert nvidia.check()["steps"][0]["codes"] == [code]
+    nvidia.test("--", "env")
+    assert nvidia.check()["steps"] == []
 
 
 def test_a_command_may_talk_too(nvidia):
