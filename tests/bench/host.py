@@ -239,20 +239,22 @@ def test_cost(build: Path, machine: Machine, start_ms: int) -> tuple[float, floa
                     pairs = time.monotonic() - began
     assert process.returncode == 0
     total = time.monotonic() - began
-    return pairs or total, total, shown.split()[-1].decode()
+    return pairs or total, total, re.findall(r"\d+", shown.decode())[-1]
+
+
+def test_costs(scratch: Path, gpus: int, start_ms: int) -> list[tuple[float, float, str]]:
+    hosts = machines(scratch, harness.server(gpus).replace("amd", "nvidia"))
+    return [test_cost(build, host, start_ms) for build, host in zip(BUILDS, hosts)]
 
 
 def tests(scratch: Path) -> None:
     for gpus in 2, 8:
-        costs = [test_cost(build, host, 0)
-                 for build, host in zip(BUILDS, machines(scratch, harness.server(gpus)))]
         show(f"`p2pctl test` on {gpus} fake GPUs",
              [f"{1000 * pairs / (gpus * (gpus - 1)):.0f} ms a direction, {kib} KiB at most"
-              for pairs, _, kib in costs])
-    costs = [test_cost(build, host, 500)
-             for build, host in zip(BUILDS, machines(scratch, harness.server(8)))]
+              for pairs, _, kib in test_costs(scratch, gpus, 0)])
     show("The same, if a runtime takes 0.5 s to start",
-         [f"{pairs:.1f} s for the pairs, {total:.1f} s in all" for pairs, total, _ in costs])
+         [f"{pairs:.1f} s for the pairs, {total:.1f} s in all"
+          for pairs, total, _ in test_costs(scratch, 8, 500)])
 
 
 def diff_cost(build: Path, files: list[Path]) -> str:
