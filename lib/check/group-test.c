@@ -188,7 +188,7 @@ static void check_settings(const struct p2p_inspection *in, struct p2p_findings 
 void p2p_check_group_tests(const struct p2p_inspection *in, struct p2p_findings *out)
 {
 	EACH(group, in->groups)
-		if (group->test->harm > P2P_RESULT_OK)
+		if (group->test->harm)
 			report_harm(in, group, out);
 		else if (group->test->result > P2P_RESULT_OK && !is_explained(in, group))
 			report_other_fault(in, group, out);

@@ -451,8 +451,10 @@ static int parse(const char *file, const struct p2p_hardware *hw, struct p2p_fac
 			return p2p_fail(err, -EINVAL,
 					"an entry of 'tests' lacks 'from', 'to' or 'result'");
 	EACH(test, facts->group_tests)
-		if (!test->result)
-			return p2p_fail(err, -EINVAL, "an entry of 'group_tests' lacks 'result'");
+		if (!p2p_group_test_is_whole(test))
+			return p2p_fail(
+				err, -EINVAL,
+				"an entry of 'group_tests' lacks 'result', or has a bad 'harm'");
 	r = read_log(p2p_get(document, "log"), facts, err);
 	if (r < 0)
 		return r;

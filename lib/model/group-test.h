@@ -51,6 +51,12 @@ struct p2p_group_test {
 	uint64_t fault_p2p_percent; /* of its connections */
 };
 
+/* For one that was read from a file. */
+static inline bool p2p_group_test_is_whole(const struct p2p_group_test *test)
+{
+	return test->result && (!test->harm || test->harm >= P2P_RESULT_HANG);
+}
+
 static inline bool p2p_group_test_is_fault(const struct p2p_group_test *test)
 {
 	return test->harm || test->result > P2P_RESULT_OK;

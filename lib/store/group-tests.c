@@ -46,7 +46,7 @@ static void read_result(const struct p2p_root *root, const char *name, enum p2p_
 	int r = p2p_record_load(&format, root, path, &test, &facts->arena, &err);
 	if (r == -ENOENT)
 		return;
-	if (r < 0 || !test.result || !test.places.count)
+	if (r < 0 || !p2p_group_test_is_whole(&test) || !test.places.count)
 		test = (struct p2p_group_test){
 			.kind = kind,
 			.result = P2P_RESULT_ERROR,

@@ -367,6 +367,15 @@ def test_a_capture_carries_it_without_paths(amd, lie):
     assert "librccl" not in capture and "/home/owner" not in capture
 
 
+@pytest.mark.parametrize("damage", [{"harm": "ok"}, {"result": "skipped"}, {"bytes": -1}])
+def test_a_capture_with_a_damaged_result_is_refused(nvidia, damage):
+    nvidia.test(*ONLY, lie="broken")
+    capture = nvidia.p2pctl("capture").json
+    capture["group_tests"][0] |= damage
+    run = p2pctl("check", "--from", "-", stdin=json.dumps(capture).encode())
+    assert (run.status, run.out) == (2, "") and f"'{next(iter(damage))}'" in run.err
+
+
 @pytest.mark.parametrize("damage", [
     lambda text: text[:-40], lambda text: json.dumps(json.loads(text) | {"version": 2})])
 def test_a_record_that_cannot_be_read_is_not_forgotten(nvidia, damage):

@@ -16,7 +16,7 @@ def steps_after(rig, *arguments, **settings):
                                         ("none", "001d")])
 def test_after_a_hang_only_what_is_not_so_yet_is_tried(scratch, iommu, acs):
     rig = Rig(scratch / "rig", f"default iommu={iommu}\n" + ON_ROOT_PORTS.format(acs))
-    [step] = steps_after(rig, "--timeout", "1s", lie="hang")
+    [step] = steps_after(rig, "--method", "kernel", lie="deaf")
     assert ("IOMMU off" in step["do"]) == (iommu != "none")
     assert ("root-ports.yaml" in step["do"]) == (acs == "001d")
     assert "cables" in step["do"] and step["codes"] == ["test.hang"]
