@@ -206,9 +206,10 @@ def test_every_rank_ends_with_p2pctl(nvidia, scratch, wrapper, how):
 
 def test_the_helper_needs_only_libc():
     text = subprocess.run(["readelf", "-d", BUILD / "p2p-probe"], capture_output=True, text=True)
+    needed = set(re.findall(r"NEEDED.*\[([^.]*)", text.stdout))
     if b"__asan_init" in (BUILD / "p2p-probe").read_bytes():
-        pytest.skip("the sanitizers need more")
-    assert re.findall(r"NEEDED.*\[(.*)\]", text.stdout) == ["libc.so.6"]
+        needed = {name for name in needed if not re.match("libm$|libgcc_s|libresolv|ld-", name)}
+    assert needed == {"libc"}
 
 
 @pytest.fixture
