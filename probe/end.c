@@ -205,12 +205,11 @@ struct damage end_inspect(const struct end *end, const uint64_t *buffer, size_t 
 	return damage;
 }
 
-const uint64_t *end_source(struct end *end)
+void end_fill_source(struct end *end)
 {
-	if (!end->is_filled) {
-		tell_phase("filling the buffers");
-		end_fill(end, end->source, options.size, pattern_of(end->seed));
-	}
+	if (end->is_filled)
+		return;
+	tell_phase("filling the buffers");
+	end_fill(end, end->source, options.size, pattern_of(end->seed));
 	end->is_filled = true;
-	return end->source;
 }

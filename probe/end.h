@@ -53,5 +53,5 @@ struct damage end_inspect(const struct end *end, const uint64_t *buffer, size_t 
 /* At most STAGING_BYTES. The result lasts until the next call for this end. */
 const uint64_t *end_fetch(const struct end *end, const uint64_t *buffer, size_t size);
 
-/* The source, filled with its pattern. */
-const uint64_t *end_source(struct end *end);
+/* With its pattern, unless it holds that already. */
+void end_fill_source(struct end *end);

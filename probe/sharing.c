@@ -61,7 +61,7 @@ void sharing_write(const char **words)
 	flows_connect(NULL, 0);
 	if (!end_load_kernels(end))
 		return;
-	end_source(end);
+	end_fill_source(end);
 
 	tell_phase("importing a buffer");
 	parse_handle(words[1], &handle, sizeof(handle));

@@ -48,9 +48,9 @@ static void move_all(const void *userdata)
 		return;
 	}
 	EACH_FLOW(flow, t)
-	transfer_launch(mover_of(t, flow)->gpu, flow->to->target, flow->from->source);
+		transfer_launch(mover_of(t, flow)->gpu, flow->to->target, flow->from->source);
 	EACH_FLOW(flow, t)
-	runtime->wait(mover_of(t, flow)->gpu);
+		runtime->wait(mover_of(t, flow)->gpu);
 }
 
 /* Returns MB/s, which is bytes a microsecond. */
@@ -78,8 +78,7 @@ void transfer_time(void (*move_once)(const void *userdata), const void *userdata
 
 static void tell_replays(const struct transfer *t)
 {
-	EACH_FLOW(flow, t)
-	{
+	EACH_FLOW(flow, t) {
 		end_tell_replays(flow->from);
 		end_tell_replays(flow->to);
 	}
@@ -106,8 +105,7 @@ static void answer_damage(const struct transfer *t, const struct flow *flow,
 /* These two answer and return false if data is damaged. */
 static bool check_targets(const struct transfer *t, const char *when)
 {
-	EACH_FLOW(flow, t)
-	{
+	EACH_FLOW(flow, t) {
 		struct damage damage = end_inspect(flow->to, flow->to->target, options.size,
 						   pattern_of(flow->from->seed));
 
@@ -122,7 +120,7 @@ static bool check_targets(const struct transfer *t, const char *when)
 static bool check_one_move(const struct transfer *t, const char *when)
 {
 	EACH_FLOW(flow, t)
-	end_set(flow->to, flow->to->target, options.size, (uint8_t)POISON);
+		end_set(flow->to, flow->to->target, options.size, (uint8_t)POISON);
 	move_all(t);
 	return check_targets(t, when);
 }
@@ -163,11 +161,10 @@ static void run_transfer(enum p2p_way way, const char **words)
 	} while (words[0] && words[1] && t.count < ELEMENTS(t.flows));
 	if (!flows_connect(t.flows, t.count))
 		return;
-	EACH_FLOW(flow, &t)
-	{
+	EACH_FLOW(flow, &t) {
 		if (way != P2P_WAY_COPY && !end_load_kernels(mover_of(&t, flow)))
 			return;
-		end_source(flow->from);
+		end_fill_source(flow->from);
 	}
 	if (!move_and_check(&t))
 		return;

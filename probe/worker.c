@@ -54,8 +54,7 @@ static void open_gpu(const char **words)
 	answer(P2P_RESULT_OK, NULL);
 }
 
-/* All but the first two are answered with a result. FROM and TO are addresses; one may be "host".
- */
+/* All but the first two are answered with a result. FROM and TO are addresses, or "host". */
 static const struct command {
 	const char *name;
 	void (*run)(const char **words); /* they end with NULL */

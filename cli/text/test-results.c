@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "cmdline/quote.h"
+#include "program.h"
 #include "text/terminal.h"
 #include "text/test-groups.h"
 #include "text/test-pairs.h"
@@ -76,14 +76,12 @@ static const char *sum_up(const struct p2p_test_run *run)
 static void print_what_was_used(const struct p2p_test_run *run)
 {
 	struct p2p_arena *arena = run->arena;
-	struct p2p_strings paths = {}, command = {};
+	struct p2p_strings paths = {}, command = run->helper_options.wrapper;
 
 	EACH(path, run->runtimes)
 		P2P_APPEND(arena, paths, *path);
 	if (run->collective.tried.count)
 		P2P_APPEND(arena, paths, run->collective.path ?: "");
-	EACH(word, run->helper_options.wrapper)
-		P2P_APPEND(arena, command, p2p_quote_for_shell(arena, p2p_import(arena, *word)));
 	if (paths.count || command.count)
 		putchar('\n');
 	if (paths.count)
@@ -91,7 +89,7 @@ static void print_what_was_used(const struct p2p_test_run *run)
 					    p2p_join(arena, paths, "\n  ")));
 	if (command.count)
 		print_marked("", p2p_format(arena, "The helper was started by:\n  %s",
-					    p2p_join(arena, command, " ")));
+					    program_line(arena, command)));
 }
 
 void print_test_results(struct cli *cli, const struct p2p_test_run *run)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* What went wrong with several GPUs at once, and the settings that NCCL or RCCL was found to need.
- */
+/* What went wrong with several GPUs at once, and the settings that NCCL or RCCL needed. */
 
 #include <inttypes.h>
 
@@ -34,7 +33,7 @@ static const char *command_for(const struct p2p_inspection *in,
 		P2P_APPEND(in->arena, words, "--method collective");
 	if (test->bytes > P2P_TEST_SIZE)
 		P2P_APPEND(in->arena, words,
-			   TEXT(in, "--size %" PRIu64 "M", (test->bytes - 1) / MIB + 1));
+			   TEXT(in, "--size %" PRIu64 "M", p2p_mib_to_clear(test->bytes)));
 	EACH(gpu, group->gpus)
 		P2P_APPEND(in->arena, words, (*gpu)->label);
 	return p2p_join(in->arena, words, " ");
@@ -71,7 +70,7 @@ static const char *advice_for(const struct p2p_inspection *in, const struct p2p_
 	return TEXT(in, "%sTry these in turn: %s%s. After each, test again%s:", meanwhile,
 		    test->kind == P2P_GROUP_COLLECTIVE ? "use another version of the library; "
 						       : "",
-		    p2p_things_to_try(in, group->gpus.items[0], pair, test->harm ?: test->result),
+		    p2p_things_to_try(in, group->gpus.items[0], pair, p2p_group_test_outcome(test)),
 		    where);
 }
 
@@ -80,7 +79,7 @@ static struct p2p_finding finding_for(const struct p2p_inspection *in,
 				      const struct p2p_pair *pair)
 {
 	const struct p2p_group_test *test = group->test;
-	enum p2p_result result = test->harm ?: test->result;
+	enum p2p_result result = p2p_group_test_outcome(test);
 	const char *reason = TEXT(in, "%s %s", name_of(in, group), p2p_result_phrase(result));
 
 	return FINDING_OF(

@@ -57,6 +57,12 @@ static inline bool p2p_group_test_is_whole(const struct p2p_group_test *test)
 	return test->result && (!test->harm || test->harm >= P2P_RESULT_HANG);
 }
 
+/* The harm counts even if a setting then made it work. */
+static inline enum p2p_result p2p_group_test_outcome(const struct p2p_group_test *test)
+{
+	return test->harm ?: test->result;
+}
+
 static inline bool p2p_group_test_is_fault(const struct p2p_group_test *test)
 {
 	return test->harm || test->result > P2P_RESULT_OK;

@@ -320,7 +320,7 @@ const char *p2p_tested_command(struct p2p_arena *arena, const struct p2p_tested 
 	struct p2p_label size = {};
 
 	if (tested->largest_fault > P2P_TEST_SIZE)
-		size = p2p_label(" --size %" PRIu64 "M", (tested->largest_fault - 1) / MIB + 1);
+		size = p2p_label(" --size %" PRIu64 "M", p2p_mib_to_clear(tested->largest_fault));
 	return p2p_format(arena, "sudo p2pctl test%s%s %s%s%s",
 			  tested->transfer->result >= P2P_RESULT_ERROR ? " --force" : "", size.text,
 			  tested->gpu->label, tested->peer ? " " : "",

@@ -14,6 +14,12 @@
 /* The default size of a transfer: more than most GPUs' caches hold. */
 #define P2P_TEST_SIZE (128 * MIB)
 
+/* The least --size, in MiB, at which a pass clears a fault that showed with so many bytes. */
+static inline uint64_t p2p_mib_to_clear(uint64_t bytes)
+{
+	return (MAX(bytes, P2P_TEST_SIZE) - 1) / MIB + 1;
+}
+
 /* After "skipped", these are in order from best to worst. */
 enum p2p_result {
 	P2P_RESULT_SKIPPED,

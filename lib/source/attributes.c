@@ -9,21 +9,23 @@
 
 #define IORESOURCE_UNSET 0x20000000
 
-int p2p_sysfs_open(const struct p2p_root *root, const struct p2p_function *fn, const char *file,
-		   int flags)
+static int open_below(const struct p2p_root *root, const char *address, const char *file, int flags)
 {
 	char path[128];
 
-	snprintf(path, sizeof(path), P2P_SYSFS_DEVICES "/%s/%s", fn->label, file);
+	snprintf(path, sizeof(path), P2P_SYSFS_DEVICES "/%s/%s", address, file);
 	return p2p_root_open(root, path, flags);
+}
+
+int p2p_sysfs_open(const struct p2p_root *root, const struct p2p_function *fn, const char *file,
+		   int flags)
+{
+	return open_below(root, fn->label, file, flags);
 }
 
 int p2p_sysfs_open_folder(const struct p2p_root *root, const char *address)
 {
-	struct p2p_function fn = {};
-
-	snprintf(fn.label, sizeof(fn.label), "%s", address);
-	return p2p_sysfs_open(root, &fn, "", O_PATH | O_DIRECTORY);
+	return open_below(root, address, "", O_PATH | O_DIRECTORY);
 }
 
 static bool config_read(void *source, unsigned offset, uint32_t *ret)

@@ -4,6 +4,7 @@
 
 #include "store/group-tests.h"
 #include "trial/keep-group.h"
+#include "trial/keep.h"
 
 static struct p2p_group_test test_of(const struct p2p_test_run *run, enum p2p_group_kind kind,
 				     struct p2p_gpus gpus)
@@ -39,7 +40,7 @@ struct p2p_group_test p2p_group_note_start(const struct p2p_test_run *run, enum 
 	test.is_running = true;
 	test.result = test.harm = P2P_RESULT_HANG;
 	test.bytes = p2p_run_size(run);
-	test.detail = "it never finished, and the machine has been restarted since";
+	test.detail = P2P_NEVER_FINISHED;
 
 	/* If this fails, so will keeping a fault, which is reported. */
 	p2p_group_test_save(run->root, run->arena, &test, &(struct p2p_error){});
@@ -89,7 +90,7 @@ static bool has_passed_same_path(const struct p2p_test_run *run, const struct p2
 static bool is_as_bad(const struct p2p_group_test *later, const struct p2p_group_test *old)
 {
 	return later->harm >= old->harm &&
-	       (later->harm ?: later->result) >= (old->harm ?: old->result) &&
+	       p2p_group_test_outcome(later) >= p2p_group_test_outcome(old) &&
 	       later->fault_p2p_percent >= old->fault_p2p_percent;
 }
 
@@ -147,7 +148,7 @@ static int keep(struct p2p_test_run *run, struct p2p_group_test *later, struct p
 				"M or more.",
 				old->test->ran_elsewhere ? ", with --image, a command or --library"
 							 : "",
-				(MAX(old->test->bytes, P2P_TEST_SIZE) - 1) / MIB + 1);
+				p2p_mib_to_clear(old->test->bytes));
 	}
 	return r;
 }

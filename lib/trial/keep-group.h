@@ -6,8 +6,7 @@
 
 #include "trial/session.h"
 
-/* A note stands in for the result, in case the run never ends. This is as p2p_trial_note_start().
- */
+/* A note stands in for the result, in case the run never ends. See p2p_trial_note_start(). */
 struct p2p_group_test p2p_group_note_start(const struct p2p_test_run *run, enum p2p_group_kind kind,
 					   struct p2p_gpus gpus);
 

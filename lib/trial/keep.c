@@ -136,7 +136,7 @@ struct p2p_transfer p2p_trial_note_start(const struct p2p_test_run *run,
 	transfer.is_running = true;
 	transfer.result = P2P_RESULT_HANG;
 	transfer.bytes = p2p_run_size(run);
-	transfer.detail = "it never finished, and the machine has been restarted since";
+	transfer.detail = P2P_NEVER_FINISHED;
 
 	/* If this fails, so will keeping a fault, which is reported. */
 	p2p_transfer_save(run->root, run->arena, &transfer, &(struct p2p_error){});
@@ -168,7 +168,7 @@ static int keep(const struct p2p_test_run *run, struct p2p_trial *trial, struct 
 			run->arena,
 			"an earlier bad result still stands; to clear it, pass with every method, at a size of %" PRIu64
 			"M or more",
-			(MAX(standing, P2P_TEST_SIZE) - 1) / MIB + 1);
+			p2p_mib_to_clear(standing));
 	if (later.result == P2P_RESULT_OK && !p2p_transfer_proves_arrival(&later))
 		return 0;
 

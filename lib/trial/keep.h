@@ -6,6 +6,8 @@
 
 #include "trial/session.h"
 
+#define P2P_NEVER_FINISHED "it never finished, and the machine has been restarted since"
+
 /*
  * Stores a hang that counts only from the next boot, in case the transfer takes the machine down.
  * If it has a `path`, give it to p2p_transfer_forget() once the trial has ended.

@@ -23,12 +23,6 @@ struct round {
 	bool crosses_cpu, has_flow_without_ceiling;
 };
 
-static bool has_passed(const struct p2p_trial *trial)
-{
-	return trial && p2p_result_is_intact(p2p_trial_result(trial)) &&
-	       p2p_result_is_intact(trial->ways[P2P_WAY_WRITE].result);
-}
-
 static void add_to_lane(struct p2p_arena *arena, struct round *round, struct lane added)
 {
 	EACH(lane, round->lanes)
@@ -97,7 +91,7 @@ static struct p2p_load run_round(struct p2p_test_run *run, struct p2p_watch *wat
 		const struct p2p_trial *trial = p2p_trials_find(
 			run->trials, gpus.items[i], gpus.items[(i + shift) % gpus.count]);
 
-		if (has_passed(trial))
+		if (p2p_trial_writes_intact(trial))
 			add_flow(run, &round, trial);
 	}
 	load.flows = round.ends.count / 2;
@@ -138,7 +132,8 @@ static struct p2p_gpus those_with_a_flow(struct p2p_test_run *run, struct p2p_gp
 		bool has_flow = false;
 
 		EACH(trial, run->trials)
-			has_flow |= trial->from == *gpu && trial->to && has_passed(trial);
+			has_flow |=
+				trial->from == *gpu && trial->to && p2p_trial_writes_intact(trial);
 		if (has_flow)
 			P2P_APPEND(run->arena, chosen, *gpu);
 	}

@@ -94,14 +94,12 @@ static void run_single_ways(struct runner *r, struct p2p_trial *trial)
 		run_way(r, trial, P2P_WAY_COPY);
 }
 
-/* The harder ways move data in both directions. After a failure they would only risk the machine.
- */
+/* The harder ways move data in both directions. After a failure they only risk the machine. */
 static bool is_fit_for_more(const struct runner *r, struct p2p_trial *const trials[2])
 {
 	return r->run->method == P2P_METHOD_ALL && !r->run->stopped &&
-	       p2p_result_is_intact(p2p_trial_result(trials[0])) &&
-	       p2p_result_is_intact(p2p_trial_result(trials[1])) &&
-	       p2p_result_is_intact(trials[0]->ways[P2P_WAY_WRITE].result);
+	       p2p_trial_writes_intact(trials[0]) &&
+	       p2p_result_is_intact(p2p_trial_result(trials[1]));
 }
 
 static void run_both_ways(struct runner *r, struct p2p_trial *there, struct p2p_trial *back)

@@ -111,13 +111,9 @@ static const char *hazard_with_host(const struct p2p_report *report, const char 
 
 static struct p2p_trial plan_trial(const struct p2p_test_run *run,
 				   const struct p2p_report_peer *from,
-				   const struct p2p_report_peer *to)
+				   const struct p2p_report_peer *to, const char *objection)
 {
-	struct p2p_trial trial = {
-		.from = from,
-		.to = to,
-		.obstacle = objection_to(run, from) ?: objection_to(run, to),
-	};
+	struct p2p_trial trial = { .from = from, .to = to, .obstacle = objection };
 
 	if (!from || !to) {
 		trial.ceiling = ceiling_to_host(run->report, p2p_end_address(from ?: to));
@@ -142,18 +138,23 @@ static struct p2p_trial plan_trial(const struct p2p_test_run *run,
 
 int p2p_trials_plan(struct p2p_test_run *run, struct p2p_strings names, struct p2p_error *err)
 {
+	const char *objections[P2P_MOST_WORKERS];
 	struct p2p_gpus ends = {};
 
 	int r = choose_ends(run, names, &ends, err);
 	if (r < 0)
 		return r;
 	run->gpus_were_named = names.count;
-	EACH(gpu, ends)
-		if (*gpu && !objection_to(run, *gpu))
-			P2P_APPEND(run->arena, run->gpus, *gpu);
-	EACH(from, ends)
-		EACH(to, ends)
-			if (*from != *to)
-				P2P_APPEND(run->arena, run->trials, plan_trial(run, *from, *to));
+	for (size_t i = 0; i < ends.count; i++) {
+		objections[i] = objection_to(run, ends.items[i]);
+		if (ends.items[i] && !objections[i])
+			P2P_APPEND(run->arena, run->gpus, ends.items[i]);
+	}
+	for (size_t from = 0; from < ends.count; from++)
+		for (size_t to = 0; to < ends.count; to++)
+			if (from != to)
+				P2P_APPEND(run->arena, run->trials,
+					   plan_trial(run, ends.items[from], ends.items[to],
+						      objections[from] ?: objections[to]));
 	return run->arena->failed ? p2p_fail_memory(err) : 0;
 }

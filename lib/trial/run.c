@@ -70,8 +70,8 @@ static bool has_declined_pair(const struct p2p_test_run *run, struct p2p_gpus gp
 	return false;
 }
 
-static void note_why_not_opened(struct p2p_test_run *run, const struct p2p_library *library,
-				struct p2p_gpus gpus)
+static void handle_failure_to_open(struct p2p_test_run *run, const struct p2p_library *library,
+				   struct p2p_gpus gpus)
 {
 	const char *title = p2p_library_title(p2p_collective_library(library->vendor));
 
@@ -94,8 +94,7 @@ static void note_why_not_opened(struct p2p_test_run *run, const struct p2p_libra
 				     library->replies[i].detail);
 }
 
-/* Unless `is_vetted`, it is not yet known whether others use the GPUs. */
-static void run_collective(struct p2p_test_run *run, struct p2p_gpus all, bool is_vetted)
+static void run_collective(struct p2p_test_run *run, struct p2p_gpus all)
 {
 	const struct p2p_gpus gpus = gpus_of_job(run, all);
 
@@ -113,11 +112,13 @@ static void run_collective(struct p2p_test_run *run, struct p2p_gpus all, bool i
 	}
 	p2p_run_begin(run, "all-reduce");
 
+	/* The transfers have checked that nobody else uses the GPUs. */
+	bool is_vetted = run->method != P2P_METHOD_COLLECTIVE;
 	const struct p2p_library library =
 		p2p_library_open(run, P2P_USE_COLLECTIVE, gpus, is_vetted || run->force);
 	if (run->stopped)
 		return;
-	note_why_not_opened(run, &library, gpus);
+	handle_failure_to_open(run, &library, gpus);
 	if (!run->stopped && library.gpus.count >= MIN(gpus.count, 2))
 		p2p_collective_run(run, &library);
 }
@@ -144,7 +145,7 @@ static void run_stages(struct p2p_test_run *run)
 	struct p2p_gpus gpus = gpus_of(run, vendor);
 
 	if (run->method == P2P_METHOD_COLLECTIVE) {
-		run_collective(run, gpus, false);
+		run_collective(run, gpus);
 		return;
 	}
 	run_transfers(run, gpus_of(run, vendors[vendor == vendors[0]]));
@@ -153,14 +154,14 @@ static void run_stages(struct p2p_test_run *run)
 		return;
 	if (may_run_together(run, gpus))
 		p2p_load_run(run, gpus);
-	run_collective(run, gpus, true);
+	run_collective(run, gpus);
 }
 
 static int check_named_library(struct p2p_test_run *run, struct p2p_error *err)
 {
 	const struct p2p_library library = { P2P_USE_COLLECTIVE, main_vendor(run) };
 
-	p2p_run_begin(run, "%s", "--library");
+	p2p_run_begin(run, "--library");
 	p2p_library_restart(run, &library, (struct p2p_strings){});
 
 	const struct p2p_reply reply = p2p_run_command(run, 0, "ping");

@@ -49,12 +49,15 @@ static bool may_try_another(struct search *s)
 	const struct p2p_collective *collective = s->collective;
 
 	s->is_over |= s->run->stopped != NULL;
-	if (s->is_over || !collective->tried.count ||
-	    collective->tried.items[collective->tried.count - 1].result < P2P_RESULT_HANG ||
-	    p2p_run_may_go_on(
+	if (s->is_over)
+		return false;
+	if (!collective->tried.count ||
+	    collective->tried.items[collective->tried.count - 1].result < P2P_RESULT_HANG)
+		return true;
+	if (p2p_run_may_go_on(
 		    s->run,
 		    "The all-reduce has hung or damaged data. A setting may cure that, and trying them is next."))
-		return !s->is_over;
+		return true;
 	p2p_run_note(
 		s->run,
 		"No further settings were tried, since the all-reduce hung or damaged data. --force goes on.");

@@ -2,8 +2,7 @@
 
 #pragma once
 
-/* Runs the all-reduce and, if it goes wrong, looks for the smallest set of settings that cures it.
- */
+/* Runs the all-reduce and, if it goes wrong, looks for the fewest settings that cure it. */
 
 #include "trial/open.h"
 

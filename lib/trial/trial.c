@@ -59,6 +59,12 @@ bool p2p_trial_failed_only_in(const struct p2p_trial *trial, enum p2p_way way)
 	return trial->ways[P2P_WAY_WRITE].result == P2P_RESULT_OK;
 }
 
+bool p2p_trial_writes_intact(const struct p2p_trial *trial)
+{
+	return trial && p2p_result_is_intact(p2p_trial_result(trial)) &&
+	       p2p_result_is_intact(trial->ways[P2P_WAY_WRITE].result);
+}
+
 bool p2p_trial_has_done_harm(const struct p2p_trial *trial)
 {
 	for (enum p2p_way way = 0; way < P2P_WAYS; way++)

@@ -69,6 +69,9 @@ enum p2p_result p2p_trial_result(const struct p2p_trial *trial);
 /* Whether that way has gone wrong, and kernel writes and all others that ran have passed. */
 bool p2p_trial_failed_only_in(const struct p2p_trial *trial, enum p2p_way way);
 
+/* Whether its kernel writes ran, and every way that ran was intact. False for NULL. */
+bool p2p_trial_writes_intact(const struct p2p_trial *trial);
+
 /* Whether data that was under way hung or came damaged. */
 bool p2p_trial_has_done_harm(const struct p2p_trial *trial);
 
