@@ -126,6 +126,10 @@ void fake_move_near(void)
 
 void fake_start(void)
 {
+	AUTO(closep) int starts = open(setting("FAKE_STARTS"), O_WRONLY | O_CREAT | O_APPEND, 0600);
+
+	if (starts >= 0)
+		dprintf(starts, "%d\n", getpid());
 	usleep((useconds_t)strtoul(setting("FAKE_START_MS"), NULL, 10) * 1000);
 }
 

@@ -10,6 +10,7 @@
  *   FAKE_MB_PER_S  the speed of a transfer
  *   FAKE_SHARED    the speed of all transfers that run at once, together
  *   FAKE_START_MS  how long a runtime takes to start, by the real clock
+ *   FAKE_STARTS    a file that gets a line each time that a runtime starts
  *   FAKE_LIE       any of lose, tail, ones, flip, late, tire, crawl, hang, crash, fault, deaf,
  *                  refuse, full, mig, busy, prohibited, nvlink, no-jit, coarse, tardy, unmappable,
  *                  old-rocm, read-only, dead-links, mute, nvml-hang, nvml-crash, replays, no-ipc,

@@ -1,5 +1,10 @@
 """Each way of moving data has its own result, and so have all GPUs at once."""
 
+import contextlib
+import os
+import pty
+import subprocess
+
 import pytest
 
 from gpu.conftest import Rig, words
@@ -32,6 +37,29 @@ def test_each_method_has_its_ways(rig, method, tried):
     report = rig.test("--json", "--method", method).json
     assert [list(ways(row)) for row in report["tests"]] == [tried] * 2
     assert (report["load"] is None) == (report["collective"] is None) == (method != "all")
+
+
+def test_kernels_go_first_and_the_all_reduce_last(nvidia):
+    ours, theirs = pty.openpty()
+    shown = b""
+    with subprocess.Popen(nvidia.command(), env=nvidia.environment(), stdout=subprocess.DEVNULL,
+                          stderr=theirs):
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # the end of a terminal's output
+            while True:
+                shown += os.read(ours, 4096)
+    os.close(ours)
+    stages = [b"kernel writes", b"kernel reads", b"copy engine", b"both ways at once",
+              b"two processes", b"all GPUs at once", b"all-reduce"]
+    assert sorted(stages, key=shown.index) == stages
+
+
+def test_more_pairs_start_the_runtime_no_more_often(four, scratch):
+    four.test("gpu0", "gpu1", starts=scratch / "one")
+    four.test(starts=scratch / "six")
+    one, six = (len((scratch / name).read_text().split()) for name in ("one", "six"))
+    # Two processes for the pairs, one that tries the library, and one for each rank.
+    assert (one, six) == (2 + 1 + 2, 2 + 1 + 4)
 
 
 @pytest.mark.parametrize("lie, result", [("hang", "hang"), ("crash", "error"), ("lose", "corrupt")])
