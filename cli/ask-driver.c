@@ -9,7 +9,7 @@
 #define TIMEOUT_PER_GPU (2500 * MSEC)
 
 struct reply {
-	struct p2p_arena *arena;
+	struct p2p_facts *facts;
 	struct p2p_nvml_record record;
 	size_t pairs;
 };
@@ -37,9 +37,18 @@ static void take_pair(struct reply *reply, const char **words)
 
 	if (!a || !b || status <= P2P_NVML_UNKNOWN)
 		return;
-	P2P_APPEND(reply->arena, a->answers, (struct p2p_nvml_answer){ b->address, status });
-	P2P_APPEND(reply->arena, b->answers, (struct p2p_nvml_answer){ a->address, status });
+	P2P_APPEND(&reply->facts->arena, a->answers,
+		   (struct p2p_nvml_answer){ b->address, status });
+	P2P_APPEND(&reply->facts->arena, b->answers,
+		   (struct p2p_nvml_answer){ a->address, status });
 	reply->pairs++;
+}
+
+/* This is not stored: it changes with each job. */
+static void take_use(struct reply *reply, const char *address)
+{
+	EACH(fn, reply->facts->functions)
+		(*fn)->in_use |= streq((*fn)->label, address);
 }
 
 static void take_fact(struct reply *reply, const char *fact)
@@ -48,6 +57,8 @@ static void take_fact(struct reply *reply, const char *fact)
 	const char *gpu = startswith(fact, "gpu "), *pair = startswith(fact, "pair ");
 	struct p2p_strings words = p2p_split(&scratch, gpu ?: pair ?: "", ' ');
 
+	if (startswith(fact, "in-use "))
+		take_use(reply, startswith(fact, "in-use "));
 	if (words.count != 3)
 		return;
 	if (gpu)
@@ -103,7 +114,7 @@ static bool some_gpu_sleeps(const struct p2p_facts *facts)
 void ask_driver(struct cli *cli, bool may_wake)
 {
 	const struct p2p_root *root = &cli->engine->root;
-	struct reply reply = { &cli->facts->arena, p2p_nvml_question(cli->facts) };
+	struct reply reply = { cli->facts, p2p_nvml_question(cli->facts) };
 	struct p2p_error err;
 
 	if (!reply.record.gpus.count || (!may_wake && some_gpu_sleeps(cli->facts)) ||

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine.h"
+#include "job/launch.h"
 #include "reconcile.h"
 
 enum {
@@ -21,8 +22,9 @@ struct cli {
 	struct p2p_strings from, policies, operands;
 	struct p2p_strings wrapper; /* what follows -- for a verb that takes a command */
 	bool json, dry_run, strict, dot, verbose, force, yes, undo, keep, has_timeout;
-	uint64_t timeout, size;
+	uint64_t timeout, size, count;
 	enum p2p_method method;
+	enum p2p_launcher launcher;
 
 	struct p2p_arena arena;
 	struct p2p_engine *engine;

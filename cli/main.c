@@ -27,6 +27,8 @@ enum flag {
 	KEEP = 1 << 22,
 	LIBRARY = 1 << 23,
 	IMAGE = 1 << 24,
+	COUNT = 1 << 25,
+	FORMAT = 1 << 26,
 	QUERY = JSON | STRICT | FROM | POLICY,
 };
 
@@ -41,12 +43,14 @@ static const struct verb {
 	{ "check", "", "look at the machine now, and write nothing", verb_check, QUERY | VERBOSE, 0,
 	  0 },
 	{ "topo", "", "draw the tree that leads to the peers, and the pair matrix", verb_topo,
-	  QUERY | DOT, 0, 0 },
+	  QUERY | DOT | VERBOSE, 0, 0 },
 	{ "explain", "A B", "walk one pair's route: gpu0 gpu1, gpu0 mlx5_0, or addresses",
 	  verb_explain, QUERY | VERBOSE, 2, 2 },
 	{ "test", "[GPU...]", "move data between the GPUs, check it and time it", verb_test,
 	  JSON | STRICT | VERBOSE | METHOD | SIZE | TIMEOUT | FORCE | LIBRARY | IMAGE, 0,
 	  SIZE_MAX },
+	{ "env", "[GPU...]", "choose GPUs, and print what to start a job on them with", verb_env,
+	  JSON | COUNT | FORMAT | FROM, 0, SIZE_MAX },
 	{ "fix", "", "show a plan for what it can cure, ask, and carry it out", verb_fix,
 	  JSON | DRY_RUN | YES | UNDO | VERBOSE, 0, 0 },
 	{ "cmdline", "", "say which kernel parameters to change, and how", verb_cmdline, QUERY, 0,
@@ -82,6 +86,8 @@ static const struct option options[] = {
 	{ "size", required_argument, NULL, SIZE },
 	{ "library", required_argument, NULL, LIBRARY },
 	{ "image", required_argument, NULL, IMAGE },
+	{ "count", required_argument, NULL, COUNT },
+	{ "format", required_argument, NULL, FORMAT },
 	{ "force", no_argument, NULL, FORCE },
 	{ "yes", no_argument, NULL, YES },
 	{ "undo", no_argument, NULL, UNDO },
@@ -102,8 +108,8 @@ static int print_help(void)
 	puts("\nOptions:\n"
 	     "  --json              print JSON, which is stable; the text is not\n"
 	     "  --verbose           add the notes, the tables and the details\n"
-	     "  --from FILE         read a capture, lspci output or an NVIDIA bug report\n"
-	     "                      instead of this machine; - is standard input\n"
+	     "  --from FILE         read a capture, lspci output, an NVIDIA bug report or a\n"
+	     "                      job's log instead of this machine; - is standard input\n"
 	     "  --policy FILE       use this in place of the host's drop-ins\n"
 	     "  --dry-run           apply, restore, fix: show the changes, and make none\n"
 	     "  --yes               fix: do not ask\n"
@@ -117,6 +123,8 @@ static int print_help(void)
 	     "  --image IMAGE       test: run inside this podman or docker image\n"
 	     "  -- COMMAND...       test: run inside whatever this command starts\n"
 	     "  --force             test: also GPUs in use, unsafe pairs, and after a hang\n"
+	     "  --count N           env: choose the best N GPUs\n"
+	     "  --format FORMAT     env: print for sh, docker or systemd\n"
 	     "  --strict            exit 1 on a warning too\n"
 	     "  --root DIR          use sys, proc, etc and run below DIR\n"
 	     "  -h, --help          show this help\n"
@@ -168,14 +176,14 @@ static int complain_of_option(int problem, const char *argument)
 	return complain(EXIT_USAGE, "unknown option '%s'; see 'p2pctl --help'", argument);
 }
 
-static int take_method(struct cli *cli, const char *value)
+static int take_word(const char *option, const char *const *words, const char *value, unsigned *ret)
 {
-	int index = p2p_word_index(p2p_method_names, value);
+	int index = p2p_word_index(words, value);
 
 	if (index < 0)
-		return complain(EXIT_USAGE, "--method: unknown value '%s'; %s", value,
-				p2p_word_hint(p2p_method_names, value).text);
-	cli->method = (enum p2p_method)index;
+		return complain(EXIT_USAGE, "%s: unknown value '%s'; %s", option, value,
+				p2p_word_hint(words, value).text);
+	*ret = (unsigned)index;
 	return EXIT_OK;
 }
 
@@ -201,7 +209,13 @@ static int take_value(struct cli *cli, int option, const char *value)
 		cli->image = value;
 		return EXIT_OK;
 	case METHOD:
-		return take_method(cli, value);
+		return take_word("--method", p2p_method_names, value, &cli->method);
+	case FORMAT:
+		return take_word("--format", p2p_launcher_names, value, &cli->launcher);
+	case COUNT:
+		if (!p2p_parse_count(value, SIZE_MAX, &cli->count) || !cli->count)
+			return complain(EXIT_USAGE, "--count: '%s' is not a number of GPUs", value);
+		return EXIT_OK;
 	case SIZE:
 		if (!p2p_parse_size(value, &cli->size) || !cli->size || cli->size > 1024 * GIB)
 			return complain(EXIT_USAGE,

@@ -6,7 +6,9 @@
 #include "text/dot.h"
 #include "text/matrix.h"
 #include "text/print.h"
+#include "text/terminal.h"
 #include "text/tree.h"
+#include "text/verdicts.h"
 #include "verbs.h"
 
 int verb_topo(struct cli *cli)
@@ -23,7 +25,13 @@ int verb_topo(struct cli *cli)
 		print_dot(cli);
 	} else {
 		print_tree(cli);
-		print_matrix(cli);
+		if (!abridges(cli))
+			print_matrix(cli);
+		if (cli->report.pairs.count > 1)
+			print_verdicts(cli);
+		if (abridges(cli))
+			printf("\n%s--verbose shows every hop, and the matrix of pairs.%s\n", dim(),
+			       plain());
 		if (cli->report.tree.count)
 			putchar('\n');
 		print_state(&cli->report);

@@ -9,6 +9,7 @@
 int verb_status(struct cli *cli);
 int verb_check(struct cli *cli);
 int verb_test(struct cli *cli);
+int verb_env(struct cli *cli);
 int verb_topo(struct cli *cli);
 int verb_explain(struct cli *cli);
 int verb_apply(struct cli *cli);

@@ -14,6 +14,7 @@
 #   kernel     { from, before }: the kernel's
 #
 # With a `verdict`, one listed GPU in the pair is enough, and only the first such advisory applies.
+# With `about: jobs`, `p2pctl env` repeats it for such a pair.
 # With a `profile`, it is a step that offers that shipped profile, until that is installed.
 # With `parameters`, it applies until the kernel has them. If some finding needs the kernel
 # parameter `along-with`, they are part of that same edit, so that one reboot serves all.
@@ -48,6 +49,7 @@
 - code: advisory.r9700-vllm
   match: { id: 1002:7551, route: [direct, redirected] }
   severity: info
+  about: jobs
   text: vLLM in a container is reported to need four settings on these cards.
   remedy: >-
     Use --shm-size=16G, NCCL_IB_DISABLE=1, NCCL_SOCKET_IFNAME set to the real NIC, and
@@ -58,6 +60,7 @@
 - code: advisory.gfx1201-hip
   match: { id: 1002:7550-7551, route: [direct, redirected] }
   severity: info
+  about: jobs
   text: >-
     On gfx1201, hipMemcpyPeer is reported to hang, and the RCCL of ROCm 7.2 to deadlock on a sound
     route.

@@ -99,3 +99,15 @@ routine-warnings:
   - NUMA auto balancing enabled
   - Missing "iommu=pt" from kernel command line
   - Missing "HSA_FORCE_FINE_GRAIN_PCIE=1" from environment
+
+# What `p2pctl env` says of programs that move data between GPUs with code of their own.
+programs:
+  - text: >-
+      vLLM has peer code of its own, which NCCL's variables do not govern, and which can fail where
+      NCCL works. --disable-custom-all-reduce turns it off, in SGLang too.
+    source: https://github.com/noonghunna/club-3090/issues/1332
+
+  - text: >-
+      llama.cpp makes peer copies of its own, which can garble its output. Leave GGML_CUDA_P2P
+      unset, since even 0 turns P2P on; a build with -DGGML_CUDA_NO_PEER_COPY=ON makes none.
+    source: https://github.com/ggml-org/llama.cpp/pull/6208

@@ -34,19 +34,24 @@ bool nvml_uses_mig(void *device)
 }
 
 /* Given an empty list to fill, NVML returns the number of entries that it has. */
+static unsigned count_compute_processes(void *device)
+{
+	unsigned count = 0;
+	int r = NVML(nvmlDeviceGetComputeRunningProcesses_v3, device, &count, NULL);
+
+	return r == NVML_ERROR_INSUFFICIENT_SIZE ? count : 0;
+}
+
 unsigned nvml_count_users(void *device)
 {
-	unsigned compute = 0, graphics = 0;
+	unsigned graphics = 0;
 
 	if (!device)
 		return 0;
-	if (NVML(nvmlDeviceGetComputeRunningProcesses_v3, device, &compute, NULL) !=
-	    NVML_ERROR_INSUFFICIENT_SIZE)
-		compute = 0;
 	if (NVML(nvmlDeviceGetGraphicsRunningProcesses_v3, device, &graphics, NULL) !=
 	    NVML_ERROR_INSUFFICIENT_SIZE)
 		graphics = 0;
-	return compute + graphics;
+	return count_compute_processes(device) + graphics;
 }
 
 unsigned nvml_count_replays(void *device)
@@ -135,6 +140,8 @@ static void report_gpu(const char *address, void *device)
 	if (NVML(nvmlDeviceGetDisplayActive, device, &display) != NVML_SUCCESS)
 		display = 0;
 	tell_fact("gpu %s %llu %d", address, memory.total, display == NVML_FEATURE_ENABLED);
+	if (count_compute_processes(device))
+		tell_fact("in-use %s", address);
 }
 
 void nvml_report(const char **addresses)

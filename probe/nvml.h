@@ -18,7 +18,7 @@ enum p2p_nvml_status nvml_pair_status(void *device, void *peer);
 void nvml_move_near(void *device);
 
 /*
- * A command. It tells `gpu ADDRESS VRAM-BYTES DRIVES-DISPLAY` for each GPU, and
- * `pair ADDRESS ADDRESS STATUS` for each pair.
+ * A command. It tells `gpu ADDRESS VRAM-BYTES DRIVES-DISPLAY` for each GPU,
+ * `in-use ADDRESS` if a process computes on it, and `pair ADDRESS ADDRESS STATUS` for each pair.
  */
 void nvml_report(const char **addresses);

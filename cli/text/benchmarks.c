@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "text/benchmarks.h"
+#include "job/devices.h"
+#include "model/library.h"
 #include "text/labels.h"
 
 #define ALL_REDUCE "all_reduce_perf -b 8 -e 1G -f 2"
@@ -12,41 +14,33 @@ static const struct p2p_report_peer *find_gpu(const struct p2p_report *report, c
 	return peer && peer->class == P2P_CLASS_GPU ? peer : NULL;
 }
 
-/* A runtime numbers the GPUs of its own maker that no guest has, in PCI order if it is told to. */
-static size_t runtime_number(const struct p2p_report *report, const struct p2p_report_peer *gpu)
+/* What to put before a command so that it sees just these GPUs. `b` may be NULL. */
+static const char *select_gpus(struct cli *cli, const struct p2p_report_peer *a,
+			       const struct p2p_report_peer *b)
 {
-	size_t number = 0;
+	const struct p2p_report_peer *ends[] = { a, b };
+	const struct p2p_strings variables =
+		p2p_devices_by_number(&cli->arena, (struct p2p_gpus){ ends, b ? 2 : 1 });
 
-	for (const struct p2p_report_peer *peer = report->peers.items; peer != gpu; peer++)
-		if (peer->class == P2P_CLASS_GPU && !peer->vfio &&
-		    p2p_peer_vendor(peer) == p2p_peer_vendor(gpu))
-			number++;
-	return number;
+	if (variables.count)
+		return p2p_join(&cli->arena, variables, " ");
+	/* The file does not show the numbers, but the machine does. */
+	return p2p_format(&cli->arena, "env $(p2pctl env %s%s%s | cut -d' ' -f2)", a->address,
+			  b ? " " : "", b ? b->address : "");
 }
 
 static const char *between_gpus(struct cli *cli, const struct p2p_report_peer *from,
 				const struct p2p_report_peer *to, const char *environment)
 {
-	const char *setting = environment ? p2p_format(&cli->arena, "%s ", environment) : "";
-	size_t a = runtime_number(&cli->report, from), b = runtime_number(&cli->report, to);
+	unsigned vendor = p2p_peer_vendor(from) == p2p_peer_vendor(to) ? p2p_peer_vendor(from) : 0;
 
-	switch (p2p_peer_vendor(from) == p2p_peer_vendor(to) ? p2p_peer_vendor(from) : 0) {
-	case P2P_VENDOR_AMD:
-		return p2p_format(&cli->arena,
-				  "%sHIP_VISIBLE_DEVICES=%zu,%zu rccl-tests/build/" ALL_REDUCE
-				  " -g 2",
-				  setting, a, b);
-	case P2P_VENDOR_NVIDIA:
-		return p2p_format(
-			&cli->arena,
-			"%sCUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=%zu,%zu \\\n    nccl-tests/build/" ALL_REDUCE
-			" -g 2",
-			setting, a, b);
-	case P2P_VENDOR_INTEL:
+	if (vendor == P2P_VENDOR_INTEL)
 		return "ze_peer  # from level-zero-tests";
-	default:
+	if (vendor != P2P_VENDOR_AMD && vendor != P2P_VENDOR_NVIDIA)
 		return NULL;
-	}
+	return p2p_format(&cli->arena, "%s%s%s \\\n    %s-tests/build/" ALL_REDUCE " -g 2",
+			  select_gpus(cli, from, to), environment ? " " : "", environment ?: "",
+			  p2p_collective_library(vendor));
 }
 
 /*
@@ -55,14 +49,12 @@ static const char *between_gpus(struct cli *cli, const struct p2p_report_peer *f
 static const char *across_hosts(struct cli *cli, const struct p2p_report_peer *gpu,
 				const char *nic_name, const char *environment)
 {
-	bool amd = p2p_peer_vendor(gpu) == P2P_VENDOR_AMD;
-
 	return p2p_format(
 		&cli->arena,
-		"mpirun -H HOST1,HOST2 env %s NCCL_IB_HCA==%s \\\n    %s_VISIBLE_DEVICES=%zu \\\n    %s-tests/build/" ALL_REDUCE
+		"mpirun -H HOST1,HOST2 env %s NCCL_IB_HCA==%s \\\n    %s \\\n    %s-tests/build/" ALL_REDUCE
 		" -g 1",
-		environment, nic_name, amd ? "HIP" : "CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA",
-		runtime_number(&cli->report, gpu), amd ? "rccl" : "nccl");
+		environment, nic_name, select_gpus(cli, gpu, NULL),
+		p2p_collective_library(p2p_peer_vendor(gpu)));
 }
 
 /* perftest's server half, with the GPU's memory; its client is the same with the server's name. */
@@ -77,18 +69,13 @@ static const char *with_nic(struct cli *cli, const struct p2p_report_peer *gpu, 
 	/* The name may come from a file, and the line is for a shell. */
 	if (!name || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")])
 		return NULL;
+	if (p2p_peer_vendor(gpu) != P2P_VENDOR_NVIDIA && p2p_peer_vendor(gpu) != P2P_VENDOR_AMD)
+		return NULL;
 	if (environment)
 		return across_hosts(cli, gpu, name, environment);
-
-	size_t number = runtime_number(&cli->report, gpu);
-	if (p2p_peer_vendor(gpu) == P2P_VENDOR_NVIDIA)
-		return p2p_format(
-			&cli->arena,
-			"CUDA_DEVICE_ORDER=PCI_BUS_ID ib_write_bw -a -d %s --use_cuda=%zu", name,
-			number);
-	if (p2p_peer_vendor(gpu) == P2P_VENDOR_AMD)
-		return p2p_format(&cli->arena, "ib_write_bw -a -d %s --use_rocm=%zu", name, number);
-	return NULL;
+	return p2p_format(&cli->arena, "%s \\\n    ib_write_bw -a -d %s --use_%s=0",
+			  select_gpus(cli, gpu, NULL), name,
+			  p2p_peer_vendor(gpu) == P2P_VENDOR_AMD ? "rocm" : "cuda");
 }
 
 const char *benchmark_command(struct cli *cli, const char *from, const char *to,

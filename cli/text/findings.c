@@ -32,14 +32,48 @@ static const char *subject_of(struct cli *cli, const struct p2p_report_finding *
 			  device_label(&cli->report, finding->peer));
 }
 
+/* As sets, if there are many. NULL unless all are pairs whose order tells nothing. */
+static const char *name_pairs(struct cli *cli, struct p2p_report_findings findings)
+{
+	struct p2p_report_pair *store = p2p_alloc(&cli->arena, findings.count, sizeof(*store));
+	struct p2p_pair_list pairs = {};
+
+	if (!store || findings.count < 3)
+		return NULL;
+	EACH(finding, findings) {
+		if (!finding->device || !finding->peer ||
+		    strcmp(finding->device, finding->peer) > 0)
+			return NULL;
+		*store = (struct p2p_report_pair){ finding->device, finding->peer };
+		P2P_APPEND(&cli->arena, pairs, store++);
+	}
+
+	const struct p2p_groups groups = p2p_groups_make(&cli->arena, &cli->report, pairs);
+	return groups.count ? groups_label(&cli->arena, &cli->report, groups) : NULL;
+}
+
+static const char *name_each(struct cli *cli, struct p2p_report_findings findings)
+{
+	struct p2p_strings subjects = {};
+	size_t more = 0;
+
+	EACH(finding, findings)
+		if (subjects.count == MAX_NAMED)
+			more++;
+		else if (finding->device)
+			P2P_APPEND(&cli->arena, subjects, subject_of(cli, finding));
+	if (more)
+		P2P_APPEND(&cli->arena, subjects, p2p_format(&cli->arena, "and %zu more", more));
+	return p2p_join(&cli->arena, subjects, " ");
+}
+
 /* Prints one summary, and every device that it is said of. */
 static void print_statement(const struct printer *p, size_t index)
 {
 	const struct p2p_report_finding *first = &p->findings.items[index];
 	const char *severity = p2p_severity_names[first->severity];
 	struct p2p_arena *arena = &p->cli->arena;
-	struct p2p_strings subjects = {};
-	size_t more = 0;
+	struct p2p_report_findings same = {};
 
 	for (size_t i = index; i < p->findings.count; i++) {
 		const struct p2p_report_finding *finding = &p->findings.items[i];
@@ -47,18 +81,15 @@ static void print_statement(const struct printer *p, size_t index)
 		if (p->printed[i] || !say_the_same(finding, first))
 			continue;
 		p->printed[i] = true;
-		if (subjects.count == MAX_NAMED)
-			more++;
-		else if (finding->device)
-			P2P_APPEND(arena, subjects, subject_of(p->cli, finding));
+		P2P_APPEND(arena, same, *finding);
 	}
-	if (more)
-		P2P_APPEND(arena, subjects, p2p_format(arena, "and %zu more", more));
+
+	const char *subjects = name_pairs(p->cli, same) ?: name_each(p->cli, same);
 	print_marked(severity, p2p_format(arena, "%s [%s%s]", first->summary, first->code,
 					  first->ignored ? ", ignored" : ""));
-	if (subjects.count) {
+	if (subjects[0]) {
 		printf("%*s%s", INDENT, "", dim());
-		print_folded(p2p_join(arena, subjects, " "), INDENT, INDENT);
+		print_folded(subjects, INDENT, INDENT);
 		fputs(plain(), stdout);
 	}
 }

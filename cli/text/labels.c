@@ -5,6 +5,8 @@
 #include "model/link.h"
 #include "text/labels.h"
 
+#define MAX_GROUPS 12
+
 struct p2p_label link_label(const struct p2p_report_link *link)
 {
 	if (!link)
@@ -57,6 +59,51 @@ const char *device_label(const struct p2p_report *report, const char *address)
 		if (path->nic_name && streq(path->b, address))
 			return path->nic_name;
 	return address;
+}
+
+const char *set_label(struct p2p_arena *arena, const struct p2p_report *report,
+		      struct p2p_strings addresses)
+{
+	struct p2p_strings labels = {};
+
+	EACH(address, addresses)
+		P2P_APPEND(arena, labels, device_label(report, *address));
+	return p2p_labels_abridge(arena, labels);
+}
+
+const char *group_label(struct p2p_arena *arena, const struct p2p_report *report,
+			const struct p2p_group *group)
+{
+	struct p2p_strings sets = {};
+
+	if (group->pairs.count == 1)
+		return p2p_format(arena, "%s+%s", device_label(report, group->pairs.items[0]->a),
+				  device_label(report, group->pairs.items[0]->b));
+	EACH(set, group->sets)
+		P2P_APPEND(arena, sets, set_label(arena, report, *set));
+	return p2p_format(arena, "%s%s", sets.count > 1 ? "between " : "",
+			  p2p_join_as_list(arena, sets));
+}
+
+const char *groups_label(struct p2p_arena *arena, const struct p2p_report *report,
+			 struct p2p_groups groups)
+{
+	struct p2p_strings names = {};
+	const char *separator = " ";
+	size_t more = 0;
+
+	EACH(group, groups) {
+		if (group->pairs.count > 1)
+			separator = "; ";
+		if (names.count < MAX_GROUPS)
+			P2P_APPEND(arena, names, group_label(arena, report, group));
+		else
+			more += group->pairs.count;
+	}
+	if (more)
+		P2P_APPEND(arena, names,
+			   p2p_format(arena, "and %zu more pair%s", more, plural(more)));
+	return p2p_join(arena, names, separator);
 }
 
 bool device_is_called(const struct p2p_report *report, const char *address, const char *name)

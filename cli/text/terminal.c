@@ -69,6 +69,11 @@ void print_marked(const char *mark, const char *text)
 
 void print_folded(const char *text, size_t column, size_t indent)
 {
+	fprint_folded(stdout, text, column, indent);
+}
+
+void fprint_folded(FILE *out, const char *text, size_t column, size_t indent)
+{
 	bool first_word = true;
 
 	while (*text) {
@@ -76,8 +81,8 @@ void print_folded(const char *text, size_t column, size_t indent)
 			const char *line = text + 1;
 
 			text = strchrnul(line, '\n');
-			printf("\n%*s%s%.*s%s", (int)indent, "", bold(), (int)(text - line), line,
-			       plain());
+			fprintf(out, "\n%*s%s%.*s%s", (int)indent, "", bold(), (int)(text - line),
+				line, plain());
 			column = COLUMNS; /* the next word starts a new line */
 			first_word = false;
 			continue;
@@ -89,18 +94,18 @@ void print_folded(const char *text, size_t column, size_t indent)
 			continue;
 		}
 		if (!first_word && column + 1 + length >= COLUMNS) {
-			printf("\n%*s", (int)indent, "");
+			fprintf(out, "\n%*s", (int)indent, "");
 			column = indent;
 		} else if (!first_word) {
-			putchar(' ');
+			fputc(' ', out);
 			column++;
 		}
-		printf("%.*s", (int)length, text);
+		fprintf(out, "%.*s", (int)length, text);
 		column += length;
 		text += length;
 		first_word = false;
 	}
-	putchar('\n');
+	fputc('\n', out);
 }
 
 void show_progress(const char *text)

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <stdio.h>
+
 #include "base/macro.h"
 
 #define COLUMNS 80
@@ -23,6 +25,7 @@ void print_cell(const char *text, size_t width);
  * A line of the text that starts with a space is to be copied, and is never folded.
  */
 void print_folded(const char *text, size_t column, size_t indent);
+void fprint_folded(FILE *out, const char *text, size_t column, size_t indent);
 
 /* Prints a word in its colour, and folds the text beside it. */
 void print_marked(const char *mark, const char *text);

@@ -20,21 +20,6 @@ static void write_gpus(struct p2p_json to, struct p2p_gpus gpus)
 		p2p_json_string(list, NULL, (*gpu)->address);
 }
 
-/* The keys are not copied, and so must live in the arena. */
-static void write_environment(struct p2p_arena *arena, struct p2p_json to, const char *key,
-			      struct p2p_strings environment)
-{
-	struct p2p_json object = p2p_json_object(to, key);
-
-	EACH(assignment, environment) {
-		const char *equals = strchrnul(*assignment, '=');
-		const char *name =
-			p2p_format(arena, "%.*s", (int)(equals - *assignment), *assignment);
-
-		p2p_json_string(object, name, *equals ? equals + 1 : "");
-	}
-}
-
 static void write_trial(struct p2p_arena *arena, struct p2p_json row, const struct p2p_trial *trial)
 {
 	uint64_t rate = p2p_trial_rate(trial);
@@ -49,7 +34,7 @@ static void write_trial(struct p2p_arena *arena, struct p2p_json row, const stru
 	else
 		p2p_json_null(row, "latency_us");
 	p2p_json_string(row, "detail", p2p_trial_describe(arena, trial));
-	write_environment(arena, row, "environment", trial->environment);
+	p2p_json_environment(row, arena, "environment", trial->environment);
 
 	struct p2p_json ways = p2p_json_array(row, "ways");
 	for (enum p2p_way way = 0; way < P2P_WAYS; way++) {
@@ -78,7 +63,7 @@ static void write_load(struct p2p_json to, const struct p2p_load *load)
 static void write_attempt(struct p2p_arena *arena, struct p2p_json to,
 			  const struct p2p_attempt *attempt)
 {
-	write_environment(arena, to, "environment", attempt->environment);
+	p2p_json_environment(to, arena, "environment", attempt->environment);
 	p2p_json_string(to, "result", p2p_result_names[attempt->result]);
 	p2p_json_string(to, "transport",
 			attempt->transport ? p2p_job_transport_names[attempt->transport] : NULL);
@@ -93,7 +78,7 @@ static void write_collective(struct p2p_arena *arena, struct p2p_json to,
 	p2p_json_string(to, "library", collective->library);
 	p2p_json_string(to, "version", collective->version);
 	p2p_json_string(to, "path", collective->path);
-	write_environment(arena, to, "inherited", collective->inherited);
+	p2p_json_environment(to, arena, "inherited", collective->inherited);
 	write_attempt(arena, to, &collective->best);
 	p2p_json_string(to, "cure", collective->cure);
 	p2p_json_string(to, "errors", collective->errors);

@@ -8,6 +8,7 @@
 
 #define NAME_END 54
 #define MAX_DRAWN_DEPTH 12
+#define MOST_PEERS_IN_FULL 8
 
 static int node_compare(const void *key, const void *node)
 {
@@ -135,6 +136,8 @@ struct tree tree_make(struct cli *cli)
 
 static const char *address_of(const struct node *node)
 {
+	if (node->title)
+		return node->title;
 	return p2p_address_is_placeholder(node->hop->address) ? "(no address)" : node->hop->address;
 }
 
@@ -197,12 +200,79 @@ static const struct node *next_depth_first(const struct node *node)
 	return node ? node->next_sibling : NULL;
 }
 
+/* The GPU at the end of a branch that does not fork, or NULL. */
+static const struct node *only_gpu(const struct cli *cli, const struct node *node)
+{
+	while (node->first_child && !node->first_child->next_sibling)
+		node = node->first_child;
+
+	const struct p2p_report_peer *peer = p2p_report_find_peer(&cli->report, node->hop->address);
+	return peer && peer->class == P2P_CLASS_GPU && !node->first_child ? node : NULL;
+}
+
+static bool branches_look_alike(const struct node *a, const struct node *b)
+{
+	for (; a && b; a = a->first_child, b = b->first_child)
+		if (!streq(a->hop->id, b->hop->id) || !streq(a->link.text, b->link.text) ||
+		    !streq(a->detail.text, b->detail.text) || a->fault != b->fault)
+			return false;
+	return a == b;
+}
+
+/* The line shows the GPUs, the branch's first link, and the detail of its worst hop. */
+static void fold_branch(struct cli *cli, struct node *top, struct p2p_strings gpus)
+{
+	const struct node *gpu = only_gpu(cli, top), *worst = gpu;
+
+	for (const struct node *node = top; node; node = node->first_child) {
+		if (node->fault > worst->fault)
+			worst = node;
+		if (!top->link.text[0])
+			top->link = node->link;
+	}
+	top->detail = worst->detail;
+	top->fault = worst->fault;
+	top->title = set_label(&cli->arena, &cli->report, gpus);
+	top->name = gpu->hop->name ?: gpu->hop->id ?: "";
+	top->is_peer = true;
+	top->first_child = NULL;
+}
+
+/* Makes one line of the branches of a bridge that lead to one GPU each, and look alike. */
+static void fold_alike(struct cli *cli, struct tree tree)
+{
+	EACH(first, tree) {
+		struct p2p_strings gpus = {};
+
+		if (first->is_folded || !only_gpu(cli, first))
+			continue;
+		for (struct node *other = first; other < tree.items + tree.count; other++)
+			if (other->parent == first->parent && only_gpu(cli, other) &&
+			    branches_look_alike(first, other)) {
+				P2P_APPEND(&cli->arena, gpus, only_gpu(cli, other)->hop->address);
+				other->is_folded = other != first;
+			}
+		if (gpus.count > 1)
+			fold_branch(cli, first, gpus);
+	}
+	EACH(node, tree)
+		while (node->next_sibling && node->next_sibling->is_folded)
+			node->next_sibling = node->next_sibling->next_sibling;
+}
+
+bool abridges(const struct cli *cli)
+{
+	return !cli->verbose && cli->report.peers.count > MOST_PEERS_IN_FULL;
+}
+
 void print_tree(struct cli *cli)
 {
 	struct tree tree = tree_make(cli);
 
+	if (abridges(cli))
+		fold_alike(cli, tree);
 	EACH(top, tree) {
-		if (top->parent)
+		if (top->parent || top->is_folded)
 			continue;
 		for (const struct node *node = top; node; node = next_depth_first(node))
 			print_node(node, branch_to(cli, node));

@@ -6,85 +6,131 @@
 #include "text/terminal.h"
 #include "text/verdicts.h"
 
-#define MAX_NAMED 8 /* pairs in a group */
-#define MAX_GROUPS 8
+#define MAX_NAMED 8 /* uplinks in one sentence */
+#define MAX_LINES 4 /* for the groups of one kind */
+#define MAX_KINDS 8
 
-struct group {
-	const struct p2p_report_pair *first;
-	struct p2p_strings names;
-	size_t count;
-	int64_t slowest, fastest; /* ceilings */
-};
-
-struct groups {
-	struct group *items;
-	size_t count;
-};
+static bool is_on_one_switch(const struct p2p_report_pair *pair)
+{
+	return pair->relation == P2P_PIX;
+}
 
 static bool get_the_same(const struct p2p_report_pair *a, const struct p2p_report_pair *b)
 {
 	if (a->verdict != b->verdict || a->transport != b->transport ||
 	    !streq(a->reason, b->reason))
 		return false;
-	return a->transport != P2P_TRANSPORT_PCIE || a->route == b->route;
+	return a->transport != P2P_TRANSPORT_PCIE ||
+	       (a->route == b->route && is_on_one_switch(a) == is_on_one_switch(b));
 }
 
-/* NULL if there is no room for another group. */
-static struct group *group_of(struct p2p_arena *arena, struct groups *groups,
-			      const struct p2p_report_pair *pair)
+/* Lists of pairs that get the same. */
+struct kinds {
+	struct p2p_pair_list items[MAX_KINDS];
+	size_t count;
+};
+
+/* False if there is no room for another kind. */
+static bool add_to_kind(struct p2p_arena *arena, struct kinds *kinds,
+			const struct p2p_report_pair *pair)
 {
-	size_t count = groups->count;
+	size_t i = 0;
 
-	EACH(group, *groups)
-		if (get_the_same(group->first, pair))
-			return group;
-	if (count < MAX_GROUPS)
-		P2P_APPEND(arena, *groups, (struct group){ .first = pair, .slowest = INT64_MAX });
-	return groups->count > count ? &groups->items[count] : NULL;
+	while (i < kinds->count && !get_the_same(kinds->items[i].items[0], pair))
+		i++;
+	if (i == MAX_KINDS)
+		return false;
+	P2P_APPEND(arena, kinds->items[i], pair);
+	kinds->count += i == kinds->count && kinds->items[i].count;
+	return true;
 }
 
-static void add_to_group(struct cli *cli, struct group *group, const struct p2p_report_pair *pair)
-{
-	group->count++;
-	group->slowest = MIN(group->slowest, pair->ceiling_mb_per_s);
-	group->fastest = MAX(group->fastest, pair->ceiling_mb_per_s);
-	if (group->names.count < MAX_NAMED)
-		P2P_APPEND(&cli->arena, group->names,
-			   p2p_format(&cli->arena, "%s+%s", device_label(&cli->report, pair->a),
-				      device_label(&cli->report, pair->b)));
-}
-
-static const char *describe_members(struct p2p_arena *arena, const struct group *group,
-				    size_t total, const char *kind)
-{
-	const char *names = p2p_join(arena, group->names, " ");
-
-	if (group->count == group->names.count)
-		return names;
-	if (group->count == total)
-		return p2p_format(arena, "All %zu %s", total, kind);
-	return p2p_format(arena, "%s and %zu more", names, group->count - group->names.count);
-}
-
-static const char *describe_way(struct p2p_arena *arena, const struct group *group)
+static const char *describe_way(struct p2p_arena *arena, struct p2p_pair_list pairs, bool is_set)
 {
 	static const char *const routes[] = {
-		[P2P_ROUTE_UNKNOWN] = "PCIe, route unknown",
-		[P2P_ROUTE_DIRECT] = "PCIe, direct",
-		[P2P_ROUTE_REDIRECTED] = "PCIe, redirected",
-		[P2P_ROUTE_HOST] = "PCIe, through the CPU",
+		[P2P_ROUTE_UNKNOWN] = "route unknown",
+		[P2P_ROUTE_DIRECT] = "direct",
+		[P2P_ROUTE_REDIRECTED] = "redirected",
+		[P2P_ROUTE_HOST] = "through the CPU",
 	};
-	const struct p2p_report_pair *pair = group->first;
-	double slowest = (double)group->slowest / 1000, fastest = (double)group->fastest / 1000;
+	const struct p2p_report_pair *first = pairs.items[0];
+	const char *way = p2p_format(arena, "%s, %s",
+				     is_set && is_on_one_switch(first) ? "one switch" : "PCIe",
+				     routes[first->route]);
+	int64_t slowest = INT64_MAX, fastest = 0;
 
-	if (pair->transport != P2P_TRANSPORT_PCIE)
-		return transport_label(pair->transport);
-	if (group->slowest == P2P_NO_NUMBER || pair->verdict >= P2P_VERDICT_UNSAFE)
-		return routes[pair->route];
-	if (group->slowest == group->fastest)
-		return p2p_format(arena, "%s, ceiling %.1f GB/s", routes[pair->route], fastest);
-	return p2p_format(arena, "%s, ceilings %.1f to %.1f GB/s", routes[pair->route], slowest,
-			  fastest);
+	EACH(pair, pairs) {
+		slowest = MIN(slowest, (*pair)->ceiling_mb_per_s);
+		fastest = MAX(fastest, (*pair)->ceiling_mb_per_s);
+	}
+	if (first->transport != P2P_TRANSPORT_PCIE)
+		return transport_label(first->transport);
+	if (slowest == P2P_NO_NUMBER || first->verdict >= P2P_VERDICT_UNSAFE)
+		return way;
+	if (slowest == fastest)
+		return p2p_format(arena, "%s, ceiling %.1f GB/s", way, (double)fastest / 1000);
+	return p2p_format(arena, "%s, ceilings %.1f to %.1f GB/s", way, (double)slowest / 1000,
+			  (double)fastest / 1000);
+}
+
+static void print_members(struct cli *cli, struct p2p_pair_list pairs)
+{
+	struct p2p_arena *arena = &cli->arena;
+	const struct p2p_groups groups = p2p_groups_make(arena, &cli->report, pairs);
+	const char *verdict = p2p_verdict_names[pairs.items[0]->verdict];
+	bool has_set = groups.count < pairs.count;
+
+	if (!has_set || groups.count > MAX_LINES) {
+		print_marked(verdict,
+			     p2p_format(arena, "%s: %s", groups_label(arena, &cli->report, groups),
+					describe_way(arena, pairs, false)));
+		return;
+	}
+	EACH(group, groups)
+		if (group->pairs.count)
+			print_marked(verdict, p2p_format(arena, "%s: %s",
+							 group_label(arena, &cli->report, group),
+							 describe_way(arena, group->pairs,
+								      group->pairs.count > 1)));
+}
+
+/* One sentence for the uplinks that are as fast as the first. It returns the others. */
+static struct p2p_uplinks print_alike_uplinks(struct cli *cli, struct p2p_uplinks uplinks)
+{
+	struct p2p_arena *arena = &cli->arena;
+	unsigned mb_per_s = uplinks.items[0].mb_per_s;
+	struct p2p_strings sets = {};
+	struct p2p_uplinks others = {};
+	size_t more = 0;
+
+	EACH(uplink, uplinks)
+		if (uplink->mb_per_s != mb_per_s)
+			P2P_APPEND(arena, others, *uplink);
+		else if (sets.count == MAX_NAMED)
+			more++;
+		else
+			P2P_APPEND(arena, sets,
+				   p2p_format(arena, "%s (%s)",
+					      set_label(arena, &cli->report, uplink->users),
+					      uplink->hop->address));
+	if (more)
+		P2P_APPEND(arena, sets, p2p_format(arena, "%zu more sets", more));
+	print_marked("", p2p_format(arena, "%s %sshare an uplink of %.1f GB/s.",
+				    p2p_join_as_list(arena, sets), sets.count > 1 ? "each " : "",
+				    (double)mb_per_s / 1000));
+	return others;
+}
+
+/* A pair's ceiling holds only while no other pair uses its links. */
+static void print_uplinks(struct cli *cli, struct p2p_pair_list pairs)
+{
+	struct p2p_uplinks uplinks = {};
+
+	if (pairs.count > 1 && pairs.items[0]->verdict < P2P_VERDICT_UNSAFE &&
+	    pairs.items[0]->route != P2P_ROUTE_REDIRECTED)
+		uplinks = p2p_uplinks_find(&cli->arena, &cli->report, pairs);
+	while (uplinks.count)
+		uplinks = print_alike_uplinks(cli, uplinks);
 }
 
 /* Whether a step's finding will say this very sentence. */
@@ -97,40 +143,33 @@ static bool is_said_below(const struct p2p_report *report, const char *reason)
 	return false;
 }
 
-static void print_groups(struct cli *cli, struct p2p_report_pairs pairs, const char *kind)
+static void print_pairs(struct cli *cli, struct p2p_report_pairs pairs, bool are_peers)
 {
 	static const enum p2p_verdict order[] = { P2P_VERDICT_UNSAFE, P2P_VERDICT_REFUSED,
 						  P2P_VERDICT_DEGRADED, P2P_VERDICT_UNKNOWN,
 						  P2P_VERDICT_GOOD };
-	struct p2p_arena *arena = &cli->arena;
-	struct groups groups = {};
+	struct kinds kinds = {};
 	size_t left_out = 0;
 
 	for (size_t i = 0; i < ELEMENTS(order); i++)
-		EACH(pair, pairs) {
-			if (pair->verdict != order[i])
-				continue;
-
-			struct group *group = group_of(arena, &groups, pair);
-			if (group)
-				add_to_group(cli, group, pair);
-			else
+		EACH(pair, pairs)
+			if (pair->verdict == order[i] && !add_to_kind(&cli->arena, &kinds, pair))
 				left_out++;
-		}
-	if (groups.count)
+	if (kinds.count)
 		putchar('\n');
-	EACH(group, groups) {
-		print_marked(p2p_verdict_names[group->first->verdict],
-			     p2p_format(arena, "%s: %s",
-					describe_members(arena, group, pairs.count, kind),
-					describe_way(arena, group)));
-		if (!is_said_below(&cli->report, group->first->reason))
-			print_marked("", group->first->reason);
+	for (size_t i = 0; i < kinds.count; i++) {
+		const char *reason = kinds.items[i].items[0]->reason;
+
+		print_members(cli, kinds.items[i]);
+		if (are_peers)
+			print_uplinks(cli, kinds.items[i]);
+		if (!is_said_below(&cli->report, reason))
+			print_marked("", reason);
 	}
 	if (left_out)
-		print_marked("",
-			     p2p_format(arena, "And %zu more pair%s, no worse; --json lists all.",
-					left_out, plural(left_out)));
+		print_marked("", p2p_format(&cli->arena,
+					    "And %zu more pair%s, no worse; --json lists all.",
+					    left_out, plural(left_out)));
 }
 
 void print_verdicts(struct cli *cli)
@@ -142,6 +181,6 @@ void print_verdicts(struct cli *cli)
 		if (!p2p_report_find_peer(report, path->a) ||
 		    !p2p_report_find_peer(report, path->b))
 			P2P_APPEND(&cli->arena, paths, *path);
-	print_groups(cli, report->pairs, "pairs");
-	print_groups(cli, paths, "paths to NICs");
+	print_pairs(cli, report->pairs, true);
+	print_pairs(cli, paths, false);
 }

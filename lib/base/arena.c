@@ -115,6 +115,15 @@ const char *p2p_join(struct p2p_arena *arena, struct p2p_strings strings, const 
 	return text;
 }
 
+const char *p2p_join_as_list(struct p2p_arena *arena, struct p2p_strings strings)
+{
+	if (strings.count < 2)
+		return p2p_join(arena, strings, "");
+	strings.count--;
+	return p2p_format(arena, "%s and %s", p2p_join(arena, strings, ", "),
+			  strings.items[strings.count]);
+}
+
 struct p2p_strings p2p_split(struct p2p_arena *arena, const char *text, char separator)
 {
 	struct p2p_strings parts = {};

@@ -48,6 +48,7 @@ void *p2p_grow(struct p2p_arena *arena, void *items, size_t count, size_t size);
 const char *p2p_format(struct p2p_arena *arena, const char *format, ...) PRINTF(2, 3);
 const char *p2p_vformat(struct p2p_arena *arena, const char *format, va_list args) PRINTF(2, 0);
 const char *p2p_join(struct p2p_arena *arena, struct p2p_strings strings, const char *separator);
+const char *p2p_join_as_list(struct p2p_arena *arena, struct p2p_strings strings); /* a, b and c */
 struct p2p_strings p2p_split(struct p2p_arena *arena, const char *text, char separator);
 bool p2p_strings_have(struct p2p_strings strings, const char *text);
 bool p2p_strings_equal(struct p2p_strings a, struct p2p_strings b);

@@ -80,6 +80,20 @@ void p2p_json_strings(struct p2p_json to, const char *key, struct p2p_strings va
 		p2p_json_string(list, NULL, *value);
 }
 
+void p2p_json_environment(struct p2p_json to, struct p2p_arena *arena, const char *key,
+			  struct p2p_strings environment)
+{
+	struct p2p_json object = p2p_json_object(to, key);
+
+	EACH(assignment, environment) {
+		const char *equals = strchrnul(*assignment, '=');
+		const char *name =
+			p2p_format(arena, "%.*s", (int)(equals - *assignment), *assignment);
+
+		p2p_json_string(object, name, *equals ? equals + 1 : "");
+	}
+}
+
 const char *p2p_json_text(json_object *object, bool pretty)
 {
 	int layout = pretty ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;

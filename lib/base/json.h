@@ -30,6 +30,10 @@ void p2p_json_number(struct p2p_json to, const char *key, uint64_t value);
 void p2p_json_thousandths(struct p2p_json to, const char *key, uint64_t value); /* 1500 is 1.500 */
 void p2p_json_strings(struct p2p_json to, const char *key, struct p2p_strings values);
 
+/* An object from NAME=VALUE assignments. Keys are not copied, so it puts the names in the arena. */
+void p2p_json_environment(struct p2p_json to, struct p2p_arena *arena, const char *key,
+			  struct p2p_strings environment);
+
 /* The text belongs to the object. NULL if out of memory. */
 const char *p2p_json_text(json_object *object, bool pretty);
 int p2p_json_parse(const char *text, json_object **ret, struct p2p_error *err);

@@ -53,6 +53,7 @@ struct p2p_finding {
 	bool accepted;       /* a setting of the policy allows it */
 	bool unconfirmed;    /* it rests on owners' reports, which may not hold for this machine */
 	bool escapes_test;   /* a test may pass although jobs fail */
+	bool spares_library; /* it is unsafe, but NCCL and RCCL have been seen to avoid the fault */
 	bool between_unlike; /* the two refuse each other because they are different cards */
 };
 

@@ -7,6 +7,7 @@
 #include "check/checks.h"
 #include "check/remedy.h"
 #include "check/test.h"
+#include "model/library.h"
 
 static const char *name_of(const struct p2p_inspection *in, const struct p2p_tested_group *group)
 {
@@ -97,6 +98,15 @@ static bool is_in(const struct p2p_tested_group *group, const struct p2p_device 
 	return false;
 }
 
+/* The settings that it ended with may have kept P2P from crossing the CPU, but not from less. */
+static bool has_worked_in_the_end(const struct p2p_group_test *test, const struct p2p_pair *pair)
+{
+	enum p2p_level level = p2p_pair_level(pair);
+
+	return test->kind == P2P_GROUP_COLLECTIVE && p2p_result_is_intact(test->result) &&
+	       test->transport >= P2P_VIA_MIXED && level && level <= P2P_LEVEL_PXB;
+}
+
 /* It is not known which pair is to blame, so each is unsafe. */
 static void report_harm(const struct p2p_inspection *in, const struct p2p_tested_group *group,
 			struct p2p_findings *out)
@@ -111,6 +121,7 @@ static void report_harm(const struct p2p_inspection *in, const struct p2p_tested
 		finding.pair = pair;
 		finding.dev = pair->a;
 		finding.peer = pair->b;
+		finding.spares_library = has_worked_in_the_end(group->test, pair);
 		/* No test could clear it, and the refusal is what the owner must act on. */
 		if (group->is_stale &&
 		    p2p_nvml_refusal(p2p_nvml_status_between(pair->a->fn, pair->b->fn)))

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* The third question about a pair: will NCCL or RCCL use P2P by default? From their paths.cc. */
+/* The third question about a pair: will NCCL or RCCL use P2P by default? */
 
 #include "check/library.h"
 #include "check/checks.h"
+#include "model/library.h"
 
 /* The maker of the pair's GPUs if it has such a library, and else 0. */
 static uint16_t maker_of(const struct p2p_pair *pair)
@@ -16,16 +17,9 @@ static uint16_t maker_of(const struct p2p_pair *pair)
 	return vendor == P2P_VENDOR_NVIDIA || vendor == P2P_VENDOR_AMD ? vendor : 0;
 }
 
-const char *p2p_library_name(const struct p2p_pair *pair)
+static const char *library_name(const struct p2p_pair *pair)
 {
-	return maker_of(pair) == P2P_VENDOR_AMD ? "RCCL" : "NCCL";
-}
-
-static bool has_amd_cpu(const struct p2p_inspection *in, const struct p2p_pair *pair)
-{
-	uint16_t vendor = in->host->cpu_vendor ?: p2p_device_top(pair->a)->fn->vendor;
-
-	return vendor == P2P_VENDOR_AMD_CPU;
+	return p2p_library_title(p2p_collective_library(maker_of(pair)));
 }
 
 static size_t count_gpus(const struct p2p_inspection *in, uint16_t vendor, size_t enough)
@@ -38,28 +32,34 @@ static size_t count_gpus(const struct p2p_inspection *in, uint16_t vendor, size_
 	return count;
 }
 
-/* On AMD processors RCCL crosses the CPU, and so does NCCL, but from 2.23 only with two GPUs. */
-static bool crosses_the_cpu_by_default(const struct p2p_inspection *in, const struct p2p_pair *pair)
+static bool is_used_by_default(const struct p2p_inspection *in, const struct p2p_pair *pair,
+			       size_t gpus)
 {
+	const struct p2p_library_job job = { p2p_collective_library(maker_of(pair)), .gpus = gpus };
+
 	if (pair->nic)
 		return p2p_function_in(pair->gpu->fn, in->hardware->coherent_gpus);
-	if (!has_amd_cpu(in, pair))
-		return false;
-	return maker_of(pair) == P2P_VENDOR_AMD || count_gpus(in, P2P_VENDOR_NVIDIA, 3) < 3;
+	return p2p_pair_level(pair) <= p2p_default_level(in->host, pair->a, job);
 }
 
 const char *p2p_library_environment(const struct p2p_inspection *in, const struct p2p_pair *pair)
 {
-	if (pair->transport != P2P_TRANSPORT_PCIE || pair->route != P2P_ROUTE_HOST ||
-	    !maker_of(pair) || crosses_the_cpu_by_default(in, pair))
-		return NULL;
+	uint16_t maker = maker_of(pair);
+	enum p2p_level level = p2p_pair_level(pair);
 
-	/* Their PHB is one NUMA node, whatever its host bridges. */
-	bool one_node = pair->relation == P2P_PHB ||
-			(pair->a->fn->numa && pair->a->fn->numa == pair->b->fn->numa);
+	if (pair->route != P2P_ROUTE_HOST || level < P2P_LEVEL_PHB || !maker ||
+	    is_used_by_default(in, pair, count_gpus(in, maker, 3)))
+		return NULL;
 	if (pair->nic)
-		return one_node ? "NCCL_NET_GDR_LEVEL=PHB" : "NCCL_NET_GDR_LEVEL=SYS";
-	return one_node ? "NCCL_P2P_LEVEL=PHB" : "NCCL_P2P_LEVEL=SYS";
+		return level == P2P_LEVEL_PHB ? "NCCL_NET_GDR_LEVEL=PHB" : "NCCL_NET_GDR_LEVEL=SYS";
+	return p2p_level_assignment(p2p_collective_library(maker), level);
+}
+
+const char *p2p_library_subject(const struct p2p_inspection *in, const struct p2p_pair *pair)
+{
+	if (is_used_by_default(in, pair, 2))
+		return TEXT(in, "%s on three or more GPUs", library_name(pair));
+	return library_name(pair);
 }
 
 static bool library_is_blind(const struct p2p_inspection *in)
@@ -94,7 +94,7 @@ void p2p_check_library(const struct p2p_inspection *in, struct p2p_findings *out
 				.summary = TEXT(
 					in,
 					"By default %s uses no P2P on this route, and copies through host memory",
-					p2p_library_name(pair)),
+					p2p_library_subject(in, pair)),
 				.remedy.text = TEXT(
 					in,
 					"That is often no slower. To use P2P, set %s, and measure both ways.",

@@ -78,6 +78,17 @@ static struct p2p_finding finding_for(const struct p2p_inspection *in,
 			  .remedy = remedy_for(in, tested, pair));
 }
 
+/* In both directions. NCCL and RCCL move data with kernels. */
+static bool only_copies_failed(const struct p2p_inspection *in, const struct p2p_tested *worst)
+{
+	EACH(tested, in->tests.located)
+		if (tested->gpu == worst->gpu && tested->peer == worst->peer &&
+		    tested->transfer->result >= P2P_RESULT_HANG &&
+		    !p2p_transfer_failed_only_in(tested->transfer, P2P_WAY_COPY))
+			return false;
+	return true;
+}
+
 void p2p_check_test(const struct p2p_inspection *in, struct p2p_findings *out)
 {
 	EACH(pair, in->pairs) {
@@ -87,6 +98,7 @@ void p2p_check_test(const struct p2p_inspection *in, struct p2p_findings *out)
 			continue;
 
 		struct p2p_finding finding = finding_for(in, tested, pair);
+		finding.spares_library = only_copies_failed(in, tested);
 		/* A display card need not work with a compute card, so that is no fault. */
 		if (finding.kind == KIND(TEST_REFUSED) && pair->transport == P2P_TRANSPORT_PCIE)
 			finding.scope = P2P_SCOPE_PCIE;

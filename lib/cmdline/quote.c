@@ -26,12 +26,17 @@ const char *p2p_escape_for_shell(struct p2p_arena *arena, const char *text)
 	return escape(arena, text, "$`\"\\", "");
 }
 
-const char *p2p_quote_for_shell(struct p2p_arena *arena, const char *text)
+bool p2p_needs_no_quotes(const char *text)
 {
 	const char *plain =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@";
 
-	if (text[0] && !text[strspn(text, plain)])
+	return text[0] && !text[strspn(text, plain)];
+}
+
+const char *p2p_quote_for_shell(struct p2p_arena *arena, const char *text)
+{
+	if (p2p_needs_no_quotes(text))
 		return text;
 	return p2p_format(arena, "'%s'", p2p_join(arena, p2p_split(arena, text, '\''), "'\\''"));
 }

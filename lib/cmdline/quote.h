@@ -15,3 +15,6 @@ const char *p2p_quote_for_grub(struct p2p_arena *arena, const char *parameter);
 /* For a shell: to stand between double quotes, and as an argument. */
 const char *p2p_escape_for_shell(struct p2p_arena *arena, const char *text);
 const char *p2p_quote_for_shell(struct p2p_arena *arena, const char *text);
+
+/* Whether a shell and systemd both take the text as one word, unchanged. */
+bool p2p_needs_no_quotes(const char *text);

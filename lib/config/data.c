@@ -221,15 +221,17 @@ static void read_advisory(struct p2p_yaml *yaml, const struct p2p_node *node, st
 {
 	static const char *const keys[] = { "code",    "match",      "severity",   "verdict",
 					    "profile", "parameters", "along-with", "text",
-					    "remedy",  "source",     NULL };
+					    "remedy",  "source",     "about",      NULL };
 	static const char *const severities[] = { "info", "warn", NULL };
+	static const char *const subjects[] = { "host", "jobs", NULL };
 	struct p2p_advisory advisory = { .code = "" };
-	unsigned severity = 0;
+	unsigned severity = 0, subject = 0;
 
 	p2p_yaml_check_keys(yaml, node, keys);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "code"), &advisory.code);
 	read_advisory_match(yaml, p2p_yaml_get(node, "match"), &advisory);
 	p2p_yaml_word(yaml, p2p_yaml_get(node, "severity"), severities, &severity);
+	p2p_yaml_word(yaml, p2p_yaml_get(node, "about"), subjects, &subject);
 	p2p_yaml_word(yaml, p2p_yaml_get(node, "verdict"), p2p_verdict_names, &advisory.verdict);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "profile"), &advisory.profile);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "parameters"), &advisory.parameters);
@@ -243,6 +245,7 @@ static void read_advisory(struct p2p_yaml *yaml, const struct p2p_node *node, st
 		p2p_yaml_fail(
 			yaml, node,
 			"an advisory needs 'code: advisory.NAME', an 'id' to match, 'text' and 'remedy'");
+	advisory.for_jobs = streq(subjects[subject], "jobs");
 	advisory.warn = streq(severities[severity], "warn");
 	P2P_APPEND(yaml->arena, data->advisories, advisory);
 }

@@ -18,6 +18,7 @@ enum p2p_advisory_answer {
 struct p2p_advisory {
 	const char *code, *text, *remedy, *source;
 	bool warn;
+	bool for_jobs; /* `p2pctl env` repeats it */
 	enum p2p_verdict verdict;
 	const char *profile;                 /* a shipped profile that it offers */
 	const char *parameters, *along_with; /* as in struct p2p_remedy */

@@ -1,10 +1,11 @@
 lib_sources += files(
+  'collectives.c',
   'config.c',
   'data.c',
   'drop-ins.c',
   'match.c',
-  'policy-json.c',
   'policy-cmdline.c',
+  'policy-json.c',
   'policy.c',
   'read.c',
   'settings.c',

@@ -60,6 +60,11 @@ static const struct p2p_field host_fields[] = {
 	{},
 };
 
+static const struct p2p_field kfd_number_fields[] = {
+	P2P_FIELD("number", struct p2p_kfd_number, number),
+	{},
+};
+
 #define DEVICE(member) P2P_FIELD(#member, struct p2p_function, member)
 #define DEVICE_WORD(member, words) P2P_WORD_FIELD(#member, struct p2p_function, member, words)
 static const struct p2p_field device_fields[] = {
@@ -90,6 +95,7 @@ static const struct p2p_field device_fields[] = {
 	P2P_LIST_FIELD("nvml", struct p2p_function, nvml, p2p_nvml_answer_fields),
 	DEVICE(drives_display),
 	DEVICE(kfd_node),
+	P2P_LIST_FIELD("kfd_numbers", struct p2p_function, kfd_numbers, kfd_number_fields),
 	DEVICE(kfd_left_out),
 	DEVICE(kfd_no_atomics),
 	DEVICE(rdma_name),

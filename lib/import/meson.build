@@ -11,6 +11,7 @@ lib_sources += files(
   'lspci.c',
   'merge.c',
   'missing.c',
+  'nccl-line.c',
   'nvidia-smi.c',
   'paste.c',
   'smi-matrix.c',

@@ -1,4 +1,13 @@
 lib_sources += files(
-  'log.c',
+  'best.c',
+  'choose.c',
+  'container.c',
+  'devices.c',
+  'groups.c',
+  'host.c',
+  'launch.c',
+  'links.c',
+  'own-settings.c',
+  'plan.c',
   'settings.c',
 )

@@ -30,6 +30,7 @@ struct p2p_judgement {
 	const struct p2p_finding *cause; /* the finding that decides the verdict; NULL if good */
 	const char *reason;              /* one sentence */
 	const char *hazard;      /* why a transfer is unsafe, even if it is refused too; or NULL */
+	bool spares_library;     /* there is a hazard, but NCCL and RCCL avoid all of its causes */
 	const char *environment; /* from p2p_library_environment() */
 	bool works;              /* a transfer has shown it */
 };

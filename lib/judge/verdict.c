@@ -8,6 +8,7 @@
 /* What some findings add up to. */
 struct burden {
 	const struct p2p_judged_finding *worst, *worst_unsafe;
+	bool harms_library;
 };
 
 struct scoped_burdens {
@@ -76,6 +77,7 @@ static void burden_add(struct burden *sum, struct burden more)
 	if (more.worst_unsafe &&
 	    (!sum->worst_unsafe || is_worse(more.worst_unsafe, sum->worst_unsafe)))
 		sum->worst_unsafe = more.worst_unsafe;
+	sum->harms_library |= more.harms_library;
 }
 
 static bool index_init(struct index *index, struct p2p_arena *arena,
@@ -92,8 +94,9 @@ static void index_add(const struct p2p_inspection *in, struct index *index,
 		      const struct p2p_judged_finding *judged)
 {
 	const struct p2p_finding *finding = judged->finding;
-	const struct burden burden = { judged,
-				       judged->effect == P2P_VERDICT_UNSAFE ? judged : NULL };
+	bool is_unsafe = judged->effect == P2P_VERDICT_UNSAFE;
+	const struct burden burden = { judged, is_unsafe ? judged : NULL,
+				       is_unsafe && !finding->spares_library };
 
 	if (judged->effect == P2P_VERDICT_GOOD)
 		return;
@@ -153,8 +156,8 @@ static const char *good_reason(const struct p2p_inspection *in, const struct p2p
 			in,
 			"It works: a test transfer%s ran at %.1f GB/s, and every byte arrived.%s",
 			methods[tested->method], (double)tested->transfer->mb_per_s / 1000,
-			environment ? TEXT(in, " %s needs %s to use it.", p2p_library_name(pair),
-					   environment)
+			environment ? TEXT(in, " %s needs %s to use it.",
+					   p2p_library_subject(in, pair), environment)
 				    : "");
 	if (pair->transport == P2P_TRANSPORT_XGMI)
 		return "xGMI links them.";
@@ -168,7 +171,7 @@ static const char *good_reason(const struct p2p_inspection *in, const struct p2p
 	if (environment)
 		return TEXT(in,
 			    "Nothing is in the way%s, but %s uses P2P across the CPU only with %s.",
-			    seen, p2p_library_name(pair), environment);
+			    seen, p2p_library_subject(in, pair), environment);
 	return TEXT(in, "Traffic %s, and nothing is in the way%s.",
 		    pair->route == P2P_ROUTE_DIRECT ? "turns in the switch" : "crosses the CPU",
 		    seen);
@@ -196,6 +199,7 @@ static struct p2p_judgement judge(const struct p2p_inspection *in, const struct 
 	const struct p2p_tested *tested = p2p_tests_of(&in->tests, pair);
 	struct p2p_judgement judgement = {
 		.hazard = burden.worst_unsafe ? bad_reason(in, pair, burden.worst_unsafe) : NULL,
+		.spares_library = burden.worst_unsafe && !burden.harms_library,
 		.environment = p2p_library_environment(in, pair),
 	};
 

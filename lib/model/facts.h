@@ -37,6 +37,11 @@ struct p2p_bar {
 	uint64_t start, bytes;
 };
 
+/* What ROCm calls a GPU, or one partition of it. */
+struct p2p_kfd_number {
+	uint32_t number;
+};
+
 /* One PCI function. */
 struct p2p_function {
 	p2p_address address;
@@ -72,9 +77,11 @@ struct p2p_function {
 
 	struct p2p_nvml_answers nvml;
 	bool drives_display; /* looked for only on a GPU that NVML has answered for */
+	bool in_use;         /* NVML has just said that a process computes on it */
 	bool kfd_node;       /* KFD lists it, and its links could be read */
 	bool kfd_left_out;   /* amdgpu is bound, but KFD has no node for this GPU */
 	bool kfd_no_atomics; /* KFD says that its PCIe atomics do not reach the processor */
+	LIST(struct p2p_kfd_number) kfd_numbers;
 	struct p2p_addresses kfd_links;
 	struct p2p_addresses fabric_links; /* what its NVLinks or xGMI links lead to */
 	bool fabric_links_known;           /* a pasted table lists its link to every other GPU */

@@ -221,6 +221,8 @@ struct p2p_pair p2p_pair_trace(struct p2p_arena *arena, const struct p2p_hardwar
 	if (pair.transport == P2P_TRANSPORT_PCIE)
 		pair.link_may_be_hidden = p2p_link_may_be_hidden(hw, snap, a, b);
 	trace_pcie(arena, &pair);
+	pair.on_one_node = a->fn->numa == b->fn->numa &&
+			   (a->fn->numa || p2p_facts_provide(snap->facts, P2P_PROVIDES_TREE));
 	pair.table_relation = table_relation(snap, a, b);
 	return pair;
 }

@@ -35,6 +35,7 @@ struct p2p_pair {
 	const struct p2p_device *turn; /* the upstream port of the switch where their paths meet */
 	enum p2p_relation relation;
 	enum p2p_relation table_relation; /* as a pasted table of nvidia-smi gives it */
+	bool on_one_node; /* they are known to be in one NUMA node, or the machine has no other */
 	enum p2p_route route;
 	unsigned ceiling;            /* MB/s; 0 for unknown */
 	struct p2p_devices blockers; /* ports of that switch, by address */

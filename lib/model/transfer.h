@@ -14,6 +14,14 @@
 /* The default size of a transfer: more than most GPUs' caches hold. */
 #define P2P_TEST_SIZE (128 * MIB)
 
+/* Shares of the ceiling, in percent. They are judgements, and no hardware has confirmed them. */
+#define P2P_SHARE_SLOW 40U
+#define P2P_SHARE_NORMAL 70U
+#define P2P_SHARE_NORMAL_THROUGH_CPU 50U
+#define P2P_SHARE_NORMAL_FOR_COLLECTIVES 50U
+#define P2P_SHARE_SLOW_FOR_COLLECTIVES 25U
+#define P2P_SHARE_SLOW_BOTH_WAYS 60U /* of twice the one-way rate; one shared link gives 50 */
+
 /* The least --size, in MiB, at which a pass clears a fault that showed with so many bytes. */
 static inline uint64_t p2p_mib_to_clear(uint64_t bytes)
 {

@@ -2,6 +2,7 @@
 
 #include "report/build.h"
 #include "model/link.h"
+#include "model/numbering.h"
 #include "report/fold.h"
 #include "report/summary.h"
 
@@ -75,9 +76,10 @@ static const struct p2p_report_bar *build_bar(struct p2p_arena *arena,
 	return bar;
 }
 
-static struct p2p_report_peer build_peer(struct p2p_arena *arena, const struct p2p_peer *peer,
-					 const char *name)
+static struct p2p_report_peer build_peer(const struct p2p_inspection *in,
+					 const struct p2p_peer *peer, const char *name)
 {
+	struct p2p_arena *arena = in->arena;
 	const struct p2p_device *dev = peer->dev;
 
 	return (struct p2p_report_peer){
@@ -89,6 +91,7 @@ static struct p2p_report_peer build_peer(struct p2p_arena *arena, const struct p
 		.driver = dev->fn->driver,
 		.vfio = p2p_function_is_guest(dev->fn),
 		.numa_node = dev->fn->numa ? (int64_t)dev->fn->numa - 1 : P2P_NO_NUMBER,
+		.device_number = p2p_gpu_number(in->snap, dev),
 		.iommu = dev->fn->iommu,
 		.bar = build_bar(arena, &peer->aperture),
 		.link = build_link(arena, dev->card),
@@ -247,7 +250,7 @@ struct p2p_report p2p_report_build(const struct p2p_inspection *in,
 	EACH(planned, in->plan.ports)
 		P2P_APPEND(arena, report.ports, build_port(in, planned));
 	EACH(peer, in->peers.all)
-		P2P_APPEND(arena, report.peers, build_peer(arena, peer, names[peer->dev->index]));
+		P2P_APPEND(arena, report.peers, build_peer(in, peer, names[peer->dev->index]));
 	for (size_t i = 0; i < in->pairs.count; i++)
 		add_pair(in, results, &folding, i, &report);
 	EACH(kept, folding.kept)

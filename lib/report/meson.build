@@ -3,6 +3,7 @@ lib_sources += files(
   'bus.c',
   'explanation.c',
   'fold.c',
+  'gpus.c',
   'metrics.c',
   'report.c',
   'summary.c',

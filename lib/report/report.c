@@ -52,6 +52,7 @@ const struct p2p_field p2p_peer_fields[] = {
 	OPTIONAL(driver, .property = "Driver"),
 	FIELD(vfio, .property = "Vfio"),
 	OPTIONAL(numa_node, .property = "NumaNode"),
+	OPTIONAL(device_number),
 	WORD(iommu, p2p_iommu_names, .optional = true, .property = "Iommu"),
 	OBJECT(bar, bar_fields),
 	OBJECT(link, link_fields),
@@ -237,22 +238,30 @@ int p2p_report_parse(struct p2p_arena *arena, const char *text, struct p2p_repor
 	return 0;
 }
 
+/* For a peer or a hop, which both start with their address. Only a higher domain is longer. */
+static int compare_address(const void *address, const void *item)
+{
+	const char *other = *(const char *const *)item ?: "";
+
+	return COMPARE(strlen(address), strlen(other)) ?: strcmp(address, other);
+}
+
 const struct p2p_report_peer *p2p_report_find_peer(const struct p2p_report *report,
 						   const char *address)
 {
-	EACH(peer, report->peers)
-		if (streq(peer->address, address))
-			return peer;
-	return NULL;
+	if (!address || !report->peers.count)
+		return NULL;
+	return bsearch(address, report->peers.items, report->peers.count,
+		       sizeof(*report->peers.items), compare_address);
 }
 
 const struct p2p_report_hop *p2p_report_find_hop(const struct p2p_report *report,
 						 const char *address)
 {
-	EACH(hop, report->tree)
-		if (streq(hop->address, address))
-			return hop;
-	return NULL;
+	if (!address || !report->tree.count)
+		return NULL;
+	return bsearch(address, report->tree.items, report->tree.count, sizeof(*report->tree.items),
+		       compare_address);
 }
 
 const struct p2p_report_pair *p2p_report_find_pair(struct p2p_report_pairs pairs, const char *a,

@@ -40,6 +40,7 @@ struct p2p_report_peer {
 	const char *driver;
 	bool vfio;
 	int64_t numa_node;
+	int64_t device_number; /* from p2p_gpu_number() */
 	enum p2p_iommu iommu;
 	const struct p2p_report_bar *bar;
 	const struct p2p_report_link *link;
@@ -183,6 +184,12 @@ static inline unsigned p2p_peer_vendor(const struct p2p_report_peer *peer)
 /* The two may come in either order. NULL if there is none. */
 const struct p2p_report_pair *p2p_report_find_pair(struct p2p_report_pairs pairs, const char *a,
 						   const char *b);
+
+/* As for p2p_pair_actual_turn(). `pair` may be NULL. */
+static inline const char *p2p_report_actual_turn(const struct p2p_report_pair *pair)
+{
+	return pair && pair->route != P2P_ROUTE_REDIRECTED ? pair->turn : NULL;
+}
 
 /* Whether the finding bears on the request that led to the report. */
 bool p2p_report_scope_has(const struct p2p_report *report,

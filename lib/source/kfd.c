@@ -24,7 +24,7 @@ struct reader {
 
 /* The members of a node's or a link's properties file that are used here. */
 struct properties {
-	uint64_t domain, location_id, node_to, type, flags;
+	uint64_t domain, location_id, simd_count, node_to, type, flags;
 };
 
 /* Each line is "name value". False if a device filter hides the file. */
@@ -37,7 +37,7 @@ static bool read_properties(struct reader *r, const char *folder, struct propert
 	} keys[] = {
 		{ "domain", &found.domain },   { "location_id", &found.location_id },
 		{ "node_to", &found.node_to }, { "type", &found.type },
-		{ "flags", &found.flags },
+		{ "flags", &found.flags },     { "simd_count", &found.simd_count },
 	};
 	char text[4096];
 	char *rest = p2p_root_read(r->root, p2p_format(&r->scratch, "%s/properties", folder), text,
@@ -90,19 +90,22 @@ static void read_links(struct reader *r, const struct node *from, const char *ki
 	}
 }
 
-/* 0 for a CPU's node. A partition of a GPU has its number in place of the function's. */
-static p2p_address address_of(struct properties node)
+static bool is_gpu(struct properties node)
 {
-	return node.location_id ? node.domain << 16 | (node.location_id & 0xffff) : 0;
+	return node.simd_count || node.location_id;
 }
 
-static bool node_is_in_use(struct reader *r, const char *folder)
+/* A partition of a GPU has its number in place of the function's. */
+static p2p_address address_of(struct properties node)
+{
+	return node.domain << 16 | (node.location_id & 0xffff);
+}
+
+static bool node_is_in_use(struct reader *r, const char *folder, struct p2p_strings processes)
 {
 	const char *id = p2p_root_read_text(r->root, &r->scratch,
 					    p2p_format(&r->scratch, "%s/gpu_id", folder));
-	struct p2p_strings processes = {};
 
-	p2p_root_list(r->root, PROCESSES, &r->scratch, &processes);
 	EACH(pid, processes) {
 		const char *path = p2p_format(&r->scratch, PROCESSES "/%s/vram_%s", *pid, id ?: "");
 
@@ -115,37 +118,61 @@ static bool node_is_in_use(struct reader *r, const char *folder)
 bool p2p_kfd_is_in_use(const struct p2p_root *root, p2p_address gpu)
 {
 	struct reader r = { .root = root };
-	struct p2p_strings names = {};
+	struct p2p_strings processes = {}, names = {};
 	bool in_use = false;
 
-	p2p_root_list(root, NODES, &r.scratch, &names);
+	p2p_root_list(root, PROCESSES, &r.scratch, &processes);
+	if (processes.count)
+		p2p_root_list(root, NODES, &r.scratch, &names);
 	EACH(name, names) {
 		const char *folder = p2p_format(&r.scratch, NODES "/%s", *name);
 		struct properties node;
 
 		if (read_properties(&r, folder, &node) && address_of(node) >> 3 == gpu >> 3)
-			in_use |= node_is_in_use(&r, folder);
+			in_use |= node_is_in_use(&r, folder, processes);
 	}
 	p2p_arena_done(&r.scratch);
 	return in_use;
 }
 
+static int compare_numerically(const void *a, const void *b)
+{
+	return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void add_number(struct p2p_facts *facts, p2p_address address, uint32_t number)
+{
+	struct p2p_function *fn = p2p_facts_edit(facts, address);
+
+	if (!fn || !streq(fn->driver, "amdgpu"))
+		fn = p2p_facts_edit(facts, address & ~(p2p_address)7);
+	if (fn)
+		P2P_APPEND(&facts->arena, fn->kfd_numbers, (struct p2p_kfd_number){ number });
+}
+
+/* ROCm numbers the GPUs in the order of their nodes, and skips those that it may not read. */
 void p2p_kfd_read(const struct p2p_root *root, struct p2p_facts *facts)
 {
 	struct reader r = { .root = root, .facts = facts };
 	struct p2p_strings names = {};
 	size_t nodes_read = 0;
+	uint32_t gpus = 0;
 
 	p2p_root_list(root, NODES, &r.scratch, &names);
+	if (names.count)
+		qsort(names.items, names.count, sizeof(*names.items), compare_numerically);
 	EACH(name, names) {
 		struct properties node;
 
 		if (!read_properties(&r, p2p_format(&r.scratch, NODES "/%s", *name), &node))
 			continue;
 		nodes_read++;
+		if (!is_gpu(node))
+			continue;
+		add_number(facts, address_of(node), gpus++);
 
 		struct p2p_function *fn = p2p_facts_edit(facts, address_of(node));
-		if (!address_of(node) || !fn)
+		if (!fn)
 			continue;
 		fn->kfd_node = true;
 		P2P_APPEND(&r.scratch, r.nodes, (struct node){ *name, fn });

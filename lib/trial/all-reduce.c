@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "job/log.h"
+#include "import/nccl-line.h"
 #include "trial/all-reduce.h"
 
 enum stage {
@@ -21,7 +21,7 @@ struct job {
 	LIST(const struct p2p_job_message *) messages;
 };
 
-enum p2p_symptom p2p_attempt_symptom(const struct p2p_attempt *attempt)
+enum p2p_job_symptom p2p_attempt_symptom(const struct p2p_attempt *attempt)
 {
 	if (attempt->result == P2P_RESULT_CORRUPT)
 		return P2P_SYMPTOM_CORRUPT;

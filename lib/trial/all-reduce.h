@@ -12,4 +12,4 @@ struct p2p_attempt p2p_all_reduce(struct p2p_test_run *run, const struct p2p_lib
 				  struct p2p_strings environment, struct p2p_watch *watch);
 
 /* What is wrong with it. It must have failed, or have left a path unused. */
-enum p2p_symptom p2p_attempt_symptom(const struct p2p_attempt *attempt);
+enum p2p_job_symptom p2p_attempt_symptom(const struct p2p_attempt *attempt);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/spawn.h"
+#include "job/container.h"
 #include "trial/container.h"
 
 static const struct engine {
@@ -49,9 +49,7 @@ static struct p2p_strings command_for(struct p2p_arena *arena, const struct p2p_
 				      const struct engine *engine, const char *image,
 				      const char *program)
 {
-	AUTO(closep) int kfd = p2p_root_open(root, "/dev/kfd", O_PATH);
 	struct p2p_strings command = {};
-	struct stat st;
 
 	P2P_APPEND(arena, command, engine->name);
 	P2P_APPEND(arena, command, "run");
@@ -59,10 +57,11 @@ static struct p2p_strings command_for(struct p2p_arena *arena, const struct p2p_
 		P2P_APPEND(arena, command, options[i]);
 	if (p2p_root_has(root, "/dev/nvidiactl"))
 		P2P_APPEND(arena, command, engine->nvidia_option);
-	if (kfd >= 0 && fstat(kfd, &st) == 0) {
-		P2P_APPEND(arena, command, "--device=/dev/kfd");
-		P2P_APPEND(arena, command, "--device=/dev/dri");
-		P2P_APPEND(arena, command, p2p_format(arena, "--group-add=%u", st.st_gid));
+	if (p2p_root_has(root, "/dev/kfd")) {
+		const struct p2p_strings rocm = p2p_container_rocm_arguments(arena, root);
+
+		EACH(argument, rocm)
+			P2P_APPEND(arena, command, *argument);
 	}
 	P2P_APPEND(arena, command, p2p_format(arena, "--volume=%s:%s:ro", program, program));
 	P2P_APPEND(arena, command, image);

@@ -4,6 +4,7 @@
 
 /* Finds a copy of a library that can drive the GPUs, and learns which of them can be used. */
 
+#include "model/library.h"
 #include "trial/session.h"
 
 enum p2p_use {
@@ -28,9 +29,3 @@ struct p2p_library p2p_library_open(struct p2p_test_run *run, enum p2p_use use,
 /* Ends all workers. New ones will load that copy, with these settings added. */
 void p2p_library_restart(struct p2p_test_run *run, const struct p2p_library *library,
 			 struct p2p_strings environment);
-
-/* nccl or rccl. */
-static inline const char *p2p_collective_library(unsigned vendor)
-{
-	return vendor == P2P_VENDOR_AMD ? "rccl" : "nccl";
-}

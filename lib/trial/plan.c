@@ -5,45 +5,18 @@
 #include "model/link.h"
 #include "source/kfd.h"
 
-static const struct p2p_report_peer *find_gpu(const struct p2p_report *report, const char *name)
-{
-	p2p_address address = 0;
-	bool is_address = p2p_address_parse(name, &address);
-
-	EACH(peer, report->peers) {
-		if (peer->class != P2P_CLASS_GPU)
-			continue;
-		if (is_address ? streq(p2p_address_label(address).text, peer->address)
-			       : strcasecmp(name, peer->label) == 0)
-			return peer;
-	}
-	return NULL;
-}
-
 /* NULL among them is the host. */
 static int choose_ends(const struct p2p_test_run *run, struct p2p_strings names,
 		       struct p2p_gpus *ret, struct p2p_error *err)
 {
-	struct p2p_strings labels = {};
 	struct p2p_gpus all = {}, named = {};
 
+	int r = p2p_gpus_by_name(run->arena, run->report, names, &named, err);
+	if (r < 0)
+		return r;
 	EACH(peer, run->report->peers)
-		if (peer->class == P2P_CLASS_GPU) {
-			P2P_APPEND(run->arena, labels, peer->label);
-			if (!peer->vfio)
-				P2P_APPEND(run->arena, all, peer);
-		}
-	EACH(name, names) {
-		const struct p2p_report_peer *gpu = find_gpu(run->report, *name);
-
-		if (!gpu)
-			return p2p_fail(err, -ENODEV, "'%s' is not a GPU; this machine has %s",
-					*name,
-					labels.count ? p2p_join(run->arena, labels, ", ") : "none");
-		if (!p2p_gpus_have(named, gpu))
-			P2P_APPEND(run->arena, named, gpu);
-	}
-
+		if (peer->class == P2P_CLASS_GPU && !peer->vfio)
+			P2P_APPEND(run->arena, all, peer);
 	if ((named.count ?: all.count) > P2P_MOST_WORKERS)
 		return p2p_fail(err, -E2BIG, "name at most %d GPUs", P2P_MOST_WORKERS);
 	*ret = named.count ? named : all;

@@ -141,12 +141,6 @@ static const struct p2p_job_setting *next_setting(const struct search *s,
 	return NULL;
 }
 
-static bool sets_same_variable(struct p2p_arena *arena, struct p2p_strings environment,
-			       const char *assignment)
-{
-	return p2p_environment_with(arena, environment, assignment).count == environment.count;
-}
-
 /*
  * Adds one setting at a time, and keeps it only if the all-reduce then gets further. Two faults can
  * look alike, so before P2P is given up, those that changed nothing are also tried together.
@@ -171,7 +165,7 @@ static struct p2p_attempt find_working(struct search *s, struct p2p_attempt base
 			base = attempt;
 			together = base.environment;
 		} else if (attempt.progress == base.progress && !setting->limits &&
-			   !sets_same_variable(arena, together, setting->assignment)) {
+			   !p2p_environment_get(together, setting->assignment)) {
 			together = p2p_environment_with(arena, together, setting->assignment);
 		}
 	}

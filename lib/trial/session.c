@@ -83,14 +83,6 @@ bool p2p_run_may_go_on(struct p2p_test_run *run, const char *question)
 	return run->may_go_on == P2P_YES;
 }
 
-bool p2p_gpus_have(struct p2p_gpus gpus, const struct p2p_report_peer *gpu)
-{
-	EACH(other, gpus)
-		if (*other == gpu)
-			return true;
-	return false;
-}
-
 bool p2p_trial_is_among(const struct p2p_trial *trial, struct p2p_gpus gpus)
 {
 	return (!trial->from || p2p_gpus_have(gpus, trial->from)) &&

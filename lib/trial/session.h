@@ -5,14 +5,10 @@
 /* One run of `p2pctl test`: what was asked for, what has come of it, and whether it goes on. */
 
 #include "check/inspection.h"
-#include "job/settings.h"
+#include "config/collectives.h"
+#include "report/gpus.h"
 #include "trial/helper.h"
 #include "trial/trial.h"
-
-struct p2p_gpus {
-	const struct p2p_report_peer **items;
-	size_t count;
-};
 
 /* All GPUs at once. The figures are those of the worst round. */
 struct p2p_load {
@@ -110,8 +106,6 @@ struct p2p_reply p2p_run_await(struct p2p_test_run *run);
 
 /* After a hang or corruption. It asks once, unless --force has answered. */
 bool p2p_run_may_go_on(struct p2p_test_run *run, const char *question);
-
-bool p2p_gpus_have(struct p2p_gpus gpus, const struct p2p_report_peer *gpu);
 
 /* Whether each of its ends is one of these, or the host. */
 bool p2p_trial_is_among(const struct p2p_trial *trial, struct p2p_gpus gpus);

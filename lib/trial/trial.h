@@ -6,14 +6,6 @@
 
 #include "report/report.h"
 
-/* Shares of the ceiling, in percent. They are judgements, and no hardware has confirmed them. */
-#define P2P_SHARE_SLOW 40U
-#define P2P_SHARE_NORMAL 70U
-#define P2P_SHARE_NORMAL_THROUGH_CPU 50U
-#define P2P_SHARE_NORMAL_FOR_COLLECTIVES 50U
-#define P2P_SHARE_SLOW_FOR_COLLECTIVES 25U
-#define P2P_SHARE_SLOW_BOTH_WAYS 60U /* of twice the one-way rate; one shared link gives 50 */
-
 struct p2p_way_result {
 	enum p2p_result result;
 	const char *detail; /* NULL if the way was not tried */

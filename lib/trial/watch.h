@@ -31,9 +31,3 @@ void p2p_watch_take(struct p2p_watch *watch, const struct p2p_reply *reply, bool
 
 /* Lists what was seen, or gives NULL. It reads the journal, which is slow, only after a failure. */
 const char *p2p_watch_describe(const struct p2p_watch *watch, enum p2p_result result);
-
-/* As for p2p_pair_actual_turn(). `pair` may be NULL. */
-static inline const char *p2p_report_actual_turn(const struct p2p_report_pair *pair)
-{
-	return pair && pair->route != P2P_ROUTE_REDIRECTED ? pair->turn : NULL;
-}

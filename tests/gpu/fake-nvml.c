@@ -74,7 +74,7 @@ int nvmlDeviceGetNvLinkState(void *device, unsigned link, int *ret_active)
 
 int nvmlDeviceGetComputeRunningProcesses_v3(void *device, unsigned *count, void *ret_processes)
 {
-	*count = fake_lies("busy");
+	*count = pair_lies("busy", device, device);
 	return *count ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS;
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "job/log.h"
+#include "import/nccl-line.h"
 
 /* Reads RANK[DEVICE], and returns what follows it or NULL. */
 static const char *scan_rank(const char *text, uint64_t *ret)

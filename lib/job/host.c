@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "job/host.h"
+#include "job/groups.h"
+#include "model/numbering.h"
+#include "source/attributes.h"
+#include "source/kfd.h"
+
+static const char *objection_to(const struct p2p_snapshot *snap, const struct p2p_job_gpu *gpu)
+{
+	const struct p2p_function *fn = gpu->dev->fn;
+
+	if (gpu->peer->vfio || p2p_function_is_guest(fn))
+		return "it is bound to or reserved for VFIO";
+	if (fn->vendor != P2P_VENDOR_NVIDIA && fn->vendor != P2P_VENDOR_AMD)
+		return "only the runtimes of NVIDIA and AMD are known";
+	if (!p2p_gpu_is_in_runtime(snap, gpu->dev))
+		return "no compute driver has it";
+	if (fn->regs.gone || p2p_facts_logged(snap->facts, fn->address).fell_off_bus)
+		return "it has stopped responding";
+	return NULL;
+}
+
+static bool has_twin(const struct p2p_job_host *host, const struct p2p_job_gpu *gpu)
+{
+	EACH(other, host->gpus)
+		if (other != gpu && !other->objection && streq(other->peer->id, gpu->peer->id))
+			return true;
+	return false;
+}
+
+/* How many times as much memory `other` has, rounded down. 0 if that is not known. */
+static uint64_t size_ratio(const struct p2p_job_gpu *gpu, const struct p2p_job_gpu *other)
+{
+	const struct p2p_report_bar *own = gpu->peer->bar, *others = other->peer->bar;
+
+	if (gpu->dev->vram && other->dev->vram)
+		return other->dev->vram / gpu->dev->vram;
+	if (!own || !others || MAX(own->bytes, own->max_bytes) <= 0)
+		return 0;
+	return (uint64_t)(MAX(MAX(others->bytes, others->max_bytes), 0) /
+			  MAX(own->bytes, own->max_bytes));
+}
+
+/* It is far smaller than another card; or it is the odd one, and has the monitor or is smaller. */
+static bool is_for_display(const struct p2p_job_host *host, const struct p2p_job_gpu *gpu)
+{
+	const struct p2p_function *fn = gpu->dev->fn;
+
+	if (fn->class_code >> 8 != 0x0300)
+		return false;
+
+	bool is_odd = !has_twin(host, gpu);
+	bool has_monitor = is_odd && (fn->drives_display ||
+				      (host->root && p2p_sysfs_has_monitor(host->root, fn)));
+	EACH(other, host->gpus) {
+		if (other->objection || streq(other->peer->id, gpu->peer->id))
+			continue;
+
+		uint64_t ratio = size_ratio(gpu, other);
+		if (ratio >= 4 || (is_odd && (has_monitor || ratio >= 2) && has_twin(host, other)))
+			return true;
+	}
+	return false;
+}
+
+static bool is_busy(const struct p2p_job_host *host, const struct p2p_function *fn)
+{
+	if (fn->busy || fn->in_use)
+		return true;
+	return host->root && fn->kfd_numbers.count && p2p_kfd_is_in_use(host->root, fn->address);
+}
+
+static void find_gpus(struct p2p_job_host *host)
+{
+	EACH(peer, host->report->peers) {
+		struct p2p_job_gpu gpu = { peer,
+					   p2p_snapshot_find_label(host->in->snap, peer->address) };
+
+		if (peer->class != P2P_CLASS_GPU || !gpu.dev)
+			continue;
+		gpu.objection = objection_to(host->in->snap, &gpu);
+		gpu.is_busy = is_busy(host, gpu.dev->fn);
+		P2P_APPEND(host->arena, host->gpus, gpu);
+	}
+	EACH(gpu, host->gpus)
+		gpu->is_for_display = is_for_display(host, gpu);
+}
+
+static int compare_gpu(const void *dev, const void *gpu)
+{
+	return COMPARE((const struct p2p_device *)dev, ((const struct p2p_job_gpu *)gpu)->dev);
+}
+
+/* NULL unless both are GPUs. The first of them has the lower address. */
+static struct p2p_job_pair *find_pair(const struct p2p_job_host *host, const char *a, const char *b)
+{
+	const char *addresses[] = { a, b };
+	const struct p2p_job_gpu *ends[2];
+
+	for (size_t i = 0; i < ELEMENTS(ends); i++) {
+		ends[i] =
+			bsearch(p2p_snapshot_find_label(host->in->snap, addresses[i]),
+				host->gpus.items, host->gpus.count, sizeof(*ends[i]), compare_gpu);
+		if (!ends[i])
+			return NULL;
+	}
+	return (struct p2p_job_pair *)p2p_job_pair(host, ends[0], ends[1]);
+}
+
+static void find_pairs(struct p2p_job_host *host, const struct p2p_results *results)
+{
+	EACH(judged, host->report->pairs) {
+		struct p2p_job_pair *pair = find_pair(host, judged->a, judged->b);
+
+		if (pair)
+			pair->judged = judged;
+	}
+	EACH(traced, host->in->pairs) {
+		const struct p2p_judgement *own =
+			&results->judgements[traced - host->in->pairs.items];
+		struct p2p_job_pair *pair = find_pair(host, traced->a->label, traced->b->label);
+
+		if (!pair || !pair->judged)
+			continue;
+		pair->traced = traced;
+		pair->are_unlike = traced->a->fn->vendor != traced->b->fn->vendor ||
+				   (pair->judged->verdict == P2P_VERDICT_REFUSED &&
+				    p2p_judgement_is_of_unlike(own));
+		pair->harms_library = pair->judged->hazard && !own->spares_library;
+		*find_pair(host, traced->b->label, traced->a->label) = *pair;
+	}
+}
+
+int p2p_job_host_init(struct p2p_job_host *host, const struct p2p_root *root,
+		      const struct p2p_inspection *in, const struct p2p_results *results,
+		      const struct p2p_report *report, struct p2p_error *err)
+{
+	*host = (struct p2p_job_host){ in->arena, root, in, report };
+	if (in->peers.active.count > P2P_MAX_PAIRED)
+		return p2p_fail(err, -E2BIG, "there are too many peers to trace pairs");
+	find_gpus(host);
+	if (!host->gpus.count)
+		return 0;
+	host->pairs =
+		p2p_alloc(host->arena, host->gpus.count * host->gpus.count, sizeof(*host->pairs));
+	if (host->arena->failed)
+		return p2p_fail_memory(err);
+	find_pairs(host, results);
+	EACH(a, host->gpus)
+		EACH(b, host->gpus)
+			if (a < b && !a->objection && !b->objection &&
+			    !p2p_job_pair(host, a, b)->traced)
+				return p2p_fail(
+					err, -EAGAIN,
+					"the daemon has not yet judged %s and %s under this policy",
+					a->peer->label, b->peer->label);
+	return 0;
+}
+
+const struct p2p_report_pair *p2p_job_nic(const struct p2p_job_host *host,
+					  const struct p2p_job_gpu *gpu)
+{
+	const struct p2p_report_pair *best = NULL;
+
+	EACH(path, host->report->nics)
+		if (streq(path->a, gpu->peer->address) && (!best || path->verdict < best->verdict))
+			best = path;
+	return best;
+}
+
+const char *p2p_job_gpus_label(struct p2p_arena *arena, struct p2p_job_gpus gpus)
+{
+	struct p2p_strings labels = {};
+
+	EACH(gpu, gpus)
+		P2P_APPEND(arena, labels, (*gpu)->peer->label);
+	return p2p_labels_abridge(arena, labels);
+}

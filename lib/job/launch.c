@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "job/launch.h"
+
+const char *const p2p_launcher_names[] = { "sh", "docker", "systemd", NULL };
+
+void p2p_launch_note(struct p2p_launch *launch, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	P2P_APPEND(launch->host->arena, launch->notes,
+		   p2p_vformat(launch->host->arena, format, args));
+	va_end(args);
+}
+
+void p2p_launch_warn(struct p2p_launch *launch, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	p2p_launch_note(launch, "Warning: %s", p2p_vformat(launch->host->arena, format, args));
+	va_end(args);
+}
+
+bool p2p_launch_has(const struct p2p_launch *launch, const char *address)
+{
+	EACH(gpu, launch->gpus)
+		if (streq((*gpu)->peer->address, address))
+			return true;
+	return false;
+}
+
+const struct p2p_own_setting *p2p_launch_own(const struct p2p_launch *launch, const char *name)
+{
+	EACH(own, launch->own)
+		if (startswith(name, own->name) == strchrnul(name, '='))
+			return own;
+	return NULL;
+}
+
+void p2p_launch_warn_of_override(struct p2p_launch *launch, const char *assignment)
+{
+	const struct p2p_own_setting *own = p2p_launch_own(launch, assignment);
+
+	if (own && !streq(own->value, strchr(assignment, '=') + 1))
+		p2p_launch_warn(launch, "%s overrides your %s=%s, from %s.", assignment, own->name,
+				own->value, own->place);
+}
