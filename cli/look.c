@@ -14,7 +14,7 @@ static int configure(struct cli *cli, struct p2p_error *err)
 	if (!cli->from.count && !cli->policies.count)
 		return p2p_engine_configure(engine, err);
 	if (cli->from.count)
-		r = p2p_files_read(cli->from, &engine->data.hardware, &cli->facts, err);
+		r = p2p_files_read(cli->from, &engine->data, &cli->facts, err);
 	else
 		r = p2p_settings_load(&engine->root, &engine->config.settings, err);
 	if (r < 0)

@@ -25,6 +25,7 @@ cli_sources = files(
   'text/explanation.c',
   'text/findings.c',
   'text/fix-plan.c',
+  'text/job.c',
   'text/labels.c',
   'text/launch.c',
   'text/matrix.c',

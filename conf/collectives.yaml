@@ -1,7 +1,7 @@
-# What `p2pctl test` tries when an all-reduce by NCCL or RCCL goes wrong. The reasons come from the
-# libraries' source and from owners' reports.
+# What is known of NCCL, RCCL and the programs that use them. It comes from the libraries' source
+# and from owners' reports.
 #
-# A setting, least costly first:
+# A setting that `p2pctl test` tries when an all-reduce goes wrong, least costly first:
 #   set      NAME=VALUE
 #   when     what it may cure: an error, a hang, corrupt data, a sound P2P path that is left unused,
 #            or ipc, for two processes that cannot share a buffer
@@ -60,45 +60,149 @@ settings:
       P2P fails here, and this sends all data through host memory. It also stops the use of NVLink
       and xGMI, and does nothing for programs that make peer copies of their own.
 
-# A line of the log that names the cause:
-#   text  a part of the line, or several of which any will do
-#   when  what it explains
-#   set   the setting to try first
-#   cure  what to do if that does not help; without `set`, no setting is tried
+# A line of the log that names a cause. The first row that matches a line counts.
+#   text   a part of the line, or several of which any will do
+#   when   what it explains: an error or unused P2P. If healthy jobs get it too: note, or hint if it
+#          may explain a hang
+#   cause  a sentence, without its full stop
+#   set    the setting to try first
+#   cure   what to do, or what else; without `set`, `p2pctl test` tries no setting
 
 messages:
-  - text: [failed to extend /dev/shm/, Error while creating shared memory segment]
+  - text:
+      - failed to extend /dev/shm/
+      - Error while creating shared memory segment
+      - "posix_fallocate failed : No space left on device"
     when: error
-    cure: >-
-      /dev/shm is too small. Start the container with --shm-size=1g or more; on a host, make room
-      there.
+    cause: /dev/shm is too small
+    cure: Start the container with --shm-size=1g or more; on a host, make room there.
 
-  - text: hipIpcGetMemHandle failed
+  - text: [hipIpcGetMemHandle failed, "WARN Cuda failure 'invalid device pointer'"]
     when: error
+    cause: ROCm could not share GPU memory, most often since its legacy way needs AMD's own amdgpu
     set: HSA_ENABLE_IPC_MODE_LEGACY=0
-    cure: ROCm up to 6.2 can share memory only with AMD's own amdgpu driver. Use a later ROCm.
+    cure: >-
+      ROCm up to 6.2 can share memory only with AMD's own amdgpu driver, amdgpu-dkms: install that,
+      or use a later ROCm. NCCL_P2P_DISABLE=1 does without.
+
+  # https://github.com/NVIDIA/nccl-tests/issues/287
+  - text: exceeds device/fn maxSharedMem
+    when: error
+    cause: This NCCL is too old for these GPUs, whatever the path between them
+    cure: Use a later one; the RTX 50 series needs 2.26.2.
 
   - text: CUDA driver version is insufficient for CUDA runtime version
     when: error
-    cure: >-
-      This NCCL was built for a later CUDA than NVIDIA's driver here supports. Update the driver, or
-      use a build for an earlier CUDA.
+    cause: This NCCL was built for a later CUDA than NVIDIA's driver here supports
+    cure: Update the driver, or use a build for an earlier CUDA.
 
   - text: Could not find real path of /sys/class/pci_bus/
     when: error
-    cure: The library cannot see the GPUs in /sys. Give the container the host's /sys.
+    cause: The library cannot see the GPUs in /sys
+    cure: Give the container the host's /sys.
+
+  - text: [failed to peer with device, peer access is not supported between these two devices]
+    when: error
+    cause: The library chose P2P, but the runtime refused access to the peer
+    set: NCCL_P2P_DISABLE=1
+    cure: >-
+      To keep P2P, let every rank see all of the job's GPUs, and run 'sudo p2pctl check' for the
+      driver's reason.
+
+  - text: [Duplicate GPU detected, Multiple Ranks are using the same GPU]
+    when: error
+    cause: Two ranks chose one GPU
+    cure: >-
+      Start no more ranks than there are GPUs, and have each select the device of its local rank
+      before its first collective.
+
+  - text: [ibv_reg_mr failed, ibv_reg_mr_iova2 failed, ibv_create_qp failed, ibv_create_cq failed]
+    when: error
+    cause: The RDMA NIC was refused memory, most often by the limit on locked memory
+    cure: >-
+      Lift that limit: --ulimit memlock=-1 in a container, LimitMEMLOCK=infinity in a service. On
+      one host, NCCL_IB_DISABLE=1 does without the NIC.
+
+  - text: [no socket interface found, no interface found]
+    when: error
+    cause: The ranks found no network interface on which to meet
+    cure: Set NCCL_SOCKET_IFNAME to one that the job has; on one host, lo will do.
+
+  - text: Failed to bind NVLink SHARP
+    when: error
+    cause: The NVSwitch refused multicast memory
+    cure: Restart the fabric manager, or do without it by NCCL_NVLS_ENABLE=0.
+
+  # https://github.com/ROCm/ROCm/issues/3001
+  - text: [Pcie atomics not enabled, the operation cannot be performed in the present state]
+    when: error
+    cause: RCCL needs PCIe atomics, which a GPU in a chipset's slot or in a guest may lack
+    cure: >-
+      Move the card to a slot on the processor's lanes. 'sudo p2pctl check' names it. Turning P2P
+      off does not help.
+
+  - text: [custom_all_reduce.cuh, custom_all_reduce_hip.cuh]
+    when: error
+    cause: The program's own all-reduce failed, which is not NCCL's
+    cure: Start vLLM or SGLang with --disable-custom-all-reduce.
+
+  # https://github.com/vllm-project/vllm/issues/20939
+  - text: "with base 10: 'GPU-"
+    when: error
+    cause: The program takes no UUID in CUDA_VISIBLE_DEVICES
+    cure: Name the GPUs by number, as the notes of 'p2pctl env' do.
+
+  - text: P2P is disabled between NVLINK connected GPUs
+    when: error
+    cause: NVIDIA's driver refuses P2P over an NVLink that is up, which points to the hardware
+    cure: Reseat the bridge, or restart the fabric manager. NCCL_IGNORE_DISABLED_P2P=1 runs without it.
 
   - text: [NCCL_P2P_DISABLE set by environment to 1, NCCL_P2P_LEVEL set by environment to LOC]
     when: unused
-    cure: >-
+    cause: >-
       P2P has been turned off, by NCCL_P2P_DISABLE or NCCL_P2P_LEVEL in the environment, nccl.conf or
-      rccl.conf. To use it, take that setting away.
+      rccl.conf
+    cure: To use it, take that setting away.
 
-# RCCL gives these at its start on many healthy machines, so they are not quoted as a cause.
-routine-warnings:
-  - NUMA auto balancing enabled
-  - Missing "iommu=pt" from kernel command line
-  - Missing "HSA_FORCE_FINE_GRAIN_PCIE=1" from environment
+  - text: [P2P is disabled between connected GPUs, Could not enable P2P between dev]
+    when: unused
+    cause: The driver refuses P2P between some of the GPUs, as NVIDIA's does on GeForce cards
+    cure: "'sudo p2pctl check' says why, and whether anything cures it."
+
+  - text: cuMem host allocations do not appear to be working
+    when: note
+    cause: NCCL could not make the NUMA calls that containers block, and did without
+    cure: Add --cap-add SYS_NICE, or set NCCL_CUMEM_HOST_ENABLE=0.
+
+  - text: Missing "iommu=pt" from kernel command line
+    when: hint
+    cause: The IOMMU may translate, which makes jobs hang; RCCL looks only for that word
+    cure: "'sudo p2pctl check' says whether it does. If so, boot with iommu=pt."
+
+  - text: Missing "HSA_FORCE_FINE_GRAIN_PCIE=1" from environment
+    when: note
+    cause: An RCCL built for HIP before 5.7 uses P2P over PCIe only with that variable
+    cure: Set HSA_FORCE_FINE_GRAIN_PCIE=1.
+
+  - text: NUMA auto balancing enabled
+    when: note
+    cause: The kernel may move the job's pages between NUMA nodes, which makes its speed vary
+    cure: If it does vary, run 'sudo sysctl kernel.numa_balancing=0'.
+
+  - text: [Dmabuf feature disabled without, GDRDMA not enabled]
+    when: note
+    cause: One of RCCL's two ways to GPUDirect RDMA is off, which matters only between hosts
+    cure: For such a job, set NCCL_DMABUF_ENABLE=1.
+
+  - text: GPU Direct RDMA Disabled for HCA
+    when: note
+    cause: NCCL has no GPUDirect RDMA on a NIC, which matters only between hosts
+    cure: For such a job, use NVIDIA's open kernel modules, or load nvidia_peermem.
+
+  - text: Custom allreduce is disabled because
+    when: note
+    cause: vLLM does without its own all-reduce, and uses the library's
+    cure: Nothing is needed.
 
 # What `p2pctl env` says of programs that move data between GPUs with code of their own.
 programs:

@@ -45,7 +45,8 @@ Text that is "for people" may change.
 	The devices that the policy's peer rules match: by default, the GPUs.
 	Each has an *address*, *id*, *label*, *name*, *class*, *driver* and
 	*numa_node*; *vfio*, true if a guest has it; *iommu*, which is
-	passthrough, translated or off; *bar*; and its own *link*.
+	passthrough, translated or off; *bar*; and its own *link*. *device_number*
+	is a GPU's number in ROCm, or in CUDA under CUDA_DEVICE_ORDER=PCI_BUS_ID.
 
 	*bar* is the aperture onto its memory: the BAR's *index*, its size in
 	*bytes* as the kernel assigned it, and *max_bytes*, the most on offer.
@@ -75,7 +76,7 @@ Text that is "for people" may change.
 	sentence for people.
 
 	*environment*: what NCCL or RCCL needs in order to use peer-to-peer on this
-	route, such as NCCL_P2P_LEVEL=SYS; or null.
+	route, in a job on all of the GPUs, such as NCCL_P2P_LEVEL=SYS; or null.
 
 	*tested*: null, or the *result* and *mb_per_s* of the worse direction in
 	a test. One good direction alone is null.
@@ -98,6 +99,13 @@ Text that is "for people" may change.
 	*version*, *result*, *transport* and *bus_mb_per_s*, and the *settings* that
 	it needs, each as NAME=VALUE. A pass that needs none ends with a reboot or a
 	change on the route.
+
+*job*
+	null, or what a job's log says: the *library*, nccl or rccl; its *version*;
+	and the *transport*: p2p, shm, net, mixed or null. Each of the
+	*connections* joins two GPUs, *a* and *b*, of one *host* by a *transport*.
+	A GPU that the log only numbers is in the domain ffffffff, with its number
+	as the bus.
 
 *findings*
 	Worst first. Each has a *check*, a *code* and a *severity*, as in
@@ -164,6 +172,14 @@ address of the device whose link sets the ceiling.
 members of the best attempt. *tried* lists every attempt, the first with no
 setting added. An attempt has the *environment* that was added, its *result*,
 *bus_mb_per_s* and *detail*, and a *transport*: p2p, shm, net, mixed or null.
+
+# ENV
+
+*schema* is 1. *gpus* has the addresses of the job's GPUs, *environment* is an
+object of its variables, and *docker* lists the arguments for its container.
+*without_p2p* lists the pairs, each as *a* and *b*, that NCCL or RCCL is then
+expected to join without peer-to-peer. *notes* has the reasons and the warnings,
+for people.
 
 # CMDLINE
 

@@ -33,10 +33,12 @@ gpu0, or an RDMA name such as mlx5_0.
 	Examine the machine now, waking devices that sleep, and print as *status*
 	does. Only the daemon reports what takes time to see, such as drift.
 
-*topo* [*--strict*] [*--from* _file_] [*--policy* _file_] [*--dot*]
+*topo* [*--strict*] [*--verbose*] [*--from* _file_] [*--policy* _file_] [*--dot*]
 	Draw the tree that leads to the GPUs and NICs, with each hop at fault
-	marked, and a matrix of the pairs. It asks the daemon if that runs and no
-	file is given, and otherwise examines the machine as *check* does.
+	marked; a matrix of the pairs; and the verdicts. With more than eight peers,
+	like branches share a line, and the matrix needs *--verbose*. It asks the
+	daemon if that runs and no file is given, and otherwise examines the machine
+	as *check* does.
 
 *explain* _device_ _device_ [*--strict*] [*--verbose*] [*--from* _file_] [*--policy* _file_]
 	Walk one pair's route hop by hop. Give its verdict, its steps, and the
@@ -46,6 +48,10 @@ gpu0, or an RDMA name such as mlx5_0.
 	Move data between every two GPUs, or those named, and then among all at
 	once; check every byte, and time it. Then run an all-reduce by NCCL or RCCL,
 	and look for the settings that it needs. See *p2pctl-test*(7).
+
+*env* [_gpu_...] [*--count* _n_] [*--format* _format_] [*--from* _file_]
+	Choose the GPUs for a job, and print the variables or the container's
+	arguments to start it with. See *p2pctl-env*(7).
 
 *cmdline* [*--strict*] [*--from* _file_] [*--policy* _file_]
 	Say which kernel parameters to add and remove, with the reason and the cost
@@ -109,8 +115,9 @@ gpu0, or an RDMA name such as mlx5_0.
 
 *--from* _file_
 	Read a capture, the output of *lspci*(8), an NVIDIA bug report, a kernel
-	log or a GPU maker's table, in place of this machine and its policy. It may
-	be gzipped, and - is standard input. Repeat it for files of one machine.
+	log, a GPU maker's table or a job's log, in place of this machine and its
+	policy. It may be gzipped, and - is standard input. Repeat it for files of
+	one machine.
 
 *--policy* _file_
 	Lay this file over the shipped policy, in place of the host's drop-ins.
@@ -152,6 +159,12 @@ gpu0, or an RDMA name such as mlx5_0.
 	Also test GPUs that are in use, and unsafe pairs, and go on after a hang,
 	without asking.
 
+*--count* _n_
+	Choose the best _n_ GPUs.
+
+*--format* _format_
+	Print for sh (the default), docker or systemd.
+
 *--root* _dir_
 	Use _sys_, _proc_, _etc_, _run_ and _var_ below _dir_, never the real ones.
 
@@ -183,6 +196,26 @@ traffic turns in a switch unless ACS on that switch's ports, or a translating
 IOMMU, sends it through the CPU. If NCCL or RCCL would not use the route by
 default, the verdict stays, and the report names the variable to set.
 *p2pd-findings*(7) lists what can be in the way, and how that sets the state.
+
+Pairs that are alike share a line: "gpu0-3" stands for every pair among those
+four, and "between gpu0-3 and gpu4-7" for every pair with one end in each. A
+ceiling is that of one pair alone, so the text names any uplink that they share.
+
+# A JOB'S LOG
+
+*--from* reads what a job prints under NCCL_DEBUG=INFO, PyTorch's errors and
+timeouts, and the tables of nccl-tests, rccl-tests and p2pBandwidthLatencyTest.
+Lines may have any prefix, and may be coloured, interleaved, cut short or from
+several hosts. Give one run at a time. The report names the library, the path of
+each pair that it connected, and the cause and cure of each known message. A log
+alone never gives *ok* or *good*.
+
+Beside a capture, *check* and *explain* also say whether each pair took the path
+that the machine offers, and if not, why; and they hold rates against the
+ceiling. Wrong results by peer-to-peer make a pair *unsafe*, a slow rate
+*degraded*, and a timeout in the first ten collectives *unknown*. Every host of
+the log whose GPUs the capture has is taken to be that machine; if there is
+none, the exit status is 2.
 
 # FIXING
 
@@ -280,7 +313,7 @@ boot or else the last healthy one. The finding *drift.since-boot* reports it.
 
 *status*, *check*, *topo* and *wait* judge the whole machine; *explain* the pair,
 *test* what it ran, *cmdline* the command line, and *apply*, *restore* and
-*isolate* the ports. *diff* exits 0 for no difference, 1 for any, and 2 if no
+*isolate* the ports. *env* judges nothing. *diff* exits 0 for no difference, 1 for any, and 2 if no
 earlier boot was kept or a file is unreadable or incomplete.
 
 # ENVIRONMENT
@@ -290,6 +323,9 @@ earlier boot was kept or a file is unreadable or incomplete.
 
 *ROCM_PATH*, *VIRTUAL_ENV*, *CONDA_PREFIX*
 	Where *test* looks for GPU libraries.
+
+*NCCL\_\**, *HSA\_\**, *\*\_VISIBLE\_DEVICES*
+	Your own settings, which *env* takes into account.
 
 *DBUS_SYSTEM_BUS_ADDRESS*
 	The bus on which to find the daemon.
@@ -305,5 +341,5 @@ sudo p2pctl diff before.json    # after the update
 
 # SEE ALSO
 
-*io.p2pd1*(5), *p2pctl-json*(5), *p2pd-policy*(5), *p2pd.conf*(5), *p2pctl-test*(7),
-*p2pd-findings*(7), *p2pd*(8)
+*io.p2pd1*(5), *p2pctl-json*(5), *p2pd-policy*(5), *p2pd.conf*(5), *p2pctl-env*(7),
+*p2pctl-test*(7), *p2pd-findings*(7), *p2pd*(8)

@@ -12,9 +12,10 @@ _p2pctl() {
 	local -A takes=(
 		[status]='--json --strict --verbose'
 		[check]='--json --strict --verbose --from --policy'
-		[topo]='--json --strict --from --policy --dot'
+		[topo]='--json --strict --verbose --from --policy --dot'
 		[explain]='--json --strict --verbose --from --policy'
 		[test]='--json --strict --verbose --method --size --timeout --force --library --image'
+		[env]='--json --count --format --from'
 		[fix]='--json --dry-run --yes --undo --verbose'
 		[cmdline]='--json --strict --from --policy'
 		[capture]='--json --keep'
@@ -36,7 +37,7 @@ _p2pctl() {
 		elif [[ $awaiting ]]; then
 			[[ $awaiting == --root ]] && root=(--root "$word")
 			awaiting=
-		elif [[ $word =~ ^--(from|policy|root|timeout|method|size|library|image)$ ]]; then
+		elif [[ $word =~ ^--(from|policy|root|timeout|method|size|library|image|count|format)$ ]]; then
 			awaiting=$word
 		elif [[ $word != -* ]]; then
 			verb=${verb:-$word}
@@ -47,12 +48,13 @@ _p2pctl() {
 	--root,*) _p2pctl_files -d "$current"; return ;;
 	--timeout,*) words='30s 90s 5min infinity' ;;
 	--method,*) words='all copy kernel collective' ;;
-	--image,*) words= ;;
+	--format,*) words='sh docker systemd' ;;
+	--image,* | --count,*) words= ;;
 	--size,*) words='16M 128M 1G' ;;
 	,*,-*) words="${takes[${verb:-check}]-} --root --help --version" ;;
 	--* | ,validate,* | ,diff,*) _p2pctl_files -f "$current"; return ;;
 	,,*) words=${!takes[*]} ;;
-	,explain,* | ,test,* | ,apply,* | ,restore,*)
+	,explain,* | ,test,* | ,env,* | ,apply,* | ,restore,*)
 		words=$("$1" "${root[@]}" status --json 2>/dev/null |
 			sed -n 's/^ *"label": "\([a-z0-9]*\)".*/\1/p')
 		words=${words:-gpu0 gpu1}

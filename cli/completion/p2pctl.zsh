@@ -9,7 +9,7 @@ local -A spec=(
 	json '--json[print JSON]'
 	strict '--strict[exit 1 on a warning too]'
 	verbose '--verbose[add the notes and the tables]'
-	from '--from=[read a capture, lspci output or an NVIDIA bug report]:file:_files'
+	from '--from=[read a capture, lspci output, a bug report or the log of a job]:file:_files'
 	policy '*--policy=[use this in place of the drop-ins]:policy:_files -g "*.y(a|)ml(-.)"'
 	dry-run '--dry-run[show the writes, and make none]'
 	dot '--dot[print for Graphviz]'
@@ -19,6 +19,8 @@ local -A spec=(
 	library '--library=[use this NCCL or RCCL]:library:_files'
 	image '--image=[run inside this podman or docker image]:image: '
 	force '--force[also test GPUs in use, unsafe pairs, and after a hang]'
+	count '--count=[choose the best so many GPUs]:count: '
+	format '--format=[print for this]:format:(sh docker systemd)'
 	yes '--yes[do not ask]'
 	undo '--undo[take every fix back]'
 	keep '--keep[keep the capture for diff]'
@@ -29,9 +31,10 @@ local -A spec=(
 local -A takes=(
 	status 'json strict verbose'
 	check 'json strict verbose from policy'
-	topo 'json strict from policy dot'
+	topo 'json strict verbose from policy dot'
 	explain 'json strict verbose from policy'
 	test 'json strict verbose method size timeout force library image'
+	env 'json count format from'
 	fix 'json dry-run yes undo verbose'
 	cmdline 'json strict from policy'
 	capture 'json keep'
@@ -49,6 +52,7 @@ local -a verbs=(
 	'topo:draw the tree and the pair matrix'
 	'explain:walk the route of one pair'
 	'test:move data between the GPUs, check it and time it'
+	'env:choose GPUs, and print what to start a job with'
 	'fix:show a plan for what it can cure, ask, and carry it out'
 	'cmdline:say which kernel parameters to change'
 	'capture:save the machine as JSON'
@@ -77,7 +81,7 @@ for name in ${=takes[$words[1]]} root help version; do
 	specs+=$spec[$name]
 done
 case $words[1] in
-explain | test | apply | restore)
+explain | test | env | apply | restore)
 	peers=($(_call_program peers $program status --json 2>/dev/null |
 		sed -n 's/^ *"label": "\([a-z0-9]*\)".*/\1/p'))
 	specs+="*:peer:(${peers:-gpu0 gpu1})"

@@ -94,6 +94,11 @@ static void print_statement(const struct printer *p, size_t index)
 	}
 }
 
+static bool is_news(const struct p2p_report_finding *finding)
+{
+	return finding->severity > P2P_INFO || p2p_finding_kind_of(finding->code)->is_news;
+}
+
 /* Prints the findings from `index` on that have the same cause as the one there. */
 static void print_statements(const struct printer *p, size_t index,
 			     bool (*same_cause)(const struct p2p_report_finding *,
@@ -104,8 +109,7 @@ static void print_statements(const struct printer *p, size_t index,
 	for (size_t i = index; i < p->findings.count; i++) {
 		if (p->printed[i] || !same_cause(&p->findings.items[i], &p->findings.items[index]))
 			continue;
-		if (statements < MAX_NAMED &&
-		    (p->shows_notes || p->findings.items[i].severity > P2P_INFO))
+		if (statements < MAX_NAMED && (p->shows_notes || is_news(&p->findings.items[i])))
 			print_statement(p, i);
 		statements++;
 		p->printed[i] = true;
@@ -196,8 +200,8 @@ static void print_note_count(const struct printer *p)
 		       plural(codes.count), plain());
 }
 
-/* Notes that the owner is waiting for, after a reboot. */
-static void print_news_of_fix(const struct printer *p)
+/* Notes that the owner is waiting for, as after a reboot. */
+static void print_news(const struct printer *p)
 {
 	const char *gap = "\n";
 
@@ -227,7 +231,7 @@ void print_steps(struct cli *cli, struct p2p_report_findings findings)
 				 share_step);
 		print_advice(p2p_label("step %zu", ++shown).text, step_text(&cli->arena, step));
 	}
-	print_news_of_fix(&p);
+	print_news(&p);
 	if (cli->verbose)
 		print_with_remedies(&p);
 	print_note_count(&p);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "text/findings.h"
+#include "text/job.h"
 #include "text/labels.h"
 #include "text/print.h"
 #include "text/terminal.h"
@@ -101,6 +102,7 @@ int print_report(struct cli *cli)
 		return print_report_json(cli, status);
 	print_state(report);
 	print_verdicts(cli);
+	print_job(cli);
 	if (cli->verbose)
 		print_ports(report);
 	if (cli->verbose || !report->pairs.count)

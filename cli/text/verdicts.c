@@ -12,7 +12,7 @@
 
 static bool is_on_one_switch(const struct p2p_report_pair *pair)
 {
-	return pair->relation == P2P_PIX;
+	return pair->turn && pair->relation == P2P_PIX;
 }
 
 static bool get_the_same(const struct p2p_report_pair *a, const struct p2p_report_pair *b)

@@ -81,6 +81,16 @@ static inline void p2p_findings_add(struct p2p_findings *findings, struct p2p_fi
 
 #define ABOUT_PAIR(p) .pair = (p), .dev = (p)->a, .peer = (p)->b
 
+static inline void p2p_findings_add_for_pair(struct p2p_findings *findings,
+					     struct p2p_finding finding,
+					     const struct p2p_pair *pair)
+{
+	finding.pair = pair;
+	finding.dev = pair->a;
+	finding.peer = pair->b;
+	p2p_findings_add(findings, finding);
+}
+
 /* The address of its device, or NULL. */
 static inline const char *p2p_finding_device(const struct p2p_finding *finding)
 {

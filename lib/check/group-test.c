@@ -118,15 +118,12 @@ static void report_harm(const struct p2p_inspection *in, const struct p2p_tested
 			continue;
 
 		struct p2p_finding finding = finding_for(in, group, pair);
-		finding.pair = pair;
-		finding.dev = pair->a;
-		finding.peer = pair->b;
 		finding.spares_library = has_worked_in_the_end(group->test, pair);
 		/* No test could clear it, and the refusal is what the owner must act on. */
 		if (group->is_stale &&
 		    p2p_nvml_refusal(p2p_nvml_status_between(pair->a->fn, pair->b->fn)))
 			finding.severity = P2P_INFO;
-		p2p_findings_add(out, finding);
+		p2p_findings_add_for_pair(out, finding, pair);
 	}
 	if (out->count == before)
 		p2p_findings_add(out, finding_for(in, group, NULL));

@@ -62,6 +62,13 @@ const char *p2p_library_subject(const struct p2p_inspection *in, const struct p2
 	return library_name(pair);
 }
 
+static bool may_ignore_it(const struct p2p_inspection *in, const struct p2p_pair *pair)
+{
+	const struct p2p_library_job job = { p2p_collective_library(maker_of(pair)) };
+
+	return !pair->nic && p2p_level_may_be_ignored(in->host, pair->a, job);
+}
+
 static bool library_is_blind(const struct p2p_inspection *in)
 {
 	bool has_a_choice = false;
@@ -97,7 +104,8 @@ void p2p_check_library(const struct p2p_inspection *in, struct p2p_findings *out
 					p2p_library_subject(in, pair)),
 				.remedy.text = TEXT(
 					in,
-					"That is often no slower. To use P2P, set %s, and measure both ways.",
-					setting));
+					"That is often no slower. To use P2P, set %s, and measure both ways.%s",
+					setting,
+					may_ignore_it(in, pair) ? " " P2P_LEVEL_IS_IGNORED : ""));
 	}
 }

@@ -88,7 +88,7 @@ static struct p2p_boot_comparison compare_with(struct p2p_boots *boots, struct b
 
 	if (!boot.text)
 		return result;
-	if (p2p_file_read(path, &boots->engine->data.hardware, &facts, &err) < 0 ||
+	if (p2p_file_read(path, &boots->engine->data, &facts, &err) < 0 ||
 	    p2p_engine_diagnose_file(boots->engine, boots->arena, facts, &then, &err) < 0) {
 		warn(boots, p2p_format(boots->arena, "%s", err.text));
 		return result;

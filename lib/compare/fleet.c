@@ -52,7 +52,7 @@ int p2p_fleet_add_file(struct p2p_fleet *fleet, struct p2p_engine *engine, const
 	AUTO(p2p_arena_done) struct p2p_arena arena = {};
 	struct p2p_diagnosis diagnosis;
 
-	int r = p2p_file_read(path, &engine->data.hardware, &facts, err);
+	int r = p2p_file_read(path, &engine->data, &facts, err);
 	if (r < 0)
 		return r;
 	/* With no device in it, the file would seem to match any machine. */

@@ -3,7 +3,8 @@
 #include "config/collectives.h"
 #include "config/yaml-value.h"
 
-static const char *const symptom_names[] = { "error", "hang", "corrupt", "unused", "ipc", NULL };
+static const char *const symptom_names[] = { "error", "hang", "corrupt", "unused",
+					     "ipc",   "note", "hint",    NULL };
 
 static bool is_assignment(const char *text)
 {
@@ -35,17 +36,18 @@ static void read_setting(struct p2p_yaml *yaml, const struct p2p_node *node,
 static void read_message(struct p2p_yaml *yaml, const struct p2p_node *node,
 			 struct p2p_job_data *data)
 {
-	static const char *const keys[] = { "text", "when", "set", "cure", NULL };
+	static const char *const keys[] = { "text", "when", "set", "cause", "cure", NULL };
 	struct p2p_job_message message = {};
 
 	p2p_yaml_check_keys(yaml, node, keys);
 	p2p_yaml_strings(yaml, p2p_yaml_get(node, "text"), &message.fragments);
 	p2p_yaml_flags(yaml, p2p_yaml_get(node, "when"), symptom_names, &message.symptoms);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "set"), &message.assignment);
+	p2p_yaml_string(yaml, p2p_yaml_get(node, "cause"), &message.cause);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "cure"), &message.cure);
 
-	if (!message.fragments.count || !message.symptoms || (!message.assignment && !message.cure))
-		p2p_yaml_fail(yaml, node, "a message needs 'text', 'when', and 'set' or 'cure'");
+	if (!message.fragments.count || !message.symptoms || !message.cause || !message.cure)
+		p2p_yaml_fail(yaml, node, "a message needs 'text', 'when', 'cause' and 'cure'");
 	if (!yaml->result && message.assignment && !p2p_job_setting_find(data, message.assignment))
 		p2p_yaml_fail(yaml, node, "%s is not among the settings", message.assignment);
 	P2P_APPEND(yaml->arena, data->messages, message);
@@ -68,8 +70,7 @@ static void read_program(struct p2p_yaml *yaml, const struct p2p_node *node,
 
 static void read_document(struct p2p_yaml *yaml, const struct p2p_node *node, void *userdata)
 {
-	static const char *const keys[] = { "settings", "messages", "routine-warnings", "programs",
-					    NULL };
+	static const char *const keys[] = { "settings", "messages", "programs", NULL };
 	struct p2p_job_data *data = userdata;
 
 	p2p_yaml_check_keys(yaml, node, keys);
@@ -77,7 +78,6 @@ static void read_document(struct p2p_yaml *yaml, const struct p2p_node *node, vo
 		read_setting(yaml, setting, data);
 	EACH_YAML(message, p2p_yaml_get(node, "messages"))
 		read_message(yaml, message, data);
-	p2p_yaml_strings(yaml, p2p_yaml_get(node, "routine-warnings"), &data->routine_warnings);
 	EACH_YAML(program, p2p_yaml_get(node, "programs"))
 		read_program(yaml, program, data);
 }
@@ -128,7 +128,9 @@ const struct p2p_job_message *p2p_job_message_in(const struct p2p_job_data *data
 
 bool p2p_job_line_is_routine(const struct p2p_job_data *data, const char *line)
 {
-	return has_any(line, data->routine_warnings);
+	const struct p2p_job_message *message = p2p_job_message_in(data, line);
+
+	return message && !(message->symptoms & 1U << P2P_SYMPTOM_ERROR);
 }
 
 bool p2p_environment_limits_p2p(const struct p2p_job_data *data, struct p2p_strings environment)

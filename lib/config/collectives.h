@@ -12,6 +12,8 @@ enum p2p_job_symptom {
 	P2P_SYMPTOM_CORRUPT,
 	P2P_SYMPTOM_UNUSED, /* it works, but leaves a sound P2P path unused */
 	P2P_SYMPTOM_IPC,    /* two processes cannot share a buffer, with no library involved */
+	P2P_SYMPTOM_NOTE,   /* none: healthy jobs get the message too */
+	P2P_SYMPTOM_HINT,   /* the same, but it may explain a hang */
 };
 
 struct p2p_job_setting {
@@ -30,7 +32,7 @@ struct p2p_job_setting {
 struct p2p_job_message {
 	struct p2p_strings fragments; /* any one of them */
 	const char *assignment;       /* of the setting that cures it; or NULL */
-	const char *cure;             /* what else does */
+	const char *cause, *cure;     /* the latter, if that setting does not help */
 	unsigned symptoms;            /* those that it explains */
 };
 
@@ -42,7 +44,6 @@ struct p2p_job_program {
 struct p2p_job_data {
 	LIST(struct p2p_job_setting) settings; /* least costly first */
 	LIST(struct p2p_job_message) messages;
-	struct p2p_strings routine_warnings;
 	LIST(struct p2p_job_program) programs;
 };
 

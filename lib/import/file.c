@@ -13,23 +13,13 @@
 
 #define MAX_LINE 8192 /* no format that is read by lines has a longer one */
 #define WHAT_TO_SEND                                                                               \
-	"a 'p2pctl capture', the output of '" P2P_LSPCI_COMMAND "', or an nvidia-bug-report.log.gz"
-
-static bool is_nccl_log(const char *line)
-{
-	return strstr(line, " NCCL INFO ") || strstr(line, " NCCL WARN ");
-}
+	"a 'p2pctl capture', the output of '" P2P_LSPCI_COMMAND                                    \
+	"', an nvidia-bug-report.log.gz, or a job's log"
 
 static bool is_nccl_xml(const char *line)
 {
 	return strstr(line, "<system version=") || strstr(line, "<graphs version=");
 }
-
-static const struct p2p_format nccl_log = {
-	.detect = is_nccl_log,
-	.refusal =
-		"this is a log of NCCL or RCCL, which shows what the library chose but not why; send " WHAT_TO_SEND,
-};
 
 static const struct p2p_format nccl_xml = {
 	.detect = is_nccl_xml,
@@ -39,15 +29,9 @@ static const struct p2p_format nccl_xml = {
 
 /* Those that tell most come first. */
 static const struct p2p_format *const formats[] = {
-	&p2p_format_capture,
-	&p2p_format_lspci,
-	&p2p_format_lspci_tree,
-	&p2p_format_nvidia_smi,
-	&p2p_format_smi_matrix,
-	&p2p_format_kernel_messages,
-	&p2p_format_bug_report,
-	&nccl_log,
-	&nccl_xml,
+	&p2p_format_capture,    &p2p_format_lspci,      &p2p_format_lspci_tree,
+	&p2p_format_nvidia_smi, &p2p_format_smi_matrix, &p2p_format_kernel_messages,
+	&p2p_format_bug_report, &p2p_format_job_log,    &nccl_xml,
 };
 
 #define FORMATS ELEMENTS(formats)
@@ -64,11 +48,12 @@ struct inputs {
 	struct p2p_host_prefix host;
 };
 
-static int inputs_init(struct inputs *inputs, const struct p2p_hardware *hw, struct p2p_error *err)
+static int inputs_init(struct inputs *inputs, const struct p2p_data *data, struct p2p_error *err)
 {
 	struct p2p_reading *reading = &inputs->reading;
 
-	*reading = (struct p2p_reading){ p2p_facts_new((struct p2p_source){}), hw, .err = err };
+	*reading = (struct p2p_reading){ p2p_facts_new((struct p2p_source){}), data,
+					 &data->hardware, .err = err };
 	inputs->first_format = FORMATS;
 	for (size_t i = 0; i < FORMATS; i++)
 		inputs->states[i] = p2p_alloc(&reading->scratch, 1, formats[i]->state_size);
@@ -178,8 +163,9 @@ static int finish_lines(struct inputs *inputs)
 	struct p2p_facts *text = reading->facts, *all = inputs->document ?: text;
 	int r = 0;
 
-	text->source = formats[inputs->first_format]->source;
-	reading->has_capture = inputs->document;
+	reading->machine = all;
+	reading->first_format = formats[inputs->first_format];
+	text->source = reading->first_format->source;
 	for (size_t i = 0; i < FORMATS && r == 0; i++)
 		if (formats[i]->finish)
 			r = formats[i]->finish(reading, inputs->states[i]);
@@ -209,18 +195,18 @@ static int finish(struct inputs *inputs, struct p2p_facts **ret)
 	return 0;
 }
 
-int p2p_file_parse(struct p2p_buffer *text, const struct p2p_hardware *hw, struct p2p_facts **ret,
+int p2p_file_parse(struct p2p_buffer *text, const struct p2p_data *data, struct p2p_facts **ret,
 		   struct p2p_error *err)
 {
 	AUTO(inputs_done) struct inputs inputs = {};
 
-	int r = inputs_init(&inputs, hw, err);
+	int r = inputs_init(&inputs, data, err);
 	if (r == 0)
 		r = add_text(&inputs, text);
 	return r < 0 ? r : finish(&inputs, ret);
 }
 
-int p2p_files_read(struct p2p_strings paths, const struct p2p_hardware *hw, struct p2p_facts **ret,
+int p2p_files_read(struct p2p_strings paths, const struct p2p_data *data, struct p2p_facts **ret,
 		   struct p2p_error *err)
 {
 	AUTO(inputs_done) struct inputs inputs = {};
@@ -229,7 +215,7 @@ int p2p_files_read(struct p2p_strings paths, const struct p2p_hardware *hw, stru
 	struct p2p_error cause;
 	bool truncated = false;
 
-	if (inputs_init(&inputs, hw, &cause) < 0)
+	if (inputs_init(&inputs, data, &cause) < 0)
 		return p2p_fail_memory(err);
 	EACH(path, paths) {
 		AUTO(p2p_buffer_done) struct p2p_buffer text = {};
@@ -252,8 +238,8 @@ int p2p_files_read(struct p2p_strings paths, const struct p2p_hardware *hw, stru
 	return 0;
 }
 
-int p2p_file_read(const char *path, const struct p2p_hardware *hw, struct p2p_facts **ret,
+int p2p_file_read(const char *path, const struct p2p_data *data, struct p2p_facts **ret,
 		  struct p2p_error *err)
 {
-	return p2p_files_read((struct p2p_strings){ &path, 1 }, hw, ret, err);
+	return p2p_files_read((struct p2p_strings){ &path, 1 }, data, ret, err);
 }

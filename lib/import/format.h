@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "model/hardware.h"
+#include "config/data.h"
 
 #define P2P_LSPCI_COMMAND "sudo lspci -nnDvvvxxxx"
 
@@ -25,12 +25,16 @@
 /* What the formats share while the files of one machine are read. */
 struct p2p_reading {
 	struct p2p_facts *facts;
-	const struct p2p_hardware *hw;
-	struct p2p_arena scratch; /* freed when the reading ends */
+	const struct p2p_data *data;
+	const struct p2p_hardware *hw; /* short for a part of `data` */
+	struct p2p_arena scratch;      /* freed when the reading ends */
 	struct p2p_error *err;
-	bool has_capture;         /* it lists the devices, and the text only adds to it */
 	bool has_lspci;           /* lspci's output has given a function */
 	const char *lspci_damage; /* why that output cannot show the whole machine, or NULL */
+
+	/* These are set for `finish`. */
+	struct p2p_facts *machine; /* a capture's facts, to which the text only adds; or `facts` */
+	const struct p2p_format *first_format; /* in the table, of those that the text holds */
 };
 
 /* What `parse` returns, unless it fails with a negative errno. */
@@ -68,3 +72,4 @@ extern const struct p2p_format p2p_format_nvidia_smi;      /* plain, -q and nvli
 extern const struct p2p_format p2p_format_smi_matrix;      /* of nvidia-smi, rocm-smi and amd-smi */
 extern const struct p2p_format p2p_format_kernel_messages; /* from dmesg or the journal */
 extern const struct p2p_format p2p_format_bug_report;      /* the sections that no other reads */
+extern const struct p2p_format p2p_format_job_log;         /* NCCL, RCCL and their benchmarks */

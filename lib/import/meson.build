@@ -4,6 +4,9 @@ lib_sources += files(
   'file.c',
   'host-prefix.c',
   'identify.c',
+  'job-hosts.c',
+  'job-log.c',
+  'job-tables.c',
   'kernel-messages.c',
   'lspci-detail.c',
   'lspci-heading.c',
@@ -16,4 +19,5 @@ lib_sources += files(
   'paste.c',
   'smi-matrix.c',
   'smi-table.c',
+  'words.c',
 )

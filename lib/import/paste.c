@@ -88,5 +88,6 @@ bool p2p_paste_starts_with_timestamp(const char *text)
 
 	if (!end || end - text < (ptrdiff_t)strlen("[0.000000"))
 		return false;
-	return strspn(end - 4, "0123456789") == 4;
+	/* Jobs print "[2025-02-23 16:24:18.123456]" and "[E ProcessGroupNCCL.cpp:1182]". */
+	return strspn(end - 4, "0123456789") == 4 && end[-5] != ':' && text[5] != '-';
 }

@@ -250,7 +250,7 @@ static int parse(struct p2p_reading *reading, void *state, const char *line)
 
 static int finish(struct p2p_reading *reading, void *state)
 {
-	if (!reading->has_lspci && !reading->has_capture)
+	if (!reading->has_lspci && reading->machine == reading->facts)
 		p2p_tables_add_gpus(reading->facts);
 	return 0;
 }

@@ -12,6 +12,9 @@
 #define WORK_FOR_EACH_START 200000
 #define WORK_IN_ALL 4000000
 
+/* Of the ceiling, in percent. That leaves out the link between nodes, which Linux does not show. */
+#define SHARE_ACROSS_NODES 40U
+
 /* In the order in which they count. Lower is better. */
 enum criterion {
 	BUSY_GPUS,
@@ -82,15 +85,20 @@ static int compare_options(const void *a, const void *b)
 	return compare_costs(&x->cost, &y->cost) ?: COMPARE(x->gpu, y->gpu);
 }
 
+static unsigned share_to_expect(const struct p2p_report_pair *pair)
+{
+	if (p2p_report_actual_turn(pair))
+		return P2P_SHARE_NORMAL;
+	return pair->relation == P2P_SYS ? SHARE_ACROSS_NODES : P2P_SHARE_NORMAL_THROUGH_CPU;
+}
+
 /* By verdict, then by the rate to expect. A refused pair is slow, but an unsafe one ends all P2P.
  */
 static uint64_t cost_of_pair(const struct p2p_job_pair *pair)
 {
 	const struct p2p_report_pair *judged = pair->judged;
 	uint64_t rank = pair->harms_library ? P2P_VERDICT_REFUSED + 1 : judged->verdict;
-	bool is_direct = p2p_report_actual_turn(judged);
-	uint64_t rate = (uint64_t)MAX(judged->ceiling_mb_per_s, 1) *
-			(is_direct ? P2P_SHARE_NORMAL : P2P_SHARE_NORMAL_THROUGH_CPU);
+	uint64_t rate = (uint64_t)MAX(judged->ceiling_mb_per_s, 1) * share_to_expect(judged);
 
 	if (judged->transport != P2P_TRANSPORT_PCIE)
 		rate = UINT32_MAX;
@@ -100,28 +108,6 @@ static uint64_t cost_of_pair(const struct p2p_job_pair *pair)
 static uint64_t time_at(uint64_t mb_per_s)
 {
 	return mb_per_s ? UINT32_MAX / mb_per_s : 0;
-}
-
-/* Linux does not show the link between NUMA nodes. It counts as the fastest that a GPU has. */
-static struct link **find_node_links(struct p2p_arena *arena, struct p2p_job_gpus gpus,
-				     const struct p2p_way_up *ways)
-{
-	struct link **links = p2p_alloc(arena, gpus.count, sizeof(struct link *));
-	struct link *store = p2p_alloc(arena, gpus.count, sizeof(*store));
-	unsigned fastest = 0;
-
-	for (size_t i = 0; i < gpus.count; i++)
-		EACH(step, ways[i])
-			fastest = MAX(fastest, step->mb_per_s);
-	for (size_t i = 0; links && store && i < gpus.count; i++) {
-		size_t first = 0;
-
-		while (gpus.items[first]->peer->numa_node != gpus.items[i]->peer->numa_node)
-			first++;
-		links[i] = &store[first];
-		links[i]->time = time_at(fastest);
-	}
-	return links;
 }
 
 static void make_edges(struct search *s, struct p2p_arena *arena, const struct p2p_job_host *host)
@@ -134,8 +120,6 @@ static void make_edges(struct search *s, struct p2p_arena *arena, const struct p
 		return;
 	for (size_t i = 0; i < s->gpus.count; i++)
 		ways[i] = p2p_way_up(arena, report, s->gpus.items[i]->peer->address);
-
-	struct link **node_links = find_node_links(arena, s->gpus, ways);
 	for (size_t a = 0; a < s->gpus.count && !arena->failed; a++)
 		for (size_t b = 0; b < a; b++) {
 			const struct p2p_job_pair *pair =
@@ -154,8 +138,6 @@ static void make_edges(struct search *s, struct p2p_arena *arena, const struct p
 					if (link->time)
 						P2P_APPEND(arena, edge.links, link);
 				}
-				if (way.count && pair->judged->relation == P2P_SYS)
-					P2P_APPEND(arena, edge.links, node_links[ends[i]]);
 			}
 			s->edges[a * s->gpus.count + b] = s->edges[b * s->gpus.count + a] = edge;
 		}

@@ -285,5 +285,6 @@ const char *p2p_labels_abridge(struct p2p_arena *arena, struct p2p_strings label
 			run = p2p_format(arena, "%s-%s", run, number_of(labels.items[last]));
 		P2P_APPEND(arena, runs, run);
 	}
-	return p2p_join(arena, runs, ",");
+	/* Addresses are long, so a line must be able to break between them. */
+	return p2p_join(arena, runs, runs.count && strchr(runs.items[0], ':') ? ", " : ",");
 }

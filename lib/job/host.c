@@ -6,6 +6,8 @@
 #include "source/attributes.h"
 #include "source/kfd.h"
 
+#define MOST_FOR_DISPLAY (8 * GIB)
+
 static const char *objection_to(const struct p2p_snapshot *snap, const struct p2p_job_gpu *gpu)
 {
 	const struct p2p_function *fn = gpu->dev->fn;
@@ -29,20 +31,27 @@ static bool has_twin(const struct p2p_job_host *host, const struct p2p_job_gpu *
 	return false;
 }
 
-/* How many times as much memory `other` has, rounded down. 0 if that is not known. */
-static uint64_t size_ratio(const struct p2p_job_gpu *gpu, const struct p2p_job_gpu *other)
+/* The largest aperture on offer covers the memory, where a card can resize it. */
+static uint64_t memory_of(const struct p2p_job_gpu *gpu, bool by_aperture)
 {
-	const struct p2p_report_bar *own = gpu->peer->bar, *others = other->peer->bar;
+	const struct p2p_report_bar *bar = gpu->peer->bar;
 
-	if (gpu->dev->vram && other->dev->vram)
-		return other->dev->vram / gpu->dev->vram;
-	if (!own || !others || MAX(own->bytes, own->max_bytes) <= 0)
-		return 0;
-	return (uint64_t)(MAX(MAX(others->bytes, others->max_bytes), 0) /
-			  MAX(own->bytes, own->max_bytes));
+	if (!by_aperture)
+		return gpu->dev->vram;
+	return bar ? (uint64_t)MAX(MAX(bar->bytes, bar->max_bytes), 0) : 0;
 }
 
-/* It is far smaller than another card; or it is the odd one, and has the monitor or is smaller. */
+static bool is_small_beside(const struct p2p_job_gpu *gpu, const struct p2p_job_gpu *other,
+			    unsigned factor)
+{
+	bool by_aperture = !gpu->dev->vram || !other->dev->vram;
+	uint64_t memory = memory_of(gpu, by_aperture);
+
+	return memory && MAX(memory, gpu->dev->vram) <= MOST_FOR_DISPLAY &&
+	       memory * factor <= memory_of(other, by_aperture);
+}
+
+/* It is small beside another card; or it has the monitor, and is the odd one beside twins. */
 static bool is_for_display(const struct p2p_job_host *host, const struct p2p_job_gpu *gpu)
 {
 	const struct p2p_function *fn = gpu->dev->fn;
@@ -56,9 +65,8 @@ static bool is_for_display(const struct p2p_job_host *host, const struct p2p_job
 	EACH(other, host->gpus) {
 		if (other->objection || streq(other->peer->id, gpu->peer->id))
 			continue;
-
-		uint64_t ratio = size_ratio(gpu, other);
-		if (ratio >= 4 || (is_odd && (has_monitor || ratio >= 2) && has_twin(host, other)))
+		if (is_small_beside(gpu, other, is_odd ? 2 : 4) ||
+		    (has_monitor && has_twin(host, other)))
 			return true;
 	}
 	return false;

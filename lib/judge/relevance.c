@@ -144,6 +144,27 @@ static const char *caveat_for(enum need need, const struct p2p_device *gpu)
 	return ". This does not apply to a pair that 'nvidia-smi topo -m' shows as NV#";
 }
 
+/* The check words a job's path as if the machine offered P2P. The verdict may say otherwise. */
+static struct p2p_judged_finding weigh_job_path(const struct p2p_relevance *r,
+						struct p2p_judged_finding judged)
+{
+	static const struct p2p_remedy as_for_verdict = { .text = "See the pair's verdict." };
+	const struct p2p_judgement *judgement = judgement_of(r, judged.finding->pair);
+	const char *verdict = p2p_verdict_names[judgement->verdict];
+
+	if (judged.finding->kind == KIND(JOB_PATH) && judgement->verdict != P2P_VERDICT_GOOD)
+		judged.summary =
+			TEXT(r->in, "The job used P2P, though the verdict on it is %s", verdict);
+	else if (judged.finding->kind == KIND(JOB_NO_P2P) && p2p_judgement_rules_out(judgement))
+		judged.summary =
+			TEXT(r->in, "The job used no P2P, which is %s on this machine", verdict);
+	else
+		return judged;
+	judged.severity = P2P_INFO;
+	judged.remedy = &as_for_verdict;
+	return judged;
+}
+
 struct p2p_judged_finding p2p_relevance_apply(const struct p2p_relevance *r,
 					      struct p2p_judged_finding judged)
 {
@@ -157,6 +178,9 @@ struct p2p_judged_finding p2p_relevance_apply(const struct p2p_relevance *r,
 		.text = "Nothing is needed: the driver would refuse P2P all the same."
 	};
 	const struct p2p_finding *finding = judged.finding;
+
+	if (finding->pair && finding->kind->check == P2P_CHECK_JOB)
+		return weigh_job_path(r, judged);
 
 	/* With too many peers to trace their pairs, no need is known. */
 	if (!finding->dev || !p2p_finding_is_only_about_pcie(finding) ||

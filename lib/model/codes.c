@@ -13,5 +13,5 @@ const char *const p2p_state_names[] = { "ok", "warn", "unknown", "fail", NULL };
 const char *const p2p_check_names[] = {
 	"policy",  "inventory", "gpu",      "rebar",   "iommu", "acs", "route",
 	"driver",  "fabric",    "rdma",     "library", "link",  "aer", "drift",
-	"cmdline", "firmware",  "advisory", "test",    NULL,
+	"cmdline", "firmware",  "advisory", "test",    "job",   NULL,
 };

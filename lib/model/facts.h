@@ -9,6 +9,7 @@
 #include "model/boot.h"
 #include "model/gpu-table.h"
 #include "model/group-test.h"
+#include "model/job-log.h"
 #include "model/nvml.h"
 #include "model/registers.h"
 
@@ -185,6 +186,7 @@ struct p2p_facts {
 	bool fix_is_unfinished; /* `fixed` is then empty: the next boot may lack its parameters */
 	struct p2p_regression regression;
 	struct p2p_gpu_table tables[P2P_SMI_TOOLS]; /* only from pasted text */
+	const struct p2p_job_log *job;              /* likewise; or NULL */
 };
 
 struct p2p_facts *p2p_facts_new(struct p2p_source source);

@@ -152,6 +152,25 @@ static const struct p2p_report_collective *build_collective(const struct p2p_ins
 	return built;
 }
 
+static const struct p2p_report_job *build_job(const struct p2p_inspection *in)
+{
+	const struct p2p_job_log *job = in->snap->facts->job;
+	struct p2p_report_job *built = job ? p2p_alloc(in->arena, 1, sizeof(*built)) : NULL;
+
+	if (!built)
+		return NULL;
+	*built = (struct p2p_report_job){ job->library, job->version, job->transport };
+	EACH(host, job->hosts)
+		EACH(pair, host->connections)
+			P2P_APPEND(in->arena, built->connections,
+				   (struct p2p_report_connection){
+					   host->name,
+					   TEXT(in, "%s", p2p_address_label(pair->a).text),
+					   TEXT(in, "%s", p2p_address_label(pair->b).text),
+					   pair->transport });
+	return built;
+}
+
 static void add_pair(const struct p2p_inspection *in, const struct p2p_results *results,
 		     const struct p2p_folding *folding, size_t index, struct p2p_report *report)
 {
@@ -245,6 +264,7 @@ struct p2p_report p2p_report_build(const struct p2p_inspection *in,
 		.time = format_date(arena, in->inputs.date),
 		.boot_id = in->host->boot_id,
 		.collective = build_collective(in),
+		.job = build_job(in),
 	};
 
 	EACH(planned, in->plan.ports)

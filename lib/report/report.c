@@ -117,6 +117,22 @@ static const struct p2p_field collective_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct p2p_report_connection
+static const struct p2p_field connection_fields[] = {
+	OPTIONAL(host), FIELD(a), FIELD(b), WORD(transport, p2p_job_transport_names), {},
+};
+#undef OWNER
+
+#define OWNER struct p2p_report_job
+static const struct p2p_field job_fields[] = {
+	OPTIONAL(library),
+	OPTIONAL(version),
+	WORD(transport, p2p_job_transport_names, .optional = true),
+	ARRAY(connections, connection_fields),
+	{},
+};
+#undef OWNER
+
 #define OWNER struct p2p_report_finding
 const struct p2p_field p2p_finding_fields[] = {
 	WORD(check, p2p_check_names),
@@ -185,6 +201,7 @@ const struct p2p_field p2p_report_fields[] = {
 	ARRAY(pairs, p2p_pair_fields, .property = "Pairs"),
 	ARRAY(nics, nic_fields, .property = "Nics"),
 	OBJECT(collective, collective_fields),
+	OBJECT(job, job_fields),
 	ARRAY(findings, p2p_finding_fields, .property = "Findings"),
 	ARRAY(steps, p2p_step_fields, .property = "Steps"),
 	ARRAY(tree, p2p_hop_fields),

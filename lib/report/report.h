@@ -84,6 +84,19 @@ struct p2p_report_collective {
 	struct p2p_strings settings; /* each NAME=VALUE that it needs */
 };
 
+/* Two GPUs that a job's library connected. */
+struct p2p_report_connection {
+	const char *host, *a, *b;
+	enum p2p_job_transport transport;
+};
+
+/* From a job's log. */
+struct p2p_report_job {
+	const char *library, *version;
+	enum p2p_job_transport transport;
+	LIST(struct p2p_report_connection) connections;
+};
+
 struct p2p_report_finding {
 	enum p2p_check check;
 	const char *code;
@@ -143,6 +156,7 @@ struct p2p_report {
 	LIST(struct p2p_report_peer) peers;
 	struct p2p_report_pairs pairs, nics;
 	const struct p2p_report_collective *collective;
+	const struct p2p_report_job *job;
 	struct p2p_report_findings findings;
 	LIST(struct p2p_report_step) steps;
 	LIST(struct p2p_report_hop) tree;

@@ -20,6 +20,11 @@ static const char *describe_tally(const struct p2p_inspection *in, const struct 
 		    share, tally->total, unit, plural(tally->total));
 }
 
+static bool is_only_a_log(const struct p2p_inspection *in)
+{
+	return in->snap->facts->job && !in->snap->devices.count;
+}
+
 static const char *describe_verdicts(const struct p2p_inspection *in,
 				     const struct p2p_results *results)
 {
@@ -32,6 +37,8 @@ static const char *describe_verdicts(const struct p2p_inspection *in,
 			   describe_tally(in, &results->paths, "GPUDirect RDMA", "path"));
 	if (parts.count)
 		return p2p_join(in->arena, parts, ", ");
+	if (is_only_a_log(in))
+		return "A log alone gives no verdict";
 	return in->peers.active.count > P2P_MAX_PAIRED ? "Too many peers to judge"
 						       : "No pair for P2P";
 }
@@ -181,6 +188,8 @@ const char *p2p_summarize(const struct p2p_inspection *in, const struct p2p_resu
 	P2P_APPEND(in->arena, parts,
 		   TEXT(in, "%s%s", describe_verdicts(in, results),
 			describe_faults(in, results, cure->lead)));
+	if (is_only_a_log(in))
+		return p2p_join(in->arena, parts, "");
 	if (mode != P2P_MODE_ENFORCE)
 		ports = TEXT(in, "%s (%s)", ports ?: "no port to manage", p2p_mode_names[mode]);
 	if (ports)

@@ -50,12 +50,12 @@ static void take_connection(struct job *job, const struct p2p_job_connection *co
 	job->connections++;
 	job->p2p_connections += connection->transport == P2P_VIA_P2P;
 	job->attempt.p2p_percent = 100 * job->p2p_connections / job->connections;
-	if (connection->transport == P2P_VIA_P2P || connection->from >= gpus.count ||
-	    connection->to >= gpus.count)
+	if (connection->transport == P2P_VIA_P2P || connection->from.rank >= gpus.count ||
+	    connection->to.rank >= gpus.count)
 		return;
-	job->attempt.unused_paths +=
-		is_sound(job->run, p2p_trials_find(job->run->trials, gpus.items[connection->from],
-						   gpus.items[connection->to]));
+	job->attempt.unused_paths += is_sound(
+		job->run, p2p_trials_find(job->run->trials, gpus.items[connection->from.rank],
+					  gpus.items[connection->to.rank]));
 }
 
 static void take_message(struct job *job, const struct p2p_job_message *message)
@@ -71,8 +71,10 @@ static void on_log(const char *line, void *userdata)
 	struct job *job = userdata;
 	const struct p2p_job_message *message = p2p_job_message_in(&job->run->job_data, line);
 	struct p2p_job_connection connection;
+	struct p2p_words words;
 
-	if (p2p_job_log_connection(line, &connection))
+	p2p_words_split(&words, line);
+	if (p2p_job_log_connection(&words, p2p_words_find(&words, "via"), &connection))
 		take_connection(job, &connection);
 	if (message)
 		take_message(job, message);

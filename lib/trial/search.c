@@ -242,13 +242,18 @@ static struct p2p_attempt search(struct search *s, const struct p2p_attempt plai
 	return works(&best) ? best : plain;
 }
 
+static const char *explain(const struct search *s, const struct p2p_job_message *message)
+{
+	return p2p_format(s->run->arena, "%s. %s", message->cause, message->cure);
+}
+
 /* What the log says of a cause that no setting has cured. */
 static const char *find_cure(const struct search *s, const struct p2p_attempt *best)
 {
 	const char *cure = NULL;
 
 	if (works(best) && !p2p_environment_limits_p2p(&s->run->job_data, best->environment))
-		return best->unused_paths && best->message ? best->message->cure : NULL;
+		return best->unused_paths && best->message ? explain(s, best->message) : NULL;
 	EACH(attempt, s->collective->tried) {
 		const struct p2p_job_message *message = attempt->message;
 
@@ -257,7 +262,7 @@ static const char *find_cure(const struct search *s, const struct p2p_attempt *b
 		if (!message->assignment ||
 		    p2p_strings_have(attempt->environment, message->assignment) ||
 		    p2p_strings_have(s->collective->inherited, message->assignment))
-			cure = message->cure;
+			cure = explain(s, message);
 	}
 	return cure;
 }

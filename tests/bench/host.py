@@ -257,6 +257,16 @@ def tests(scratch: Path) -> None:
           for pairs, total, _ in test_costs(scratch, 8, 500)])
 
 
+def choice(scratch: Path) -> None:
+    """Half of the GPUs is the count that leaves the most sets to choose from."""
+    for gpus in 16, 80:
+        machine = Machine(tempfile.mkdtemp(dir=scratch), harness.server(gpus))
+        machine.p2pctl("apply")
+        taken, = milliseconds([BUILD / "p2pctl", "--root", machine.root, "env", "--count",
+                               str(gpus // 2)])
+        show(f"`p2pctl env --count {gpus // 2}` on {gpus} GPUs", [f"{taken:.0f} ms"])
+
+
 def diff_cost(build: Path, files: list[Path]) -> str:
     result = subprocess.run(["/usr/bin/time", "-qf", "%U %S %M", build / "p2pctl", "diff", *files],
                             capture_output=True, text=True)
@@ -310,6 +320,7 @@ def main() -> None:
         repair_time("7 ports", machines(scratch))
         repair_time("85 ports", large)
         tests(scratch)
+        choice(scratch)
         fleet(scratch)
         peak_memory(machines(scratch, harness.server(80)))
         many_passes(machines(scratch))

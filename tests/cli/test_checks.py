@@ -237,7 +237,7 @@ def test_topo_marks_the_faulty_hop(sound):
 
 
 def test_topo_fits_sixteen_gpus_in_80_columns(build):
-    text = build(servers(4)).p2pctl("topo").out
+    text = build(servers(4)).p2pctl("topo", "--verbose").out
     assert max(map(len, text.splitlines())) <= 80
     assert text.count("PIX+") == 48 and "gpu15" in text
 

@@ -159,8 +159,7 @@ def test_hosts_under_banners(machine, check, end):
 @pytest.mark.parametrize(
     "text, message",
     [
-        ("n1:7:7 [0] NCCL INFO Channel 00 : 0[1000] -> 1[2000] via SHM\n", "log of NCCL or RCCL"),
-        ("n1:7:7 [1] NCCL INFO rank 1 nran1:8:8 [0] NCCL INFO comm\n", "send a 'p2pctl capture'"),
+        ("starting vllm\n", "NCCL_DEBUG=INFO"),
         ('<system version="1">\n <pci busid="0000:01:00.0"/>\n</system>', "topology file of NCCL"),
         ('<!-- a note -->\n<system version="2">\n</system>', "sudo lspci -nnDvvvxxxx"),
         (lzma.compress(b"text"), "xz -dc FILE"),

@@ -63,7 +63,7 @@ void fuzz_file(struct p2p_buffer *text, const char *cmdline)
 	struct p2p_diagnosis diagnosis;
 	struct p2p_error err;
 
-	if (p2p_file_parse(text, &engine->data.hardware, &facts, &err) < 0) {
+	if (p2p_file_parse(text, &engine->data, &facts, &err) < 0) {
 		expect_text(err.text);
 		return;
 	}

@@ -54,6 +54,22 @@ LINK TYPE TABLE:
 0000:08:00.0 XGMI SELF
 """
 NVIDIA_TABLE = b"| 0 A B Off | 00000000:04:00.0 Off |\n| 30% | 1MiB / 24576MiB |\n"
+JOB_LOG = b"""NCCL version 2.27.7+cuda13.0
+#  Rank  0 Group  0 Pid 9 on n1 device  0 [0000:03:00] A
+n1:9:9 [1] NCCL INFO comm 0x1 rank 1 nranks 2 cudaDev 1 nvmlDev 1 busId 4000 commId 0x2 localRanks 2
+n1:9:9 [1] NCCL INFO NCCL_P2P_LEVEL set by environment to PIX
+n1:9:9 [1] NCCL INFO Channel 00/0 : 1[1] -> 0[3000] via P2P/IPC
+n2:9:9 [0] NCCL INFO Channel 00/0 : 2[0] -> 0[0] [send] via NET/IB/0
+n1:9:9 [1] p2p.cc:1 NCCL WARN hipIpcGetMemHandle failed
+Last error:
+Watchdog caught collective operation timeout: WorkNCCL(SeqNum=1)
+134217728 33554432 float sum -1 18679 7.19 7.19 0 17885 7.50 7.50 6.7e+07
+Device: 1, A, pciBusID: 4, pciDeviceID: 0, pciDomainID:0
+Device=0 CAN Access Peer Device=1
+Unidirectional P2P=Enabled Bandwidth (P2P Writes) Matrix (GB/s)
+D\\D 0 1
+0 900.00 2.50
+"""
 POLICY = b"""machine: {hostname: "gpu-*"}
 acs: [{match: &m {id: [10b5:*, 1000:c010], address: 02:00.0}, want: {request-redirect: on}}]
 peers: [{match: *m, bar: 32 GiB, link: {generation: Gen4}}]
@@ -97,6 +113,7 @@ TARGETS = {
     "rocm-smi": alone_and_beside_lspci(ROCM_MATRIX),
     "amd-smi": alone_and_beside_lspci(AMD_MATRIX),
     "nvidia-smi": alone_and_beside_lspci(NVIDIA_TABLE),
+    "job-log": alone_and_beside_lspci(JOB_LOG),
     "kernel-log": alone_and_beside_lspci(KERNEL_LOG),
     "capture": ("file", lambda machine: ["".join(machine.p2pctl("capture").out.split()).encode()]),
     "policy": (

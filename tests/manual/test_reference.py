@@ -125,9 +125,9 @@ def complete(*words, folder=TOP):
 @pytest.mark.parametrize("verb", sorted(VERBS))
 def test_options_of_verb(machine, verb):
     # Options are judged before operands, and these operands make every verb fail.
+    values = {"--method": "all", "--format": "sh"}
     takes = {option for option in OPTIONS - UNIVERSAL if "does not take " + option
-             not in machine.p2pctl(verb, option, "all" if option == "--method" else "1",
-                                   "a", "b", "c").err}
+             not in machine.p2pctl(verb, option, values.get(option, "1"), "a", "b", "c").err}
     entry, = (line for line in entries(section("p2pctl.1", "# VERBS"))
               if line.startswith(f"*{verb}*"))
     zsh, = found(rf"(?m)^\t{verb} '(.*)'$", read("cli/completion/p2pctl.zsh"))
@@ -174,7 +174,7 @@ def test_report_members():
 
 
 @pytest.mark.parametrize("command", [["explain", *GPUS], ["cmdline"], ["validate"], ["capture"],
-                                     ["test"]],
+                                     ["test"], ["env"]],
                          ids=lambda command: command[0])
 def test_json_of_verb(machine, command):
     document = machine.p2pctl(*command, "--json").json

@@ -1,4 +1,4 @@
-"""p2pctl test --image, under Debian's podman. The image has libc, the fakes and nothing else."""
+"""p2pctl test --image and env, under Debian's podman. The image has libc, dash and the fakes."""
 
 import json
 import re
@@ -31,8 +31,10 @@ def shared_guest(built, tmp_path_factory):
     (image / ROCM).mkdir(parents=True)
     for name in FAKES:
         shutil.copy(BUILD / "tests/gpu" / name, image / ROCM)
-    needed = subprocess.run(["ldd", image / ROCM / FAKES[0]], capture_output=True, text=True).stdout
-    subprocess.run(["cp", "-L", "--parents", *re.findall(r"/\S+", needed), image], check=True)
+    needed = subprocess.run(["ldd", image / ROCM / FAKES[0], "/bin/dash"], capture_output=True,
+                            text=True).stdout
+    files = {"/bin/dash", *re.findall(r"(/\S+) \(", needed)}
+    subprocess.run(["cp", "-L", "--parents", *files, image], check=True)
 
     with Server(payload) as guest:
         # As in many images, the libraries are not root's.
@@ -69,3 +71,23 @@ def test_the_container_ends_with_p2pctl(shared_guest):
     shared_guest.sh("kill -9 $(cat /run/pid)")
     until(lambda: shared_guest.attempt("pgrep -x p2p-probe")[0] == 1)
     until(lambda: shared_guest.sh("podman ps -aq") == "")
+
+
+def test_a_container_starts_with_what_env_prints(shared_guest):
+    """The device nodes are stand-ins. The user cannot read the registers, and asks the daemon."""
+    image = make_image(shared_guest, "none")
+    shared_guest.sh("""mkdir -p /dev/dri; mknod /dev/dri/renderD128 c 1 3; mknod /dev/kfd c 1 3
+                       chgrp 107 /dev/kfd; echo NCCL_PROTO=Simple >/etc/rccl.conf""")
+    as_user = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+    assert "is unknown" not in shared_guest.sh(f"{as_user} p2pctl env 2>&1")
+
+    script = ("export -p; ulimit -l; echo /dev/kfd* /dev/dri/*; "
+              "cat() { while read -r line; do echo $line; done; }; "
+              "cat </proc/mounts; cat </proc/self/status")
+    seen = shared_guest.sh(
+        f"podman run --rm --network none --entrypoint /bin/dash "
+        f"$({as_user} p2pctl env --format docker 2>/dev/null) {image} -c '{script}'")
+    for text in ["ROCR_VISIBLE_DEVICES='0,1'", "HSA_ENABLE_IPC_MODE_LEGACY='0'", "\nunlimited\n",
+                 "NCCL_PROTO='Simple'", "/dev/kfd /dev/dri/renderD128"]:
+        assert text in seen
+    assert re.search(r"/dev/shm .*size=16777216k", seen) and re.search(r"Groups:.* 107", seen)

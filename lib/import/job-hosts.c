@@ -1,0 +1,286 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "import/job-hosts.h"
+
+#define MAX_HOSTS 1024
+#define MAX_ON_A_HOST 4096 /* devices, connections or copies */
+
+static bool ends_with(const char *text, const char *end)
+{
+	return strlen(text) >= strlen(end) && streq(text + strlen(text) - strlen(end), end);
+}
+
+/* Where processes write over each other, the rest of one's line runs into the next one's host. */
+static struct p2p_draft_host *find_host(const struct p2p_draft_hosts *hosts, const char *name)
+{
+	if (hosts->current && (!name[0] || streq(hosts->current->name, name)))
+		return hosts->current;
+	EACH(host, *hosts)
+		if (ends_with(name, (*host)->name) || ends_with((*host)->name, name))
+			return *host;
+	return NULL;
+}
+
+void p2p_hosts_enter(struct p2p_draft_hosts *hosts, const char *name)
+{
+	struct p2p_draft_host *host = find_host(hosts, name);
+
+	hosts->is_too_large |= !host && hosts->count == MAX_HOSTS;
+	if (!host && !hosts->is_too_large) {
+		host = p2p_alloc(hosts->arena, 1, sizeof(*host));
+		if (!host)
+			return;
+		host->name = "";
+		P2P_APPEND(hosts->arena, *hosts, host);
+	}
+	if (host && name[0] && (!host->name[0] || strlen(name) < strlen(host->name)))
+		host->name = p2p_format(hosts->arena, "%s", name);
+	hosts->current = host;
+}
+
+static bool has_room(struct p2p_draft_hosts *hosts, size_t count)
+{
+	hosts->is_too_large |= count == MAX_ON_A_HOST;
+	return !hosts->is_too_large;
+}
+
+void p2p_hosts_add_device(struct p2p_draft_hosts *hosts, struct p2p_log_device device)
+{
+	p2p_hosts_enter(hosts, "");
+	if (!hosts->current)
+		return;
+	EACH(known, hosts->current->devices)
+		if (memcmp(known, &device, sizeof(device)) == 0)
+			return;
+	if (has_room(hosts, hosts->current->devices.count))
+		P2P_APPEND(hosts->arena, hosts->current->devices, device);
+}
+
+static bool ends_equal(const struct p2p_job_end *a, const struct p2p_job_end *b)
+{
+	return a->rank == b->rank && streq(a->id, b->id);
+}
+
+static bool has_connection(const struct p2p_draft_host *host, const struct p2p_job_connection *like,
+			   bool is_received)
+{
+	EACH(known, host->connections)
+		if (ends_equal(&known->from, &like->from) && ends_equal(&known->to, &like->to) &&
+		    known->transport == like->transport && known->is_received == is_received)
+			return true;
+	return false;
+}
+
+void p2p_hosts_add_connection(struct p2p_draft_hosts *hosts,
+			      const struct p2p_job_connection *connection)
+{
+	p2p_hosts_enter(hosts, "");
+	if (hosts->current &&
+	    !has_connection(hosts->current, connection, connection->is_received) &&
+	    has_room(hosts, hosts->current->connections.count))
+		P2P_APPEND(hosts->arena, hosts->current->connections, *connection);
+}
+
+/* Of two rates, the lower that is known. */
+static uint64_t slower(uint64_t a, uint64_t b)
+{
+	return a && b ? MIN(a, b) : a + b;
+}
+
+static void merge_pair(struct p2p_arena *arena, struct p2p_log_pairs *pairs,
+		       struct p2p_log_pair more)
+{
+	p2p_address a = MIN(more.a, more.b), b = MAX(more.a, more.b);
+	struct p2p_log_pair *pair = NULL;
+
+	EACH(known, *pairs)
+		if (known->a == a && known->b == b)
+			pair = known;
+	if (!pair && a != b)
+		pair = P2P_PUSH(arena, *pairs);
+	if (!pair)
+		return;
+	*pair = (struct p2p_log_pair){
+		a,
+		b,
+		more.transport ? p2p_job_transport_add(pair->transport, more.transport)
+			       : pair->transport,
+		slower(pair->mb_per_s, more.mb_per_s),
+		slower(pair->host_mb_per_s, more.host_mb_per_s),
+	};
+}
+
+void p2p_hosts_add_copy(struct p2p_draft_hosts *hosts, struct p2p_log_pair copy)
+{
+	p2p_hosts_enter(hosts, "");
+	if (hosts->current && has_room(hosts, hosts->current->copies.count))
+		merge_pair(hosts->arena, &hosts->current->copies, copy);
+}
+
+bool p2p_bus_id_parse(const char *text, p2p_address *ret)
+{
+	uint64_t id = 0;
+	const char *end = p2p_scan_hex(text, UINT64_C(0xffffffffff), &id);
+
+	if (!end || *end)
+		return false;
+	*ret = P2P_ADDRESS(id >> 20, id >> 12 & 0xff, (id >> 4 & 0x1f) << 3 | (id & 7));
+	return true;
+}
+
+/* The address, if every line that gives one for this number agrees. */
+static p2p_address by_number(const struct p2p_draft_host *host, uint64_t number, bool of_nvml)
+{
+	p2p_address unknown = p2p_log_gpu_by_number(number), found = unknown;
+
+	EACH(device, host->devices) {
+		if ((of_nvml ? device->nvml_number : device->runtime_number) != number)
+			continue;
+		if (found != unknown && found != device->address)
+			return unknown;
+		found = device->address;
+	}
+	return found;
+}
+
+/* NCCL gives NVML's number or, before 2.18, the bus ID. RCCL gives the bus ID or HIP's number. */
+static p2p_address locate(const struct p2p_draft_host *host, const struct p2p_job_end *end,
+			  const char *library)
+{
+	p2p_address address = 0;
+	uint64_t number = end->rank;
+
+	if (p2p_bus_id_parse(end->id, &address)) {
+		if (strlen(end->id) > 2 || !p2p_parse_count(end->id, 0xff, &number))
+			return address;
+		EACH(device, host->devices)
+			if (device->address == address && number >= 10)
+				return address;
+	}
+	return by_number(host, number, !streq(library, "rccl"));
+}
+
+static void add_gpu(struct p2p_arena *arena, struct p2p_log_host *host, p2p_address gpu)
+{
+	if (!p2p_addresses_have(host->gpus, gpu))
+		P2P_APPEND(arena, host->gpus, gpu);
+}
+
+static struct p2p_log_host finish_host(struct p2p_arena *arena, const struct p2p_draft_host *draft,
+				       struct p2p_job_log *log)
+{
+	struct p2p_log_host host = { draft->name[0] ? p2p_import(arena, draft->name) : NULL,
+				     .ranks = draft->ranks };
+
+	EACH(device, draft->devices)
+		add_gpu(arena, &host, device->address);
+	EACH(connection, draft->connections) {
+		const struct p2p_log_pair pair = { locate(draft, &connection->from, log->library),
+						   locate(draft, &connection->to, log->library),
+						   connection->transport };
+
+		log->transport = p2p_job_transport_add(log->transport, connection->transport);
+
+		/* A connection over the network stays on the host if that has logged both halves.
+		 */
+		if (pair.transport != P2P_VIA_NET ||
+		    has_connection(draft, connection, !connection->is_received)) {
+			merge_pair(arena, &host.connections, pair);
+			continue;
+		}
+		log->spans_hosts = true;
+		log->lacks_gpudirect |= connection->lacks_gpudirect;
+	}
+	EACH(copy, draft->copies) {
+		struct p2p_log_pair pair = *copy;
+
+		pair.a = by_number(draft, copy->a, false);
+		pair.b = by_number(draft, copy->b, false);
+		merge_pair(arena, &host.copies, pair);
+	}
+	return host;
+}
+
+/*
+ * NVML numbers GPUs by address, but only those that the job's container has. So a number names a
+ * card only in a log that reaches the machine's last number.
+ */
+static void number_by_address(struct p2p_log_pairs pairs, struct p2p_addresses nvidia)
+{
+	bool has_last = false;
+
+	EACH(pair, pairs) {
+		if (!p2p_log_gpu_is_numbered(pair->b))
+			continue;
+		if (P2P_BUS(pair->b) >= nvidia.count)
+			return;
+		has_last |= P2P_BUS(pair->b) == nvidia.count - 1;
+	}
+	EACH(pair, pairs) {
+		if (has_last && p2p_log_gpu_is_numbered(pair->a))
+			pair->a = nvidia.items[P2P_BUS(pair->a)];
+		if (has_last && p2p_log_gpu_is_numbered(pair->b))
+			pair->b = nvidia.items[P2P_BUS(pair->b)];
+	}
+}
+
+static void add_ends(struct p2p_arena *arena, struct p2p_log_host *host, struct p2p_log_pairs pairs)
+{
+	EACH(pair, pairs) {
+		if (!p2p_log_gpu_is_numbered(pair->a))
+			add_gpu(arena, host, pair->a);
+		if (!p2p_log_gpu_is_numbered(pair->b))
+			add_gpu(arena, host, pair->b);
+	}
+}
+
+/* One of the host's GPUs that the machine lacks, or NULL. */
+static const p2p_address *find_stranger(const struct p2p_log_host *host, struct p2p_addresses gpus)
+{
+	/* RCCL gives a partition's number in place of the function's. */
+	EACH(gpu, host->gpus)
+		if (!p2p_addresses_have(gpus, *gpu) &&
+		    !p2p_addresses_have(gpus, *gpu & ~(p2p_address)7))
+			return gpu;
+	return NULL;
+}
+
+int p2p_hosts_finish(const struct p2p_draft_hosts *hosts, const struct p2p_hardware *hw,
+		     struct p2p_facts *machine, struct p2p_job_log *log, struct p2p_error *err)
+{
+	struct p2p_addresses gpus = {}, nvidia = {};
+	const p2p_address *stranger = NULL;
+	bool has_match = false;
+
+	if (hosts->is_too_large)
+		return p2p_fail(
+			err, -E2BIG,
+			"the log has more than the limit of %d hosts, or %d connections on one",
+			MAX_HOSTS, MAX_ON_A_HOST);
+	EACH(fn, machine->functions) {
+		if (p2p_hardware_class(hw, *fn) != P2P_CLASS_GPU)
+			continue;
+		P2P_APPEND(hosts->arena, gpus, (*fn)->address);
+		if ((*fn)->vendor == P2P_VENDOR_NVIDIA && !p2p_function_is_guest(*fn))
+			P2P_APPEND(hosts->arena, nvidia, (*fn)->address);
+	}
+	EACH(draft, *hosts) {
+		struct p2p_log_host host = finish_host(&machine->arena, *draft, log);
+
+		if (!streq(log->library, "rccl"))
+			number_by_address(host.connections, nvidia);
+		add_ends(&machine->arena, &host, host.connections);
+		host.is_this_machine = host.gpus.count && !find_stranger(&host, gpus);
+		has_match |= host.is_this_machine;
+		stranger = stranger ?: find_stranger(&host, gpus);
+		if (host.gpus.count || host.connections.count || host.copies.count)
+			P2P_APPEND(&machine->arena, log->hosts, host);
+	}
+	if (gpus.count && stranger && !has_match && p2p_facts_provide(machine, P2P_PROVIDES_TREE) &&
+	    !machine->incomplete)
+		return p2p_fail(
+			err, -EINVAL,
+			"this cannot be one machine at one time: the job used a GPU at %s, and the capture has none there",
+			p2p_address_label(*stranger).text);
+	return 0;
+}
