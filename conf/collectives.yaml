@@ -123,6 +123,41 @@ messages:
       Lift that limit: --ulimit memlock=-1 in a container, LimitMEMLOCK=infinity in a service. On
       one host, NCCL_IB_DISABLE=1 does without the NIC.
 
+  - text: [Got completion from peer, Got completion with error]
+    when: error
+    cause: A transfer by the RDMA NIC failed
+    cure: >-
+      Error 4 often means that ACS or the IOMMU is in its way, which 'sudo p2pctl check' finds;
+      NCCL_NET_GDR_LEVEL=LOC avoids that path. Error 12 means that the other end did not answer:
+      check that rank, and the network.
+
+  - text: [torch.OutOfMemoryError, CUDA out of memory, HIP out of memory, "'out of memory'"]
+    when: error
+    cause: A GPU ran out of memory, which is no fault of the path
+    cure: Leave the library some of it, and look for other processes on the GPU.
+
+  - text: system not yet initialized
+    when: error
+    cause: CUDA does not start on an NVSwitch without the fabric manager
+    cure: Start nvidia-fabricmanager, in the driver's exact version.
+
+  - text: [Caught signal 7 (Bus error, "Fatal Python error: Bus error", Signal 7 (SIGBUS)]
+    when: error
+    cause: A rank died of a bus error, most often since /dev/shm is full
+    cure: Start the container with --shm-size=1g or more.
+
+  - text: [custom_all_reduce.cuh, custom_all_reduce_hip.cuh]
+    when: error
+    cause: The program's own all-reduce failed, which is not NCCL's
+    cure: Start vLLM or SGLang with --disable-custom-all-reduce.
+
+  - text: [an illegal memory access, Memory access fault by GPU]
+    when: error
+    cause: A kernel touched memory that it may not, by a bug or by a bad mapping of a peer
+    cure: >-
+      Run 'sudo p2pctl test'. If that passes, turn off the program's own peer code, as the notes of
+      'p2pctl env' say.
+
   - text: [no socket interface found, no interface found]
     when: error
     cause: The ranks found no network interface on which to meet
@@ -140,11 +175,6 @@ messages:
     cure: >-
       Move the card to a slot on the processor's lanes. 'sudo p2pctl check' names it. Turning P2P
       off does not help.
-
-  - text: [custom_all_reduce.cuh, custom_all_reduce_hip.cuh]
-    when: error
-    cause: The program's own all-reduce failed, which is not NCCL's
-    cure: Start vLLM or SGLang with --disable-custom-all-reduce.
 
   # https://github.com/vllm-project/vllm/issues/20939
   - text: "with base 10: 'GPU-"
@@ -199,19 +229,38 @@ messages:
     cause: NCCL has no GPUDirect RDMA on a NIC, which matters only between hosts
     cure: For such a job, use NVIDIA's open kernel modules, or load nvidia_peermem.
 
+  - text: [Failed to open libibverbs, Failed to find CUDA library, rocprofiler-register failed]
+    when: note
+    cause: The library did without something that it does not need on one host
+    cure: Nothing is needed.
+
+  - text: Could not find a path for pattern
+    when: note
+    cause: The library found no good order for the GPUs, and took a simple one
+    cure: Nothing is needed if the job is fast enough.
+
   - text: Custom allreduce is disabled because
     when: note
     cause: vLLM does without its own all-reduce, and uses the library's
     cure: Nothing is needed.
 
-# What `p2pctl env` says of programs that move data between GPUs with code of their own.
+# What `p2pctl env` says of programs. One is `about`:
+#   peer-code  of its own; said where GPUs are joined by PCIe
+#   uuid       said where GPUs are named so, and followed by their numbers
+
 programs:
-  - text: >-
+  - about: uuid
+    text: "vLLM is reported to stop at a UUID. Give it these instead:"
+    source: https://github.com/vllm-project/vllm/issues/20939
+
+  - about: peer-code
+    text: >-
       vLLM has peer code of its own, which NCCL's variables do not govern, and which can fail where
       NCCL works. --disable-custom-all-reduce turns it off, in SGLang too.
     source: https://github.com/noonghunna/club-3090/issues/1332
 
-  - text: >-
+  - about: peer-code
+    text: >-
       llama.cpp makes peer copies of its own, which can garble its output. Leave GGML_CUDA_P2P
       unset, since even 0 turns P2P on; a build with -DGGML_CUDA_NO_PEER_COPY=ON makes none.
     source: https://github.com/ggml-org/llama.cpp/pull/6208

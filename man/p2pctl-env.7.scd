@@ -9,7 +9,7 @@ p2pctl-env - choose GPUs for a job, and print what to start it with
 ```
 eval "$(p2pctl env --count 4)"
 docker run $(p2pctl env --format docker) IMAGE
-p2pctl env gpu0 gpu1 --format systemd > gpus.conf
+p2pctl env gpu0-3 --format systemd
 ```
 
 # DESCRIPTION
@@ -24,8 +24,10 @@ With *--from* it goes by that file alone.
 
 # THE GPUS
 
-With no operand it takes all GPUs that can work together; with operands, those;
-and with *--count*, the best so many of either. It never takes a guest's GPU, or
+With no operand it takes all GPUs that can work together; with operands, such as
+gpu0-3, those; and with *--count*, the best so many of either. Without operands
+it keeps within your own CUDA\_, HIP\_ or ROCR_VISIBLE_DEVICES, as a scheduler or
+an earlier eval leaves it. It never takes a guest's GPU, or
 one with no compute driver. Unless they are named without *--count*, it takes no
 unlike cards that refuse each other. Like cards that do, as GeForce ones do, can
 work together through host memory.
@@ -36,10 +38,11 @@ its model, beside two of another, if it drives a monitor.
 
 The best set is found by these, each deciding only a tie in those before it:
 
+. The best verdict of its worst pair, with unsafe last.
 . The fewest GPUs that another job is using.
-. The best worst pair: by verdict, with unsafe last, and then by the rate to
-  expect. That is highest over NVLink or xGMI; otherwise it is 70% of the ceiling
-  in a switch, 50% through the CPU, and 40% across NUMA nodes.
+. The best rate to expect of its slowest pair. That is highest over NVLink or
+  xGMI; otherwise it is 70% of the ceiling in a switch,
+  50% through the CPU, and 40% across NUMA nodes.
 . The most bandwidth when each GPU sends to each other one. Where a set must span
   switches, this may spread it over more uplinks.
 . The fewest NUMA nodes, and then the nearest RDMA NICs.
@@ -52,7 +55,8 @@ seconds without persistence mode.
 
 *ROCR_VISIBLE_DEVICES*
 	AMD's GPUs, numbered in KFD's order, which need not be that of their
-	addresses. A partitioned GPU has several numbers.
+	addresses. A partitioned GPU has several numbers. A guest's GPU has none, so
+	with either maker the numbers can differ from those of the labels.
 
 *CUDA_VISIBLE_DEVICES*
 	NVIDIA's GPUs, by UUID where the driver shows it. Otherwise, and for a
@@ -101,7 +105,8 @@ spaces, a second line for one name, and the other library's file.
 	podman before 5 ignores --gpus: add --device nvidia.com/gpu=all.
 
 *systemd*
-	A drop-in for a service.
+	A drop-in for a service: save it as
+	_/etc/systemd/system/NAME.service.d/gpus.conf_, and run systemctl daemon-reload.
 
 The last two pass on your own settings about P2P and RDMA, and name the others.
 
@@ -109,7 +114,12 @@ The last two pass on your own settings about P2P and RDMA, and name the others.
 
 0 if it printed the settings, whatever the verdicts. Otherwise standard output is
 empty, and the status is 1 if there are no such GPUs to be had, 2 for bad usage,
-or 3 if a file does not show how the runtime numbers them.
+or 3 if a file does not show how the runtime numbers them. A shell goes on after a
+failed $(...), so a script should test it:
+
+```
+settings=$(p2pctl env --count 4) && eval "$settings"
+```
 
 # SEE ALSO
 

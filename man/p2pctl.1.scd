@@ -22,7 +22,7 @@ policy makes the state *ok* beside a bad verdict, the text says *accepted*.
 
 The default is *status*, or *check* if *--from* or *--policy* is given. Every
 verb takes *--json* and *--root*. A _device_ is a PCI address, a label such as
-gpu0, or an RDMA name such as mlx5_0.
+gpu0, or an RDMA name such as mlx5_0. A _gpu_ may also be a set, such as gpu0-3.
 
 *status* [*--strict*] [*--verbose*]
 	Show the daemon's report: the state, the verdicts, and the numbered steps,
@@ -213,7 +213,8 @@ alone never gives *ok* or *good*.
 Beside a capture, *check* and *explain* also say whether each pair took the path
 that the machine offers, and if not, why; and they hold rates against the
 ceiling. Wrong results by peer-to-peer make a pair *unsafe*, a slow rate
-*degraded*, and a timeout in the first ten collectives *unknown*. Every host of
+*degraded*, and a timeout in the first ten collectives *unknown*; so is any pair
+that the log cannot clear. Without peer-to-peer, a rate is slow below 10%. Every host of
 the log whose GPUs the capture has is taken to be that machine; if there is
 none, the exit status is 2.
 

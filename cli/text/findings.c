@@ -7,6 +7,7 @@
 #include "text/terminal.h"
 
 #define MAX_NAMED 12 /* devices under one statement, and statements under one cause */
+#define LEAST_FOR_SETS 6
 
 struct printer {
 	struct cli *cli;
@@ -38,7 +39,7 @@ static const char *name_pairs(struct cli *cli, struct p2p_report_findings findin
 	struct p2p_report_pair *store = p2p_alloc(&cli->arena, findings.count, sizeof(*store));
 	struct p2p_pair_list pairs = {};
 
-	if (!store || findings.count < 3)
+	if (!store || findings.count < LEAST_FOR_SETS)
 		return NULL;
 	EACH(finding, findings) {
 		if (!finding->device || !finding->peer ||

@@ -207,7 +207,8 @@ static const struct node *only_gpu(const struct cli *cli, const struct node *nod
 		node = node->first_child;
 
 	const struct p2p_report_peer *peer = p2p_report_find_peer(&cli->report, node->hop->address);
-	return peer && peer->class == P2P_CLASS_GPU && !node->first_child ? node : NULL;
+	return peer && peer->class == P2P_CLASS_GPU && !peer->vfio && !node->first_child ? node
+											 : NULL;
 }
 
 static bool branches_look_alike(const struct node *a, const struct node *b)

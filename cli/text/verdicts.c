@@ -94,8 +94,9 @@ static void print_members(struct cli *cli, struct p2p_pair_list pairs)
 								      group->pairs.count > 1)));
 }
 
-/* One sentence for the uplinks that are as fast as the first. It returns the others. */
-static struct p2p_uplinks print_alike_uplinks(struct cli *cli, struct p2p_uplinks uplinks)
+/* One sentence, unless it has been said, for those as fast as the first. It returns the others. */
+static struct p2p_uplinks print_alike_uplinks(struct cli *cli, struct p2p_uplinks uplinks,
+					      struct p2p_strings *said)
 {
 	struct p2p_arena *arena = &cli->arena;
 	unsigned mb_per_s = uplinks.items[0].mb_per_s;
@@ -115,14 +116,18 @@ static struct p2p_uplinks print_alike_uplinks(struct cli *cli, struct p2p_uplink
 					      uplink->hop->address));
 	if (more)
 		P2P_APPEND(arena, sets, p2p_format(arena, "%zu more sets", more));
-	print_marked("", p2p_format(arena, "%s %sshare an uplink of %.1f GB/s.",
-				    p2p_join_as_list(arena, sets), sets.count > 1 ? "each " : "",
-				    (double)mb_per_s / 1000));
+
+	const char *sentence = p2p_format(arena, "%s %sshare an uplink of %.1f GB/s.",
+					  p2p_join_as_list(arena, sets),
+					  sets.count > 1 ? "each " : "", (double)mb_per_s / 1000);
+	if (!p2p_strings_have(*said, sentence))
+		print_marked("", sentence);
+	P2P_APPEND(arena, *said, sentence);
 	return others;
 }
 
 /* A pair's ceiling holds only while no other pair uses its links. */
-static void print_uplinks(struct cli *cli, struct p2p_pair_list pairs)
+static void print_uplinks(struct cli *cli, struct p2p_pair_list pairs, struct p2p_strings *said)
 {
 	struct p2p_uplinks uplinks = {};
 
@@ -130,7 +135,7 @@ static void print_uplinks(struct cli *cli, struct p2p_pair_list pairs)
 	    pairs.items[0]->route != P2P_ROUTE_REDIRECTED)
 		uplinks = p2p_uplinks_find(&cli->arena, &cli->report, pairs);
 	while (uplinks.count)
-		uplinks = print_alike_uplinks(cli, uplinks);
+		uplinks = print_alike_uplinks(cli, uplinks, said);
 }
 
 /* Whether a step's finding will say this very sentence. */
@@ -148,6 +153,7 @@ static void print_pairs(struct cli *cli, struct p2p_report_pairs pairs, bool are
 	static const enum p2p_verdict order[] = { P2P_VERDICT_UNSAFE, P2P_VERDICT_REFUSED,
 						  P2P_VERDICT_DEGRADED, P2P_VERDICT_UNKNOWN,
 						  P2P_VERDICT_GOOD };
+	struct p2p_strings uplinks_said = {};
 	struct kinds kinds = {};
 	size_t left_out = 0;
 
@@ -162,7 +168,7 @@ static void print_pairs(struct cli *cli, struct p2p_report_pairs pairs, bool are
 
 		print_members(cli, kinds.items[i]);
 		if (are_peers)
-			print_uplinks(cli, kinds.items[i]);
+			print_uplinks(cli, kinds.items[i], &uplinks_said);
 		if (!is_said_below(&cli->report, reason))
 			print_marked("", reason);
 	}

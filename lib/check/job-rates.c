@@ -8,9 +8,16 @@
 /* In percent: of the ceiling, and of the same copy through host memory. */
 #define SHARE_IMPOSSIBLE 110U
 #define SHARE_OF_HOST_COPY 75U
+#define SHARE_SLOW_WITHOUT_P2P 10U
 
-#define ADVICE_SLOW                                                                                \
-	"The usual causes are ACS, a translating IOMMU, a small BAR and a poor link. On the machine, 'sudo p2pctl check' finds these, and 'sudo p2pctl test' names a link that is slow under load."
+static const char *advise_on_slowness(const struct p2p_inspection *in)
+{
+	const char *causes =
+		"The usual causes are ACS, a translating IOMMU, a small BAR and a poor link. On the machine, 'sudo p2pctl check' finds these. ";
+
+	return TEXT(in, "%s'sudo p2pctl test' names a link that is slow under load.",
+		    p2p_source_provides(in, P2P_PROVIDES_TREE) ? "" : causes);
+}
 
 static double gb(uint64_t mb_per_s)
 {
@@ -48,39 +55,53 @@ static struct p2p_finding judge_rate(const struct p2p_inspection *in, const char
 				"A driver that wrongly claims P2P gives such rates. 'sudo p2pctl test' checks every byte.");
 	if (share < slow_share)
 		return FINDING_OF(KIND(JOB_SLOW), .effect = P2P_VERDICT_DEGRADED,
-				  .summary = summary, .remedy.text = ADVICE_SLOW);
+				  .summary = summary, .remedy.text = advise_on_slowness(in));
 	return FINDING_OF(KIND(JOB_PATH), .summary = summary, .remedy.text = "Nothing is needed.");
 }
 
-/* A ring goes at the pace of its slowest step. */
+/* A ring goes at the pace of its slowest step. A log that places no GPU may have used any. */
+static uint64_t ceiling_of_job(const struct p2p_inspection *in, const struct p2p_job_log *job)
+{
+	bool is_unplaced = p2p_job_has_unplaced_p2p(in);
+	uint64_t ceiling = UINT64_MAX;
+
+	if (job->hosts.count > 1 || job->spans_hosts)
+		return 0;
+	EACH(pair, in->pairs)
+		if (p2p_pair_is_gpus(pair) &&
+		    (is_unplaced || p2p_job_use_of(job, pair) >= P2P_USE_WITHOUT_P2P))
+			ceiling = MIN(ceiling, ceiling_of(pair));
+	return ceiling == UINT64_MAX ? 0 : ceiling;
+}
+
 static void check_collective(const struct p2p_inspection *in, const struct p2p_job_log *job,
 			     struct p2p_findings *out)
 {
-	const struct p2p_traced_pairs pairs = p2p_job_suspect_pairs(in);
 	const char *what = "The benchmark's best bus bandwidth was";
-	uint64_t ceiling = pairs.count ? UINT64_MAX : 0;
+	uint64_t ceiling = ceiling_of_job(in, job);
+	bool is_all_p2p = job->transport == P2P_VIA_P2P;
 
-	EACH(pair, pairs)
-		ceiling = MIN(ceiling, ceiling_of(*pair));
-	if (!ceiling || job->hosts.count > 1 || job->spans_hosts ||
-	    job->transport == P2P_VIA_MIXED) {
+	/* Faster than the slowest pair only shows that the job had others. */
+	if (job->bus_mb_per_s > ceiling && in->pairs.count > 1 && p2p_job_has_unplaced_p2p(in))
+		ceiling = 0;
+	if (!ceiling) {
 		FINDING(out, KIND(JOB_PATH),
 			.summary = describe_rate(in, what, job->bus_mb_per_s, 0),
 			.remedy.text =
-				"A ceiling is known only for P2P over PCIe, on one host whose capture is given.");
+				"A ceiling is known only over PCIe, on one host whose capture is given.");
 		return;
 	}
 
 	struct p2p_finding finding =
-		judge_rate(in, what, job->bus_mb_per_s, ceiling, P2P_SHARE_SLOW_FOR_COLLECTIVES);
-	/* Without the log's paths, it may have gone through host memory, which says nothing of P2P.
-	 */
-	enum p2p_verdict effect =
-		job->transport ? finding.effect : MIN(finding.effect, P2P_VERDICT_UNKNOWN);
+		judge_rate(in, what, job->bus_mb_per_s, ceiling,
+			   is_all_p2p || !job->transport ? P2P_SHARE_SLOW_FOR_COLLECTIVES
+							 : SHARE_SLOW_WITHOUT_P2P);
 
-	finding.effect = P2P_VERDICT_GOOD;
-	if (effect)
-		p2p_job_blame_pairs(in, out, finding, effect);
+	/* What may have gone through host memory does not show that P2P is slow. */
+	if (!is_all_p2p)
+		finding.effect = MIN(finding.effect, P2P_VERDICT_UNKNOWN);
+	if (finding.effect)
+		p2p_job_blame_pairs(in, out, finding);
 	else
 		p2p_findings_add(out, finding);
 }
@@ -88,6 +109,7 @@ static void check_collective(const struct p2p_inspection *in, const struct p2p_j
 /* The copies that have no finding of their own. */
 struct tally {
 	size_t refused, slow;
+	bool has_unplaced; /* so a slow one could be any pair */
 	const struct p2p_log_pair *slowest, *slowest_beside_host; /* among those with P2P */
 	uint64_t ceiling;                                         /* of the slowest, or 0 */
 };
@@ -124,12 +146,13 @@ static void report_tally(const struct p2p_inspection *in, const struct tally *ta
 			.remedy.is_offer = true);
 	if (worst)
 		FINDING(out, KIND(JOB_SLOW),
+			.effect = tally->has_unplaced ? P2P_VERDICT_UNKNOWN : P2P_VERDICT_GOOD,
 			.summary = TEXT(
 				in,
 				"For %zu pair%s, peer copies were slower than copies through host memory: at worst %.1f against %.1f GB/s",
 				tally->slow, plural(tally->slow), gb(worst->mb_per_s),
 				gb(worst->host_mb_per_s)),
-			.remedy.text = ADVICE_SLOW);
+			.remedy.text = advise_on_slowness(in));
 	else if (tally->slowest)
 		FINDING(out, KIND(JOB_PATH),
 			.summary = describe_rate(in, "The benchmark's slowest peer copy ran at",
@@ -171,6 +194,7 @@ void p2p_check_job_rates(const struct p2p_inspection *in, struct p2p_findings *o
 		EACH(copy, host->copies) {
 			const struct p2p_pair *pair = p2p_job_find_pair(in, host, copy);
 
+			tally.has_unplaced |= !pair;
 			if (pair)
 				check_copy(in, copy, pair, &tally, out);
 			else

@@ -22,28 +22,28 @@ const struct p2p_pair *p2p_job_find_pair(const struct p2p_inspection *in,
 	return NULL;
 }
 
-static bool is_suspect(const struct p2p_log_host *host, const struct p2p_pair *pair)
+static enum p2p_job_use use_on(const struct p2p_log_host *host, const struct p2p_pair *pair)
 {
-	if (!host->is_this_machine)
-		return false;
+	if (!host->is_this_machine || !p2p_addresses_have(host->gpus, pair->a->address) ||
+	    !p2p_addresses_have(host->gpus, pair->b->address))
+		return P2P_USE_NONE;
 	EACH(logged, host->connections)
 		if (logged->a == pair->a->address && logged->b == pair->b->address)
-			return logged->transport >= P2P_VIA_MIXED;
-	return !host->connections.count && p2p_addresses_have(host->gpus, pair->a->address) &&
-	       p2p_addresses_have(host->gpus, pair->b->address);
+			return logged->transport >= P2P_VIA_MIXED ? P2P_USE_P2P
+								  : P2P_USE_WITHOUT_P2P;
+	return host->connections.count ? P2P_USE_UNLOGGED : P2P_USE_LIKELY;
 }
 
-struct p2p_traced_pairs p2p_job_suspect_pairs(const struct p2p_inspection *in)
+enum p2p_job_use p2p_job_use_of(const struct p2p_job_log *job, const struct p2p_pair *pair)
 {
-	struct p2p_traced_pairs pairs = {};
+	enum p2p_job_use use = P2P_USE_NONE;
 
-	EACH(pair, in->pairs)
-		EACH(host, in->snap->facts->job->hosts)
-			if (is_suspect(host, pair)) {
-				P2P_APPEND(in->arena, pairs, pair);
-				break;
-			}
-	return pairs;
+	EACH(host, job->hosts) {
+		enum p2p_job_use here = use_on(host, pair);
+
+		use = MAX(use, here);
+	}
+	return use;
 }
 
 static bool may_have_used_p2p(const struct p2p_job_log *job)
@@ -51,28 +51,68 @@ static bool may_have_used_p2p(const struct p2p_job_log *job)
 	return !job->transport || job->transport >= P2P_VIA_MIXED;
 }
 
-static bool names_gpus_of_this_machine(const struct p2p_job_log *job)
+bool p2p_job_has_unplaced_p2p(const struct p2p_inspection *in)
 {
-	EACH(host, job->hosts)
-		if (host->is_this_machine)
-			return true;
-	return false;
+	const struct p2p_job_log *job = in->snap->facts->job;
+	bool is_placed = false;
+
+	EACH(host, job->hosts) {
+		bool is_only_host = job->hosts.count == 1 && !job->spans_hosts;
+		uint64_t ranks = is_only_host ? MAX(job->ranks, 2) : host->ranks;
+
+		is_placed |= host->is_this_machine && host->gpus.count >= ranks;
+		EACH(logged, host->connections)
+			if (logged->transport >= P2P_VIA_MIXED &&
+			    p2p_log_gpu_is_numbered(logged->b))
+				return true;
+	}
+	return !is_placed && may_have_used_p2p(job);
 }
 
 void p2p_job_blame_pairs(const struct p2p_inspection *in, struct p2p_findings *out,
-			 struct p2p_finding finding, enum p2p_verdict effect)
+			 struct p2p_finding finding)
 {
 	const struct p2p_job_log *job = in->snap->facts->job;
-	const struct p2p_traced_pairs pairs = p2p_job_suspect_pairs(in);
+	struct p2p_finding doubt = finding;
+	size_t before = out->count;
 
-	/* If the log does not say which GPUs it was, none of them can be called good. */
-	if (!pairs.count && may_have_used_p2p(job) && !names_gpus_of_this_machine(job))
-		finding.effect = P2P_VERDICT_UNKNOWN;
-	if (!pairs.count)
+	doubt.effect = P2P_VERDICT_UNKNOWN;
+	EACH(pair, in->pairs) {
+		enum p2p_job_use use = p2p_job_use_of(job, pair);
+
+		if (use >= P2P_USE_LIKELY)
+			p2p_findings_add_for_pair(out, finding, pair);
+		else if (use == P2P_USE_UNLOGGED && may_have_used_p2p(job))
+			p2p_findings_add_for_pair(out, doubt, pair);
+	}
+	if (p2p_job_has_unplaced_p2p(in)) {
+		p2p_findings_add(out, doubt);
+	} else if (job->uses_gpudirect) {
+		doubt.scope = P2P_SCOPE_RDMA;
+		p2p_findings_add(out, doubt);
+	} else if (out->count == before) {
+		finding.effect = P2P_VERDICT_GOOD;
 		p2p_findings_add(out, finding);
-	finding.effect = effect;
-	EACH(pair, pairs)
-		p2p_findings_add_for_pair(out, finding, *pair);
+	}
+}
+
+/* With the machine at hand, the other checks have looked for the usual causes. */
+static const char *advise_on_lost_writes(const struct p2p_inspection *in,
+					 const struct p2p_job_log *job)
+{
+	const char *causes =
+		"The usual causes are a translating IOMMU, which iommu=pt ends; ACS; and a driver that wrongly claims P2P. On the machine, 'sudo p2pctl check' finds these. ";
+
+	return TEXT(
+		in,
+		"%s'sudo p2pctl test' checks every byte, and finds the settings that help. By hand, try %sNCCL_PROTO=Simple, and last NCCL_P2P_DISABLE=1.",
+		p2p_source_provides(in, P2P_PROVIDES_TREE) ? "" : causes,
+		job->uses_gpudirect ? "NCCL_NET_GDR_LEVEL=LOC, " : "");
+}
+
+static bool wrote_to_peers(const struct p2p_job_log *job)
+{
+	return may_have_used_p2p(job) || job->uses_gpudirect;
 }
 
 /* Returns whether any was fatal. Those about unused P2P belong to the check of paths. */
@@ -82,18 +122,23 @@ static bool report_messages(const struct p2p_inspection *in, const struct p2p_jo
 	bool has_fatal = false;
 
 	EACH(message, job->messages) {
-		bool is_fatal = message->meaning == P2P_LOG_FATAL;
-		const struct p2p_finding_kind *kind = is_fatal ? KIND(JOB_ERROR) : KIND(JOB_NOTE);
+		bool is_fatal = message->meaning >= P2P_LOG_FATAL;
+		struct p2p_finding finding =
+			FINDING_OF(is_fatal ? KIND(JOB_ERROR) : KIND(JOB_NOTE),
+				   .summary = TEXT(in, "The log says '%s'. %s", message->quote,
+						   message->cause),
+				   .remedy.text = message->cure);
 
 		/* A capture shows what a hint can only suggest. */
 		if (message->meaning == P2P_LOG_HINT && !job->has_results &&
 		    !p2p_source_provides(in, P2P_PROVIDES_TREE))
-			kind = KIND(JOB_HANG);
-		if (message->meaning != P2P_LOG_NO_P2P)
-			FINDING(out, kind, .severity = is_fatal ? P2P_FAIL : P2P_INFO,
-				.summary = TEXT(in, "The log says '%s'. %s", message->quote,
-						message->cause),
-				.remedy.text = message->cure);
+			finding.kind = KIND(JOB_HANG);
+		if (message->meaning == P2P_LOG_FATAL_P2P) {
+			finding.effect = P2P_VERDICT_UNKNOWN;
+			p2p_job_blame_pairs(in, out, finding);
+		} else if (message->meaning != P2P_LOG_NO_P2P) {
+			p2p_findings_add(out, finding);
+		}
 		has_fatal |= is_fatal;
 	}
 	return has_fatal;
@@ -125,50 +170,51 @@ static void report_timeout(const struct p2p_inspection *in, const struct p2p_job
 	const char *ranks =
 		"Check that every rank reaches the same collectives with the same sizes, and look for one that crashed or is slow.";
 
-	if (job->collectives_before_timeout >= EARLY_COLLECTIVES)
+	if (!wrote_to_peers(job))
+		FINDING(out, KIND(JOB_HANG),
+			.summary = "A collective timed out, in a job that used no P2P",
+			.remedy.text = ranks);
+	else if (job->timed_out_at > EARLY_COLLECTIVES)
 		FINDING(out, KIND(JOB_HANG),
 			.summary = TEXT(in,
 					"A collective timed out after %" PRIu64
 					" others, so the program is a likelier cause than the path",
-					job->collectives_before_timeout),
+					job->timed_out_at - 1),
 			.remedy.text = TEXT(
 				in, "%s If NCCL_P2P_DISABLE=1 ends it, run 'sudo p2pctl test'.",
 				ranks));
-	else if (!may_have_used_p2p(job))
-		FINDING(out, KIND(JOB_HANG),
-			.summary = "A collective timed out, in a job that used no P2P",
-			.remedy.text = ranks);
 	else
 		p2p_job_blame_pairs(
 			in, out,
-			FINDING_OF(
-				KIND(JOB_HANG),
-				.summary =
-					"One of the job's first collectives timed out, as when peer writes are lost",
-				.remedy.text = P2P_ADVICE_LOST_WRITES),
-			P2P_VERDICT_UNKNOWN);
+			FINDING_OF(KIND(JOB_HANG), .effect = P2P_VERDICT_UNKNOWN,
+				   .summary = TEXT(in, "%s timed out, as when peer writes are lost",
+						   job->timed_out_at
+							   ? "One of the job's first collectives"
+							   : "A collective"),
+				   .remedy.text = TEXT(in, "%s %s", advise_on_lost_writes(in, job),
+						       ranks)));
 }
 
 static void report_wrong_results(const struct p2p_inspection *in, const struct p2p_job_log *job,
 				 struct p2p_findings *out)
 {
-	const char *remedy = P2P_ADVICE_LOST_WRITES;
+	const char *remedy = advise_on_lost_writes(in, job);
 
-	if (!may_have_used_p2p(job))
+	if (!wrote_to_peers(job))
 		remedy =
 			"It used no P2P. Test each GPU and its link alone, as with 'sudo p2pctl test gpu0', and the host's memory.";
 	p2p_job_blame_pairs(in, out,
-			    FINDING_OF(KIND(JOB_CORRUPT),
+			    FINDING_OF(KIND(JOB_CORRUPT), .effect = P2P_VERDICT_UNSAFE,
 				       .summary = "The benchmark got wrong results",
-				       .remedy.text = remedy),
-			    P2P_VERDICT_UNSAFE);
+				       .remedy.text = remedy));
 }
 
 /* A job that hangs and one that runs well both fall silent after their connections are made. */
 static void report_silence(const struct p2p_inspection *in, const struct p2p_job_log *job,
 			   struct p2p_findings *out)
 {
-	const char *advice = "If the job hangs, peer writes may be lost. " P2P_ADVICE_LOST_WRITES;
+	const char *advice = TEXT(in, "If the job hangs, peer writes may be lost. %s",
+				  advise_on_lost_writes(in, job));
 	struct p2p_finding finding =
 		FINDING_OF(KIND(JOB_HANG), .severity = P2P_INFO,
 			   .summary = "The log does not show whether data arrived",
@@ -181,7 +227,7 @@ static void report_silence(const struct p2p_inspection *in, const struct p2p_job
 			in, "For the paths, give all that the job prints under NCCL_DEBUG=INFO. %s",
 			advice);
 	}
-	if (job->library && may_have_used_p2p(job))
+	if (job->library && wrote_to_peers(job))
 		p2p_findings_add(out, finding);
 }
 
@@ -192,8 +238,7 @@ void p2p_check_job(const struct p2p_inspection *in, struct p2p_findings *out)
 	if (!job)
 		return;
 
-	/* When one rank fails, the others time out. PyTorch calls a timeout an error of NCCL too.
-	 */
+	/* When one rank fails, the others time out. PyTorch calls that an NCCL error too. */
 	bool has_known_cause = report_messages(in, job, out);
 	if (job->has_wrong_results)
 		report_wrong_results(in, job, out);
@@ -206,7 +251,8 @@ void p2p_check_job(const struct p2p_inspection *in, struct p2p_findings *out)
 	else if (!job->has_results)
 		report_silence(in, job, out);
 	if (job->warning && !job->has_failed)
-		FINDING(out, KIND(JOB_NOTE),
+		FINDING(out, KIND(JOB_ERROR), .severity = job->has_results ? P2P_INFO : P2P_WARN,
 			.summary = TEXT(in, "The library warned: %s", job->warning),
-			.remedy.text = "If the job runs, nothing is needed.");
+			.remedy.text =
+				"That warning is not known here. If the job failed, it is the likely cause.");
 }

@@ -12,18 +12,20 @@ const struct p2p_pair *p2p_job_find_pair(const struct p2p_inspection *in,
 					 const struct p2p_log_host *host,
 					 const struct p2p_log_pair *logged);
 
-struct p2p_traced_pairs {
-	const struct p2p_pair **items;
-	size_t count;
+/* What the log shows of one of the machine's pairs. */
+enum p2p_job_use {
+	P2P_USE_NONE,     /* the job did not have both, or the log does not place its GPUs */
+	P2P_USE_UNLOGGED, /* it had both; the log names other connections, and may lack this one */
+	P2P_USE_WITHOUT_P2P,
+	P2P_USE_LIKELY, /* it had both, and the log names no connection */
+	P2P_USE_P2P,
 };
 
-/* The machine's pairs that used P2P or, where the log names no path, that are among its GPUs. */
-struct p2p_traced_pairs p2p_job_suspect_pairs(const struct p2p_inspection *in);
+enum p2p_job_use p2p_job_use_of(const struct p2p_job_log *job, const struct p2p_pair *pair);
 
-/* Adds the finding with this effect on each of those pairs, or about the machine if there is none.
- */
+/* Whether the job may have used P2P between GPUs that the log does not place on the machine. */
+bool p2p_job_has_unplaced_p2p(const struct p2p_inspection *in);
+
+/* Adds the finding, with its effect on the pairs that used P2P, and doubt on any that may have. */
 void p2p_job_blame_pairs(const struct p2p_inspection *in, struct p2p_findings *out,
-			 struct p2p_finding finding, enum p2p_verdict effect);
-
-#define P2P_ADVICE_LOST_WRITES                                                                     \
-	"The usual causes are a translating IOMMU, which iommu=pt ends; ACS; and a driver that wrongly claims P2P. On the machine, 'sudo p2pctl check' finds these, and 'sudo p2pctl test' finds the settings that help. By hand, try NCCL_PROTO=Simple, and last NCCL_P2P_DISABLE=1."
+			 struct p2p_finding finding);

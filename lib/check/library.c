@@ -35,7 +35,9 @@ static size_t count_gpus(const struct p2p_inspection *in, uint16_t vendor, size_
 static bool is_used_by_default(const struct p2p_inspection *in, const struct p2p_pair *pair,
 			       size_t gpus)
 {
-	const struct p2p_library_job job = { p2p_collective_library(maker_of(pair)), .gpus = gpus };
+	const struct p2p_job_log *log = in->snap->facts->job;
+	const struct p2p_library_job job = { p2p_collective_library(maker_of(pair)),
+					     log ? log->version : NULL, gpus };
 
 	if (pair->nic)
 		return p2p_function_in(pair->gpu->fn, in->hardware->coherent_gpus);

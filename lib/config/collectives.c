@@ -56,10 +56,12 @@ static void read_message(struct p2p_yaml *yaml, const struct p2p_node *node,
 static void read_program(struct p2p_yaml *yaml, const struct p2p_node *node,
 			 struct p2p_job_data *data)
 {
-	static const char *const keys[] = { "text", "source", NULL };
+	static const char *const keys[] = { "about", "text", "source", NULL };
+	static const char *const topics[] = { "peer-code", "uuid", NULL };
 	struct p2p_job_program program = {};
 
 	p2p_yaml_check_keys(yaml, node, keys);
+	p2p_yaml_word(yaml, p2p_yaml_get(node, "about"), topics, &program.topic);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "text"), &program.text);
 	p2p_yaml_string(yaml, p2p_yaml_get(node, "source"), &program.source);
 

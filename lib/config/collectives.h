@@ -38,6 +38,10 @@ struct p2p_job_message {
 
 /* What `p2pctl env` says of a program, where no variable of the library helps. */
 struct p2p_job_program {
+	enum p2p_job_topic {
+		P2P_TOPIC_PEER_CODE,
+		P2P_TOPIC_UUID,
+	} topic;
 	const char *text, *source;
 };
 

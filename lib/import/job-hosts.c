@@ -1,29 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "import/job-hosts.h"
+#include "model/numbering.h"
 
 #define MAX_HOSTS 1024
 #define MAX_ON_A_HOST 4096 /* devices, connections or copies */
+#define ENOUGH_OVER_NETWORK 512
 
 static bool ends_with(const char *text, const char *end)
 {
 	return strlen(text) >= strlen(end) && streq(text + strlen(text) - strlen(end), end);
 }
 
-/* Where processes write over each other, the rest of one's line runs into the next one's host. */
-static struct p2p_draft_host *find_host(const struct p2p_draft_hosts *hosts, const char *name)
+/* An exact name first. In a torn line, the rest of another's text may run into the name. */
+static struct p2p_draft_host *find_host(const struct p2p_draft_hosts *hosts, const char *name,
+					bool is_torn)
 {
-	if (hosts->current && (!name[0] || streq(hosts->current->name, name)))
-		return hosts->current;
-	EACH(host, *hosts)
-		if (ends_with(name, (*host)->name) || ends_with((*host)->name, name))
+	struct p2p_draft_host *current = hosts->current, *likely = NULL;
+
+	if (current && (!name[0] || !current->name[0] || streq(current->name, name)))
+		return current;
+	EACH(host, *hosts) {
+		if (streq(name, (*host)->name))
 			return *host;
-	return NULL;
+		if (is_torn && ends_with(name, (*host)->name))
+			likely = *host;
+	}
+	return likely;
 }
 
-void p2p_hosts_enter(struct p2p_draft_hosts *hosts, const char *name)
+void p2p_hosts_enter(struct p2p_draft_hosts *hosts, const char *name, bool is_torn)
 {
-	struct p2p_draft_host *host = find_host(hosts, name);
+	struct p2p_draft_host *host = find_host(hosts, name, is_torn);
 
 	hosts->is_too_large |= !host && hosts->count == MAX_HOSTS;
 	if (!host && !hosts->is_too_large) {
@@ -33,7 +41,7 @@ void p2p_hosts_enter(struct p2p_draft_hosts *hosts, const char *name)
 		host->name = "";
 		P2P_APPEND(hosts->arena, *hosts, host);
 	}
-	if (host && name[0] && (!host->name[0] || strlen(name) < strlen(host->name)))
+	if (host && name[0] && !host->name[0])
 		host->name = p2p_format(hosts->arena, "%s", name);
 	hosts->current = host;
 }
@@ -46,7 +54,7 @@ static bool has_room(struct p2p_draft_hosts *hosts, size_t count)
 
 void p2p_hosts_add_device(struct p2p_draft_hosts *hosts, struct p2p_log_device device)
 {
-	p2p_hosts_enter(hosts, "");
+	p2p_hosts_enter(hosts, "", false);
 	if (!hosts->current)
 		return;
 	EACH(known, hosts->current->devices)
@@ -74,10 +82,16 @@ static bool has_connection(const struct p2p_draft_host *host, const struct p2p_j
 void p2p_hosts_add_connection(struct p2p_draft_hosts *hosts,
 			      const struct p2p_job_connection *connection)
 {
-	p2p_hosts_enter(hosts, "");
-	if (hosts->current &&
-	    !has_connection(hosts->current, connection, connection->is_received) &&
-	    has_room(hosts, hosts->current->connections.count))
+	p2p_hosts_enter(hosts, "", false);
+	if (!hosts->current)
+		return;
+
+	/* A large job has thousands to other hosts, and the first of them tell enough. */
+	size_t count = hosts->current->connections.count;
+	if (connection->transport == P2P_VIA_NET && count >= ENOUGH_OVER_NETWORK)
+		return;
+	if (!has_connection(hosts->current, connection, connection->is_received) &&
+	    has_room(hosts, count))
 		P2P_APPEND(hosts->arena, hosts->current->connections, *connection);
 }
 
@@ -112,7 +126,7 @@ static void merge_pair(struct p2p_arena *arena, struct p2p_log_pairs *pairs,
 
 void p2p_hosts_add_copy(struct p2p_draft_hosts *hosts, struct p2p_log_pair copy)
 {
-	p2p_hosts_enter(hosts, "");
+	p2p_hosts_enter(hosts, "", false);
 	if (hosts->current && has_room(hosts, hosts->current->copies.count))
 		merge_pair(hosts->arena, &hosts->current->copies, copy);
 }
@@ -124,7 +138,7 @@ bool p2p_bus_id_parse(const char *text, p2p_address *ret)
 
 	if (!end || *end)
 		return false;
-	*ret = P2P_ADDRESS(id >> 20, id >> 12 & 0xff, (id >> 4 & 0x1f) << 3 | (id & 7));
+	*ret = P2P_ADDRESS(id >> 20, id >> 12 & 0xff, (id >> 4 & 0x1f) << 3);
 	return true;
 }
 
@@ -180,9 +194,9 @@ static struct p2p_log_host finish_host(struct p2p_arena *arena, const struct p2p
 						   connection->transport };
 
 		log->transport = p2p_job_transport_add(log->transport, connection->transport);
+		log->uses_gpudirect |= connection->uses_gpudirect;
 
-		/* A connection over the network stays on the host if that has logged both halves.
-		 */
+		/* One over the network stays on the host if that has logged both halves. */
 		if (pair.transport != P2P_VIA_NET ||
 		    has_connection(draft, connection, !connection->is_received)) {
 			merge_pair(arena, &host.connections, pair);
@@ -202,26 +216,30 @@ static struct p2p_log_host finish_host(struct p2p_arena *arena, const struct p2p
 }
 
 /*
- * NVML numbers GPUs by address, but only those that the job's container has. So a number names a
- * card only in a log that reaches the machine's last number.
+ * NVML numbers GPUs by address, as CUDA does like ones, but only those that the job's container
+ * has. So a number names a card only in a log that reaches the machine's last number.
  */
-static void number_by_address(struct p2p_log_pairs pairs, struct p2p_addresses nvidia)
+static struct p2p_log_pairs number_by_address(struct p2p_arena *arena, struct p2p_log_pairs pairs,
+					      struct p2p_addresses nvidia)
 {
-	bool has_last = false;
+	struct p2p_log_pairs placed = {};
+	size_t count = 0;
 
+	EACH(pair, pairs)
+		if (p2p_log_gpu_is_numbered(pair->b))
+			count = MAX(count, P2P_BUS(pair->b) + 1);
+	if (!count || count != nvidia.count)
+		return pairs;
 	EACH(pair, pairs) {
-		if (!p2p_log_gpu_is_numbered(pair->b))
-			continue;
-		if (P2P_BUS(pair->b) >= nvidia.count)
-			return;
-		has_last |= P2P_BUS(pair->b) == nvidia.count - 1;
+		struct p2p_log_pair copy = *pair;
+
+		if (p2p_log_gpu_is_numbered(pair->a))
+			copy.a = nvidia.items[P2P_BUS(pair->a)];
+		if (p2p_log_gpu_is_numbered(pair->b))
+			copy.b = nvidia.items[P2P_BUS(pair->b)];
+		merge_pair(arena, &placed, copy);
 	}
-	EACH(pair, pairs) {
-		if (has_last && p2p_log_gpu_is_numbered(pair->a))
-			pair->a = nvidia.items[P2P_BUS(pair->a)];
-		if (has_last && p2p_log_gpu_is_numbered(pair->b))
-			pair->b = nvidia.items[P2P_BUS(pair->b)];
-	}
+	return placed;
 }
 
 static void add_ends(struct p2p_arena *arena, struct p2p_log_host *host, struct p2p_log_pairs pairs)
@@ -237,12 +255,19 @@ static void add_ends(struct p2p_arena *arena, struct p2p_log_host *host, struct 
 /* One of the host's GPUs that the machine lacks, or NULL. */
 static const p2p_address *find_stranger(const struct p2p_log_host *host, struct p2p_addresses gpus)
 {
-	/* RCCL gives a partition's number in place of the function's. */
 	EACH(gpu, host->gpus)
-		if (!p2p_addresses_have(gpus, *gpu) &&
-		    !p2p_addresses_have(gpus, *gpu & ~(p2p_address)7))
+		if (!p2p_addresses_have(gpus, *gpu))
 			return gpu;
 	return NULL;
+}
+
+static bool are_alike(const struct p2p_facts *machine, struct p2p_addresses gpus)
+{
+	EACH(gpu, gpus)
+		if (p2p_facts_find(machine, *gpu)->device !=
+		    p2p_facts_find(machine, gpus.items[0])->device)
+			return false;
+	return true;
 }
 
 int p2p_hosts_finish(const struct p2p_draft_hosts *hosts, const struct p2p_hardware *hw,
@@ -260,16 +285,20 @@ int p2p_hosts_finish(const struct p2p_draft_hosts *hosts, const struct p2p_hardw
 	EACH(fn, machine->functions) {
 		if (p2p_hardware_class(hw, *fn) != P2P_CLASS_GPU)
 			continue;
-		P2P_APPEND(hosts->arena, gpus, (*fn)->address);
-		if ((*fn)->vendor == P2P_VENDOR_NVIDIA && !p2p_function_is_guest(*fn))
+		P2P_APPEND(hosts->arena, gpus, (*fn)->address & ~(p2p_address)7);
+		if ((*fn)->vendor == P2P_VENDOR_NVIDIA && p2p_function_is_in_runtime(machine, *fn))
 			P2P_APPEND(hosts->arena, nvidia, (*fn)->address);
 	}
 	EACH(draft, *hosts) {
 		struct p2p_log_host host = finish_host(&machine->arena, *draft, log);
 
 		if (!streq(log->library, "rccl"))
-			number_by_address(host.connections, nvidia);
+			host.connections =
+				number_by_address(&machine->arena, host.connections, nvidia);
+		if (are_alike(machine, nvidia))
+			host.copies = number_by_address(&machine->arena, host.copies, nvidia);
 		add_ends(&machine->arena, &host, host.connections);
+		add_ends(&machine->arena, &host, host.copies);
 		host.is_this_machine = host.gpus.count && !find_stranger(&host, gpus);
 		has_match |= host.is_this_machine;
 		stranger = stranger ?: find_stranger(&host, gpus);

@@ -33,7 +33,7 @@ struct p2p_draft_hosts {
 };
 
 /* Makes it the current host. "" stands for the current one. */
-void p2p_hosts_enter(struct p2p_draft_hosts *hosts, const char *name);
+void p2p_hosts_enter(struct p2p_draft_hosts *hosts, const char *name, bool is_torn);
 
 /* These are about the current host. */
 void p2p_hosts_add_device(struct p2p_draft_hosts *hosts, struct p2p_log_device device);
@@ -41,7 +41,7 @@ void p2p_hosts_add_connection(struct p2p_draft_hosts *hosts,
 			      const struct p2p_job_connection *connection);
 void p2p_hosts_add_copy(struct p2p_draft_hosts *hosts, struct p2p_log_pair copy);
 
-/* NCCL's bus ID, which is an address without its punctuation. */
+/* NCCL's bus ID is an address without its punctuation. RCCL puts a partition for the function. */
 bool p2p_bus_id_parse(const char *text, p2p_address *ret);
 
 /* Fills in the log's hosts. Fails if none of them can be the machine that the facts show. */

@@ -23,7 +23,7 @@ struct parser {
 	bool is_in_log;  /* this file has had a line that detect() knows */
 	bool has_data;   /* collectives.yaml has been loaded */
 	bool names_nccl; /* which RCCL and PyTorch say of RCCL too */
-	bool names_rccl;
+	bool names_rccl, names_cuda;
 	bool last_error_follows, warning_is_final;
 	size_t last_error_column;
 	struct p2p_job_data data;
@@ -44,14 +44,14 @@ static bool has_any(const char *line, const char *const *fragments)
 
 static bool detect(const char *line)
 {
-	static const char *const marks[] = { "CCL",  "ccl",     "vllm",     "busbw",
-					     "P2P=", "via P2P", "pciBusID", NULL };
+	static const char *const marks[] = { "CCL",     "ccl",      "vllm",        "busbw", "P2P=",
+					     "via P2P", "pciBusID", "Access Peer", NULL };
 
 	return has_any(line, marks);
 }
 
 /* "HOST:PID:TID [DEVICE]". The host's name is the run of its characters before the numbers. */
-static void parse_header(struct parser *p, const char *word, const char *next)
+static void parse_header(struct parser *p, const char *word, const char *next, bool is_torn)
 {
 	const char *end = word + strlen(word);
 
@@ -72,7 +72,10 @@ static void parse_header(struct parser *p, const char *word, const char *next)
 
 	char name[80];
 	snprintf(name, sizeof(name), "%.*s", (int)(end - start), start);
-	p2p_hosts_enter(&p->hosts, name);
+
+	/* "12:00:01 [77]" is a time. */
+	if (strlen(name) > 2 || !isdigit((uint8_t)name[0]))
+		p2p_hosts_enter(&p->hosts, name, is_torn);
 }
 
 /* "cudaDev 1 nvmlDev 1 busId 3000 commId ...". With no word after it, the ID may be cut short. */
@@ -93,16 +96,20 @@ static void parse_bus_id(struct parser *p, const struct p2p_words *words, size_t
 
 static void parse_words(struct parser *p, const struct p2p_words *words)
 {
+	size_t first_record = p2p_words_find(words, "NCCL");
+
 	for (size_t i = 0; i < words->count; i++) {
 		const char *word = words->items[i], *next = p2p_word(words, i + 1);
 		struct p2p_job_connection connection;
 		uint64_t ranks;
 
-		parse_header(p, word, next);
+		parse_header(p, word, next, i > first_record);
 		if (streq(word, "via") && p2p_job_log_connection(words, i, &connection))
 			p2p_hosts_add_connection(&p->hosts, &connection);
 		if (streq(word, "busId"))
 			parse_bus_id(p, words, i);
+		if (strcasecmp(word, "nranks") == 0 && p2p_parse_count(next, UINT32_MAX, &ranks))
+			p->log.ranks = MAX(p->log.ranks, ranks);
 		if (streq(word, "localRanks") && p->hosts.current &&
 		    p2p_parse_count(next, 1024, &ranks))
 			p->hosts.current->ranks = MAX(p->hosts.current->ranks, ranks);
@@ -149,6 +156,7 @@ static void parse_library(struct parser *p, struct p2p_arena *arena, const char 
 	struct p2p_job_log *log = &p->log;
 
 	p->names_nccl |= has_any(line, of_nccl);
+	p->names_cuda |= strstr(line, "+cuda") != NULL;
 	p->names_rccl |= has_any(line, of_rccl);
 	for (size_t i = 0; i < ELEMENTS(markers) && !log->version; i++)
 		log->version = version_after(arena, line, markers[i]);
@@ -192,8 +200,20 @@ static const char *skip_prefix(const char *line, size_t length)
 	return strlen(line) > length ? line + length : line;
 }
 
+/* The file in "NCCL INFO transport.cc:160 -> 1", by which an error is traced up; or NULL. */
+static const char *traced_file(const struct p2p_words *words)
+{
+	size_t arrow = p2p_words_find(words, "->");
+	const char *place = p2p_word(words, arrow - 1);
+
+	if (place[0] == '(') /* new versions name the function too */
+		place = p2p_word(words, --arrow - 1);
+	return streq(p2p_word(words, arrow - 2), "INFO") && strchr(place, ':') ? basename(place)
+									       : NULL;
+}
+
 /* The warning that counts is the last before the first failure. PyTorch repeats it. */
-static void parse_failure(struct parser *p, const char *line)
+static void parse_failure(struct parser *p, const char *line, const struct p2p_words *words)
 {
 	static const char *const failures[] = { "NCCL error",        "NCCL failure",
 						"ncclSystemError",   "ncclUnhandledCudaError",
@@ -210,12 +230,11 @@ static void parse_failure(struct parser *p, const char *line)
 	    !p2p_job_line_is_routine(&p->data, line))
 		snprintf(p->warning, sizeof(p->warning), "%s", warning);
 
-	bool is_trace = strstr(line, "NCCL INFO ") && strstr(line, " -> ") && strstr(line, ".c");
-	/* An error is traced up through its callers. One that gets this far ends the program's
-	 * call. */
-	bool reaches_program = is_trace && (strstr(line, "group.c") || strstr(line, "init.c"));
+	/* An error that is traced up to these files ends the program's call. */
+	const char *file = traced_file(words);
+	bool reaches_program = file && (startswith(file, "group.c") || startswith(file, "init.c"));
 	p->log.has_failed |= reaches_program || has_any(line, failures);
-	p->warning_is_final |= p->warning[0] && (is_trace || p->log.has_failed);
+	p->warning_is_final |= p->warning[0] && (file || p->log.has_failed);
 }
 
 /* PyTorch counts its collectives from 1, in each process group. */
@@ -227,9 +246,8 @@ static void parse_timeout(struct p2p_job_log *log, const char *line)
 		return;
 
 	uint64_t number = sequence ? strtoull(sequence + strlen("SeqNum="), NULL, 10) : 0;
-	uint64_t before = number ? number - 1 : 0;
-	if (!log->has_timed_out || (sequence && before < log->collectives_before_timeout))
-		log->collectives_before_timeout = before;
+	if (number && (!log->timed_out_at || number < log->timed_out_at))
+		log->timed_out_at = number;
 	log->has_timed_out = true;
 }
 
@@ -253,7 +271,7 @@ static int parse(struct p2p_reading *reading, void *state, const char *line)
 	p2p_job_tables_parse(&p->tables, &p->hosts, &p->log, &words);
 	parse_library(p, &reading->scratch, line);
 	parse_message(p, &reading->scratch, line);
-	parse_failure(p, line);
+	parse_failure(p, line, &words);
 	parse_timeout(&p->log, line);
 	return P2P_LINE_PASSED_ON;
 }
@@ -267,20 +285,22 @@ static int end_file(struct p2p_reading *reading, void *state)
 	return 0;
 }
 
-static struct p2p_log_message keep_message(struct p2p_arena *arena, const struct seen_message *seen)
+static struct p2p_log_message keep_message(struct p2p_arena *arena, const struct p2p_job_data *data,
+					   const struct seen_message *seen)
 {
 	const struct p2p_job_message *message = seen->message;
+	const struct p2p_job_setting *setting = p2p_job_setting_find(data, message->assignment);
 	struct p2p_log_message kept = { .quote = p2p_import(arena, seen->quote),
 					.cause = p2p_import(arena, message->cause),
 					.cure = p2p_import(arena, message->cure) };
 
 	if (message->symptoms & 1U << P2P_SYMPTOM_ERROR)
-		kept.meaning = P2P_LOG_FATAL;
+		kept.meaning = setting && setting->limits ? P2P_LOG_FATAL_P2P : P2P_LOG_FATAL;
 	else if (message->symptoms & 1U << P2P_SYMPTOM_UNUSED)
 		kept.meaning = P2P_LOG_NO_P2P;
 	else if (message->symptoms & 1U << P2P_SYMPTOM_HINT)
 		kept.meaning = P2P_LOG_HINT;
-	if (message->assignment)
+	if (setting)
 		kept.cure = p2p_format(arena, "Start the job with %s. %s", message->assignment,
 				       message->cure);
 	return kept;
@@ -319,13 +339,15 @@ static int finish(struct p2p_reading *reading, void *state)
 		return p2p_fail_memory(reading->err);
 	*log = p->log;
 	if (p->names_nccl || p->names_rccl || p->log.has_results || p->log.has_failed)
-		log->library = p->names_rccl || has_only_amd_gpus(reading) ? "rccl" : "nccl";
+		log->library = p->names_rccl || (!p->names_cuda && has_only_amd_gpus(reading))
+				       ? "rccl"
+				       : "nccl";
 	log->version = p2p_import(arena, log->version);
 	log->p2p_disable = p2p_import(arena, log->p2p_disable);
 	log->p2p_level = p2p_import(arena, log->p2p_level);
 	log->warning = p->warning[0] ? p2p_import(arena, p->warning) : NULL;
 	EACH(seen, p->messages)
-		P2P_APPEND(arena, log->messages, keep_message(arena, seen));
+		P2P_APPEND(arena, log->messages, keep_message(arena, &p->data, seen));
 	reading->machine->job = log;
 	return p2p_hosts_finish(&p->hosts, reading->hw, reading->machine, log, reading->err);
 }

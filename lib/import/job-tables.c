@@ -31,7 +31,7 @@ static void parse_rank(struct p2p_draft_hosts *hosts, const struct p2p_words *wo
 	if (!place || !strchr(place, ']') || !streq(p2p_word(words, device - 2), "on") ||
 	    !p2p_parse_count(p2p_word(words, device + 1), 0xff, &found.runtime_number))
 		return;
-	p2p_hosts_enter(hosts, p2p_word(words, device - 1));
+	p2p_hosts_enter(hosts, p2p_word(words, device - 1), false);
 	if (startswith(place, "0x") && p2p_scan_hex(place, 0xff, &bus))
 		found.address = P2P_ADDRESS(0, bus, 0);
 	else

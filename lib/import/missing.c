@@ -103,7 +103,9 @@ void p2p_missing_explain(const struct p2p_reading *reading)
 
 	if (!reading->has_lspci) {
 		facts->lacks_lspci = true;
-		facts->incomplete = "the file has no lspci output";
+		facts->incomplete = reading->first_format == &p2p_format_job_log
+					    ? "a job's log does not show the machine"
+					    : "the file has no lspci output";
 		return;
 	}
 	EACH(fn, facts->functions)

@@ -36,6 +36,8 @@ bool p2p_job_log_connection(const struct p2p_words *words, size_t via,
 	struct p2p_job_connection connection = {
 		.transport = parse_transport(after),
 		.is_received = streq(before, "[receive]"),
+		.uses_gpudirect =
+			strstr(after, "GDRDMA") || strstr(p2p_word(words, via + 2), "GDRDMA"),
 		.lacks_gpudirect = startswith(after, "NET/IB") && !strstr(after, "GDRDMA"),
 	};
 

@@ -17,7 +17,8 @@ struct p2p_job_end {
 struct p2p_job_connection {
 	struct p2p_job_end from, to;
 	enum p2p_job_transport transport;
-	bool is_received;     /* over a network, each end logs its half */
+	bool is_received; /* over a network, each end logs its half */
+	bool uses_gpudirect;
 	bool lacks_gpudirect; /* it goes over an RDMA NIC, but through host memory */
 };
 

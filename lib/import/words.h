@@ -7,8 +7,8 @@
 #include "base/macro.h"
 
 struct p2p_words {
-	char text[2048]; /* a longer line is cut short */
-	const char *items[1024];
+	char text[8192]; /* as much as any line that is read */
+	const char *items[4096];
 	size_t count;
 };
 

@@ -17,8 +17,9 @@
 
 /* In the order in which they count. Lower is better. */
 enum criterion {
+	WORST_VERDICT,
 	BUSY_GPUS,
-	WORST_PAIR,
+	SLOWEST_PAIR, /* the time that it should take */
 	BUSIEST_LINK, /* the time that it takes when each GPU sends to each other one */
 	NUMA_NODES,
 	NIC_DISTANCE,
@@ -40,7 +41,7 @@ struct link_list {
 };
 
 struct edge {
-	uint64_t cost;
+	uint64_t rank, time;
 	struct link_list links; /* those that its two flows cross upwards */
 	bool is_ruled_out;
 };
@@ -92,22 +93,22 @@ static unsigned share_to_expect(const struct p2p_report_pair *pair)
 	return pair->relation == P2P_SYS ? SHARE_ACROSS_NODES : P2P_SHARE_NORMAL_THROUGH_CPU;
 }
 
-/* By verdict, then by the rate to expect. A refused pair is slow, but an unsafe one ends all P2P.
- */
-static uint64_t cost_of_pair(const struct p2p_job_pair *pair)
+/* A refused pair is slow, but an unsafe one ends all P2P. */
+static uint64_t rank_of(const struct p2p_job_pair *pair)
 {
-	const struct p2p_report_pair *judged = pair->judged;
-	uint64_t rank = pair->harms_library ? P2P_VERDICT_REFUSED + 1 : judged->verdict;
-	uint64_t rate = (uint64_t)MAX(judged->ceiling_mb_per_s, 1) * share_to_expect(judged);
-
-	if (judged->transport != P2P_TRANSPORT_PCIE)
-		rate = UINT32_MAX;
-	return rank << 32 | (UINT32_MAX - MIN(rate, UINT32_MAX));
+	return pair->harms_library ? P2P_VERDICT_REFUSED + 1 : pair->judged->verdict;
 }
 
-static uint64_t time_at(uint64_t mb_per_s)
+static uint64_t time_at(uint64_t rate)
 {
-	return mb_per_s ? UINT32_MAX / mb_per_s : 0;
+	return rate ? UINT32_MAX / rate : 0;
+}
+
+static uint64_t time_of(const struct p2p_report_pair *pair)
+{
+	if (pair->transport != P2P_TRANSPORT_PCIE)
+		return 0;
+	return time_at((uint64_t)MAX(pair->ceiling_mb_per_s, 1) * share_to_expect(pair));
 }
 
 static void make_edges(struct search *s, struct p2p_arena *arena, const struct p2p_job_host *host)
@@ -124,7 +125,8 @@ static void make_edges(struct search *s, struct p2p_arena *arena, const struct p
 		for (size_t b = 0; b < a; b++) {
 			const struct p2p_job_pair *pair =
 				p2p_job_pair(host, s->gpus.items[a], s->gpus.items[b]);
-			struct edge edge = { cost_of_pair(pair), .is_ruled_out = pair->are_unlike };
+			struct edge edge = { rank_of(pair), time_of(pair->judged),
+					     .is_ruled_out = pair->are_unlike };
 			const size_t ends[] = { a, b };
 
 			for (size_t i = 0; i < ELEMENTS(ends); i++) {
@@ -156,7 +158,8 @@ static struct cost add(struct search *s, size_t gpu, struct cost cost)
 	for (size_t member = 0; member < s->size; member++) {
 		const struct edge *edge = edge_to(s, gpu, member);
 
-		cost.of[WORST_PAIR] = MAX(cost.of[WORST_PAIR], edge->cost);
+		cost.of[WORST_VERDICT] = MAX(cost.of[WORST_VERDICT], edge->rank);
+		cost.of[SLOWEST_PAIR] = MAX(cost.of[SLOWEST_PAIR], edge->time);
 		EACH(link, edge->links) {
 			(*link)->flows++;
 			cost.of[BUSIEST_LINK] =

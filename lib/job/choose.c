@@ -32,6 +32,8 @@ static size_t count_most_alike(const struct p2p_job_host *host, struct p2p_job_g
 
 static const char *why_left_out(const struct p2p_job_gpu *gpu)
 {
+	if (!gpu->objection && gpu->is_hidden)
+		return "your own *_VISIBLE_DEVICES hides it; name it, or unset that";
 	if (!gpu->objection && gpu->is_for_display)
 		return "it seems to be a display card; name it to use it";
 	return gpu->objection;
@@ -97,6 +99,18 @@ static int take_all_named(struct p2p_launch *launch, struct p2p_job_gpus named,
 	return 0;
 }
 
+static void note_unlike(struct p2p_launch *launch, struct p2p_job_gpus candidates)
+{
+	struct p2p_job_gpus others = {};
+
+	EACH(gpu, candidates)
+		if (!p2p_launch_has(launch, (*gpu)->peer->address))
+			P2P_APPEND(launch->host->arena, others, *gpu);
+	if (others.count)
+		p2p_launch_note(launch, "Not %s: the driver refuses P2P between unlike cards.",
+				p2p_job_gpus_label(launch->host->arena, others));
+}
+
 static int take_best(struct p2p_launch *launch, struct p2p_job_gpus candidates, size_t count,
 		     struct p2p_error *err)
 {
@@ -109,13 +123,14 @@ static int take_best(struct p2p_launch *launch, struct p2p_job_gpus candidates, 
 		return p2p_fail(err, -ERANGE, "there is no GPU for a job%s%s", stop, left_out);
 	launch->gpus = p2p_job_best(host, candidates, count ?: most);
 	if (!launch->gpus.count)
-		return p2p_fail(err, -ERANGE, "%zu GPUs were asked for, but only %zu %s%s%s", count,
-				most, most < candidates.count ? "can work together" : "can be had",
-				stop, left_out);
-	if (!count && most < candidates.count)
-		p2p_launch_note(launch,
-				"Not the other %zu: the driver refuses P2P between them and these.",
-				candidates.count - most);
+		return p2p_fail(
+			err, -ERANGE, "%zu GPUs were asked for, but only %zu %s%s%s", count, most,
+			most < candidates.count
+				? "can work together, as unlike cards refuse each other; name them to mix them"
+				: "can be had",
+			stop, left_out);
+	if (!count)
+		note_unlike(launch, candidates);
 	return 0;
 }
 

@@ -44,7 +44,7 @@ static void explain(struct p2p_launch *launch, bool is_amd, bool needs_numa_call
 		p2p_launch_note(
 			launch,
 			"--cap-add SYS_NICE: without P2P, NCCL places host buffers with NUMA calls, which containers block.");
-	if (launch->uses_rdma)
+	if (p2p_strings_have(launch->docker, "/dev/infiniband"))
 		p2p_launch_note(
 			launch,
 			"--device /dev/infiniband: the NICs. A job that spans hosts needs --network host too.");

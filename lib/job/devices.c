@@ -5,8 +5,6 @@
 #include "job/devices.h"
 #include "model/numbering.h"
 
-#define UUID_LENGTH 36
-
 static struct p2p_strings variables_for(struct p2p_arena *arena, unsigned vendor,
 					struct p2p_strings numbers)
 {
@@ -84,21 +82,6 @@ static struct p2p_strings find_numbers(const struct p2p_launch *launch, unsigned
 	return numbers;
 }
 
-/* NULL if it is not known. The driver shows question marks until it has started the GPU. */
-static const char *read_uuid(const struct p2p_job_host *host, const struct p2p_job_gpu *gpu)
-{
-	const char *path =
-		p2p_format(host->arena, "/proc/driver/nvidia/gpus/%s/information", gpu->dev->label);
-	char text[2048];
-	const char *line =
-		strstr(p2p_root_read(host->root, path, text, sizeof(text)) ?: "", "GPU UUID:");
-	const char *uuid = line ? strstr(line, "GPU-") : NULL;
-
-	if (!uuid || strspn(uuid + strlen("GPU-"), "0123456789abcdef-") != UUID_LENGTH)
-		return NULL;
-	return p2p_format(host->arena, "GPU-%.*s", UUID_LENGTH, uuid + strlen("GPU-"));
-}
-
 /* A UUID names the same card even where a scheduler hides some, or one has gone. */
 static void prefer_uuids(struct p2p_launch *launch)
 {
@@ -106,20 +89,19 @@ static void prefer_uuids(struct p2p_launch *launch)
 	struct p2p_strings uuids = {};
 
 	EACH(gpu, launch->gpus) {
-		const char *uuid = read_uuid(launch->host, *gpu);
-
-		if (!uuid)
+		if (!(*gpu)->uuid)
 			return;
-		P2P_APPEND(arena, uuids, uuid);
+		P2P_APPEND(arena, uuids, (*gpu)->uuid);
 	}
 	launch->devices = (struct p2p_strings){};
 	P2P_APPEND(arena, launch->devices,
 		   p2p_format(arena, "CUDA_VISIBLE_DEVICES=%s", p2p_join(arena, uuids, ",")));
-	if (launch->launcher != P2P_LAUNCH_DOCKER && launch->numbers.count)
-		p2p_launch_note(
-			launch,
-			"vLLM is reported to stop at a UUID. Give it these instead: %s. Source: https://github.com/vllm-project/vllm/issues/20939",
-			p2p_join(arena, launch->numbers, " "));
+
+	/* It is not known whether CUDA still counts a GPU that has stopped responding. */
+	EACH(gpu, launch->host->gpus)
+		if (gpu->is_dead)
+			launch->numbers = (struct p2p_strings){};
+	launch->uses_uuids = launch->launcher != P2P_LAUNCH_DOCKER;
 }
 
 /* HIP applies these to the GPUs that ROCR_VISIBLE_DEVICES has left, which it numbers anew. */
@@ -145,8 +127,7 @@ void p2p_launch_name_devices(struct p2p_launch *launch)
 	launch->devices = variables_for(arena, vendor, numbers);
 	if (vendor == P2P_VENDOR_AMD && numbers.count)
 		reset_hip_filters(launch, numbers.count);
-	if (vendor == P2P_VENDOR_NVIDIA && launch->host->root)
-		prefer_uuids(launch);
+	prefer_uuids(launch);
 	EACH(assignment, launch->devices)
 		p2p_launch_warn_of_override(launch, *assignment);
 }

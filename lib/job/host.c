@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "job/host.h"
+#include <ctype.h>
+
 #include "job/groups.h"
+#include "job/host.h"
 #include "model/numbering.h"
 #include "source/attributes.h"
+#include "source/drivers.h"
 #include "source/kfd.h"
 
 #define MOST_FOR_DISPLAY (8 * GIB)
@@ -18,7 +21,7 @@ static const char *objection_to(const struct p2p_snapshot *snap, const struct p2
 		return "only the runtimes of NVIDIA and AMD are known";
 	if (!p2p_gpu_is_in_runtime(snap, gpu->dev))
 		return "no compute driver has it";
-	if (fn->regs.gone || p2p_facts_logged(snap->facts, fn->address).fell_off_bus)
+	if (gpu->is_dead)
 		return "it has stopped responding";
 	return NULL;
 }
@@ -66,7 +69,7 @@ static bool is_for_display(const struct p2p_job_host *host, const struct p2p_job
 		if (other->objection || streq(other->peer->id, gpu->peer->id))
 			continue;
 		if (is_small_beside(gpu, other, is_odd ? 2 : 4) ||
-		    (has_monitor && has_twin(host, other)))
+		    (has_monitor && has_twin(host, other) && !is_small_beside(other, gpu, 4)))
 			return true;
 	}
 	return false;
@@ -79,6 +82,42 @@ static bool is_busy(const struct p2p_job_host *host, const struct p2p_function *
 	return host->root && fn->kfd_numbers.count && p2p_kfd_is_in_use(host->root, fn->address);
 }
 
+/*
+ * The GPU's number once the variable has been applied, or -1 if that hides it. One that is empty,
+ * or names GPUs in a way that cannot be matched, is passed over.
+ */
+static int64_t apply_filter(struct p2p_arena *arena, const char *name, int64_t number,
+			    const char *uuid)
+{
+	const char *value = getenv(name) ?: "";
+	const struct p2p_strings listed = p2p_split(arena, value, ',');
+
+	if (!value[0] || number < 0 || (!uuid && strstr(value, "GPU-")))
+		return number;
+	EACH(entry, listed)
+		if (startswith(*entry, "GPU-")
+			    ? startswith(uuid, *entry) != NULL
+			    : isdigit((uint8_t) * *entry) && strtoll(*entry, NULL, 10) == number)
+			return entry - listed.items;
+	return -1;
+}
+
+/* A scheduler gives a job its GPUs in these variables. */
+static bool is_hidden(const struct p2p_job_host *host, const struct p2p_job_gpu *gpu)
+{
+	int64_t number = p2p_gpu_number(host->in->snap, gpu->dev);
+	const char *last = "CUDA_VISIBLE_DEVICES";
+
+	if (number < 0)
+		return false;
+	if (gpu->dev->fn->vendor == P2P_VENDOR_AMD) {
+		number = apply_filter(host->arena, "ROCR_VISIBLE_DEVICES", number, NULL);
+		if (!streq(getenv("HIP_VISIBLE_DEVICES") ?: "", ""))
+			last = "HIP_VISIBLE_DEVICES";
+	}
+	return apply_filter(host->arena, last, number, gpu->uuid) < 0;
+}
+
 static void find_gpus(struct p2p_job_host *host)
 {
 	EACH(peer, host->report->peers) {
@@ -87,6 +126,12 @@ static void find_gpus(struct p2p_job_host *host)
 
 		if (peer->class != P2P_CLASS_GPU || !gpu.dev)
 			continue;
+		gpu.uuid = host->root ? p2p_nvidia_read_uuid(host->root, host->arena, gpu.dev->fn)
+				      : NULL;
+		gpu.is_dead =
+			gpu.dev->fn->regs.gone ||
+			p2p_facts_logged(host->in->snap->facts, gpu.dev->address).fell_off_bus;
+		gpu.is_hidden = host->root && is_hidden(host, &gpu);
 		gpu.objection = objection_to(host->in->snap, &gpu);
 		gpu.is_busy = is_busy(host, gpu.dev->fn);
 		P2P_APPEND(host->arena, host->gpus, gpu);
@@ -116,6 +161,29 @@ static struct p2p_job_pair *find_pair(const struct p2p_job_host *host, const cha
 	return (struct p2p_job_pair *)p2p_job_pair(host, ends[0], ends[1]);
 }
 
+/*
+ * The daemon may not yet have seen a fault or NVML's answer. But a user cannot tell that a test
+ * still outranks a prediction, since that takes the registers.
+ */
+static const struct p2p_report_pair *with_own_evidence(struct p2p_arena *arena,
+						       const struct p2p_report_pair *judged,
+						       const struct p2p_judgement *own)
+{
+	bool has_passed = judged->tested && p2p_result_is_intact(judged->tested->result);
+	struct p2p_report_pair *worse;
+
+	if (!p2p_judgement_rules_out(own) || (has_passed && !own->cause->kind->observed) ||
+	    !(worse = p2p_alloc(arena, 1, sizeof(*worse))))
+		return judged;
+	*worse = *judged;
+	worse->hazard = judged->hazard ?: own->hazard;
+	if (own->verdict > judged->verdict) {
+		worse->verdict = own->verdict;
+		worse->reason = own->reason;
+	}
+	return worse;
+}
+
 static void find_pairs(struct p2p_job_host *host, const struct p2p_results *results)
 {
 	EACH(judged, host->report->pairs) {
@@ -132,10 +200,13 @@ static void find_pairs(struct p2p_job_host *host, const struct p2p_results *resu
 		if (!pair || !pair->judged)
 			continue;
 		pair->traced = traced;
+		pair->judged = with_own_evidence(host->arena, pair->judged, own);
 		pair->are_unlike = traced->a->fn->vendor != traced->b->fn->vendor ||
 				   (pair->judged->verdict == P2P_VERDICT_REFUSED &&
 				    p2p_judgement_is_of_unlike(own));
-		pair->harms_library = pair->judged->hazard && !own->spares_library;
+		pair->harms_library =
+			pair->judged->hazard &&
+			!(own->spares_library && streq(own->hazard, pair->judged->hazard));
 		*find_pair(host, traced->b->label, traced->a->label) = *pair;
 	}
 }

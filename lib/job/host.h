@@ -11,7 +11,10 @@ struct p2p_job_gpu {
 	const struct p2p_report_peer *peer;
 	const struct p2p_device *dev;
 	const char *objection; /* why no job can have it, as a clause; or NULL */
-	bool is_for_display;   /* it is given only to a job that names it */
+	const char *uuid;      /* NVIDIA's, or NULL */
+	bool is_dead;
+	bool is_hidden; /* by the owner's own list of visible devices; it is given only by name */
+	bool is_for_display; /* likewise */
 	bool is_busy;
 };
 

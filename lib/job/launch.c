@@ -47,3 +47,33 @@ void p2p_launch_warn_of_override(struct p2p_launch *launch, const char *assignme
 		p2p_launch_warn(launch, "%s overrides your %s=%s, from %s.", assignment, own->name,
 				own->value, own->place);
 }
+
+void p2p_launch_require(struct p2p_launch *launch, const char *assignment, const char *reason)
+{
+	launch->settings = p2p_environment_with(launch->host->arena, launch->settings, assignment);
+	p2p_launch_note(launch, "%s: %s", assignment, reason);
+	p2p_launch_warn_of_override(launch, assignment);
+}
+
+void p2p_launch_keep_own(struct p2p_launch *launch, const struct p2p_own_setting *own,
+			 const char *assignment, const char *reason)
+{
+	p2p_launch_note(launch, "Your %s=%s, from %s, stays. Without it, this would set %s: %s",
+			own->name, own->value, own->place, assignment, reason);
+}
+
+void p2p_launch_suggest(struct p2p_launch *launch, const char *assignment, const char *reason)
+{
+	const struct p2p_own_setting *own = p2p_launch_own(launch, assignment);
+
+	if (own && !streq(own->value, strchr(assignment, '=') + 1))
+		p2p_launch_keep_own(launch, own, assignment, reason);
+	else
+		p2p_launch_require(launch, assignment, reason);
+}
+
+const char *p2p_launch_tested_reason(const struct p2p_launch *launch, const char *assignment)
+{
+	return p2p_format(launch->host->arena, "'p2pctl test' found it. %s",
+			  p2p_job_setting_find(launch->data, assignment)->reason);
+}

@@ -43,7 +43,7 @@ struct p2p_launch {
 	struct p2p_strings docker;   /* all arguments for `docker run` */
 	struct p2p_strings notes;    /* for people */
 	LIST(const struct p2p_report_pair *) without_p2p;
-	bool uses_rdma;
+	bool uses_rdma, uses_uuids;
 };
 
 void p2p_launch_note(struct p2p_launch *launch, const char *format, ...) PRINTF(2, 3);
@@ -56,6 +56,17 @@ const struct p2p_own_setting *p2p_launch_own(const struct p2p_launch *launch, co
 
 /* Warns if the assignment overrides one of the owner's. */
 void p2p_launch_warn_of_override(struct p2p_launch *launch, const char *assignment);
+
+/* Adds a setting that the job needs. It overrides the owner's, with a warning. */
+void p2p_launch_require(struct p2p_launch *launch, const char *assignment, const char *reason);
+
+/* Adds one that only makes the job faster. It gives way to the owner's, with a note. */
+void p2p_launch_suggest(struct p2p_launch *launch, const char *assignment, const char *reason);
+void p2p_launch_keep_own(struct p2p_launch *launch, const struct p2p_own_setting *own,
+			 const char *assignment, const char *reason);
+
+/* For one of the data's settings, which `p2pctl test` has found. */
+const char *p2p_launch_tested_reason(const struct p2p_launch *launch, const char *assignment);
 
 /* Visits each two of the job's GPUs. */
 #define EACH_JOB_PAIR(pair, launch)                                                                \

@@ -4,6 +4,7 @@
 
 #include <pwd.h>
 
+#include "cmdline/quote.h"
 #include "job/own-settings.h"
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -47,19 +48,22 @@ static void read_line(struct p2p_launch *launch, const char *line, const char *p
 			place);
 }
 
-static struct p2p_strings lines_of(const struct p2p_job_host *host, const char *path)
+static struct p2p_strings lines_of(struct p2p_launch *launch, const char *path)
 {
+	struct p2p_arena *arena = launch->host->arena;
 	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
+	struct p2p_error err;
 
-	if (p2p_root_read_all(host->root, path, P2P_CONFIG_MAX_BYTES, &text) < 0)
-		return (struct p2p_strings){};
-	return p2p_split(host->arena, text.data, '\n');
+	int r = p2p_config_file_read(launch->host->root, path, &text, &err);
+	if (r < 0 && r != -ENOENT && r != -ENOTDIR)
+		p2p_launch_warn(launch, "your settings may be missed: %s.", err.text);
+	return r < 0 ? (struct p2p_strings){} : p2p_split(arena, text.data, '\n');
 }
 
 static void read_file(struct p2p_launch *launch, const char *path)
 {
 	struct p2p_arena *arena = launch->host->arena;
-	const struct p2p_strings lines = lines_of(launch->host, path);
+	const struct p2p_strings lines = lines_of(launch, path);
 
 	EACH(line, lines)
 		read_line(launch, *line,
@@ -77,7 +81,7 @@ static const char *users_file(struct p2p_arena *arena, const char *library)
 
 static void warn_of_other_librarys_file(struct p2p_launch *launch, const char *path)
 {
-	const struct p2p_strings lines = lines_of(launch->host, path);
+	const struct p2p_strings lines = lines_of(launch, path);
 
 	EACH(line, lines)
 		if (is_for_jobs(*line) && !p2p_launch_own(launch, *line)) {
@@ -160,4 +164,63 @@ enum p2p_level p2p_launch_own_level(const struct p2p_launch *launch,
 	enum p2p_level level = p2p_level_parse(launch->library, NULL, named ? named->value : NULL);
 	*ret_setting = level ? named : NULL;
 	return level;
+}
+
+static bool is_about_p2p(const struct p2p_launch *launch, const char *name)
+{
+	EACH(setting, launch->data->settings)
+		if (startswith(setting->assignment, name) == strchr(setting->assignment, '='))
+			return true;
+	return startswith(name, "NCCL_P2P_") || startswith(name, "NCCL_IB_") ||
+	       startswith(name, "NCCL_SHM_") || startswith(name, "NCCL_NET_GDR_") ||
+	       streq(name, "NCCL_DMABUF_ENABLE");
+}
+
+/* NULL if the launch's own settings take its place. */
+static const char *assignment_of(const struct p2p_launch *launch, const struct p2p_own_setting *own)
+{
+	const struct p2p_own_setting *own_level;
+	enum p2p_level level = p2p_launch_own_level(launch, &own_level);
+	const char *assignment = p2p_format(launch->host->arena, "%s=%s", own->name, own->value);
+
+	if (streq(own->name, "NCCL_P2P_DISABLE") || streq(own->name, "NCCL_P2P_LEVEL")) {
+		if (own != own_level || p2p_environment_get(launch->settings, "NCCL_P2P_DISABLE"))
+			return NULL;
+		assignment = p2p_level_assignment(launch->library, level);
+	}
+	return p2p_environment_get(launch->settings, assignment) ? NULL : assignment;
+}
+
+/* A list of NICs may start with ^, which means nothing to sh or to systemd. */
+static bool can_be_printed(const struct p2p_own_setting *own, const char *assignment)
+{
+	if (own->value[0] == '^')
+		return p2p_needs_no_quotes(own->name) && p2p_needs_no_quotes(own->value + 1);
+	return p2p_needs_no_quotes(assignment);
+}
+
+/* Others, such as paths and the names of interfaces, may mean nothing in a container. */
+void p2p_launch_carry_own_settings(struct p2p_launch *launch)
+{
+	struct p2p_arena *arena = launch->host->arena;
+	struct p2p_strings left = {};
+
+	EACH(own, launch->own) {
+		const char *assignment = assignment_of(launch, own);
+
+		if (!assignment)
+			continue;
+		if (is_about_p2p(launch, own->name) && can_be_printed(own, assignment))
+			P2P_APPEND(arena, launch->carried, assignment);
+		else if (strstr(own->name, "CCL_") || startswith(own->name, "HSA_"))
+			P2P_APPEND(arena, left, own->name);
+	}
+	if (launch->launcher == P2P_LAUNCH_SH)
+		return;
+	if (launch->carried.count)
+		p2p_launch_note(launch, "%s: passed on from your own settings.",
+				p2p_join(arena, launch->carried, " "));
+	if (left.count)
+		p2p_launch_warn(launch, "this does not pass on your %s, so add what the job needs.",
+				p2p_join_as_list(arena, left));
 }

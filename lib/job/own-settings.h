@@ -13,3 +13,6 @@ void p2p_launch_read_own_settings(struct p2p_launch *launch);
 /* The level of P2P that the owner has asked for, and the setting that does so or NULL. */
 enum p2p_level p2p_launch_own_level(const struct p2p_launch *launch,
 				    const struct p2p_own_setting **ret_setting);
+
+/* Sets `launch->carried`, once the launch has its settings. */
+void p2p_launch_carry_own_settings(struct p2p_launch *launch);

@@ -4,6 +4,7 @@
 #include "job/choose.h"
 #include "job/container.h"
 #include "job/devices.h"
+#include "job/nics.h"
 #include "job/own-settings.h"
 #include "job/settings.h"
 
@@ -26,8 +27,13 @@ static void note_programs(struct p2p_launch *launch)
 	EACH_JOB_PAIR(pair, launch)
 		uses_pcie |= pair->judged->transport == P2P_TRANSPORT_PCIE || pair->judged->hazard;
 	EACH(program, launch->data->programs)
-		if (uses_pcie)
+		if (program->topic == P2P_TOPIC_PEER_CODE && uses_pcie)
 			p2p_launch_note(launch, "%s Source: %s", program->text, program->source);
+		else if (program->topic == P2P_TOPIC_UUID && launch->uses_uuids &&
+			 launch->numbers.count)
+			p2p_launch_note(launch, "%s %s Source: %s", program->text,
+					p2p_join(launch->host->arena, launch->numbers, " "),
+					program->source);
 	EACH(advisory, launch->host->in->inputs.data->advisories)
 		if (advisory->for_jobs)
 			repeat_advisory(launch, advisory);
@@ -45,6 +51,8 @@ int p2p_launch_plan(const struct p2p_job_host *host, const struct p2p_job_data *
 	p2p_launch_read_own_settings(&launch);
 	p2p_launch_name_devices(&launch);
 	p2p_launch_find_settings(&launch);
+	p2p_launch_set_nics(&launch);
+	p2p_launch_carry_own_settings(&launch);
 	p2p_launch_equip_container(&launch);
 	note_programs(&launch);
 	if (host->arena->failed)

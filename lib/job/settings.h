@@ -4,5 +4,5 @@
 
 #include "job/launch.h"
 
-/* Sets `settings`, each with a note of its reason; and `carried`, `without_p2p` and `uses_rdma`. */
+/* Adds what the GPUs need to work together: what tests found, the IPC mode and the P2P level. */
 void p2p_launch_find_settings(struct p2p_launch *launch);

@@ -131,7 +131,11 @@ static void add_remedy(struct builder *b, const struct p2p_judged_finding *judge
 
 static bool is_test_result(const struct p2p_judged_finding *judged)
 {
-	return judged->finding->kind->check == P2P_CHECK_TEST;
+	const struct p2p_finding *finding = judged->finding;
+
+	/* A job that has gone wrong over a pair was a test of it too. */
+	return finding->kind->check == P2P_CHECK_TEST ||
+	       (finding->kind->check == P2P_CHECK_JOB && finding->pair && finding->effect);
 }
 
 /* Whether the suspect may be why the transfer went wrong. */

@@ -152,7 +152,10 @@ static struct p2p_judged_finding weigh_job_path(const struct p2p_relevance *r,
 	const struct p2p_judgement *judgement = judgement_of(r, judged.finding->pair);
 	const char *verdict = p2p_verdict_names[judgement->verdict];
 
-	if (judged.finding->kind == KIND(JOB_PATH) && judgement->verdict != P2P_VERDICT_GOOD)
+	if (judged.finding->kind == KIND(JOB_PATH) && judgement->cause &&
+	    judgement->cause->kind->check == P2P_CHECK_JOB)
+		judged.summary = "The job used P2P";
+	else if (judged.finding->kind == KIND(JOB_PATH) && judgement->cause)
 		judged.summary =
 			TEXT(r->in, "The job used P2P, though the verdict on it is %s", verdict);
 	else if (judged.finding->kind == KIND(JOB_NO_P2P) && p2p_judgement_rules_out(judgement))

@@ -35,6 +35,7 @@ struct p2p_log_message {
 		P2P_LOG_HINT,   /* at the cause of a hang */
 		P2P_LOG_NO_P2P, /* it says why P2P was not used */
 		P2P_LOG_FATAL,
+		P2P_LOG_FATAL_P2P, /* turning P2P off cures it */
 	} meaning;
 	const char *quote, *cause, *cure;
 };
@@ -45,13 +46,15 @@ struct p2p_job_log {
 	LIST(struct p2p_log_host) hosts;
 	LIST(struct p2p_log_message) messages;
 	const char *p2p_disable,
-		*p2p_level;                /* the variables' values, where the library took them */
-	bool spans_hosts, lacks_gpudirect; /* the latter, on some connection over an RDMA NIC */
+		*p2p_level; /* the variables' values, where the library took them */
+	uint64_t ranks;     /* of its largest communicator; 0 if not logged */
+	bool spans_hosts;
+	bool uses_gpudirect, lacks_gpudirect; /* on some connection over an RDMA NIC */
 
 	bool has_failed;
 	const char *warning; /* the likeliest cause of that, in the library's words; or NULL */
 	bool has_timed_out;
-	uint64_t collectives_before_timeout;
+	uint64_t timed_out_at; /* the collective's number, from 1; 0 if the log does not say */
 
 	/* From a table of nccl-tests or rccl-tests. */
 	bool has_results, has_wrong_results;

@@ -2,19 +2,21 @@
 
 #include "model/numbering.h"
 
+bool p2p_function_is_in_runtime(const struct p2p_facts *facts, const struct p2p_function *gpu)
+{
+	if (gpu->kfd_left_out || gpu->shown_driverless)
+		return false;
+	if (!gpu->driver)
+		return !p2p_facts_provide(facts, P2P_PROVIDES_DRIVERS) &&
+		       !p2p_function_is_guest(gpu);
+	return streq(gpu->driver, gpu->vendor == P2P_VENDOR_AMD ? "amdgpu" : "nvidia");
+}
+
 bool p2p_gpu_is_in_runtime(const struct p2p_snapshot *snap, const struct p2p_device *dev)
 {
-	const struct p2p_function *fn = dev->fn;
-
-	if (!p2p_device_is_gpu_of(dev, P2P_VENDOR_NVIDIA) &&
-	    !p2p_device_is_gpu_of(dev, P2P_VENDOR_AMD))
-		return false;
-	if (fn->kfd_left_out || fn->shown_driverless)
-		return false;
-	if (!fn->driver)
-		return !p2p_facts_provide(snap->facts, P2P_PROVIDES_DRIVERS) &&
-		       !p2p_function_is_guest(fn);
-	return streq(fn->driver, fn->vendor == P2P_VENDOR_AMD ? "amdgpu" : "nvidia");
+	return (p2p_device_is_gpu_of(dev, P2P_VENDOR_NVIDIA) ||
+		p2p_device_is_gpu_of(dev, P2P_VENDOR_AMD)) &&
+	       p2p_function_is_in_runtime(snap->facts, dev->fn);
 }
 
 /* With no GPU in KFD, ROCm does not start, so no number can name a wrong card. */

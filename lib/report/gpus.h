@@ -13,6 +13,6 @@ struct p2p_gpus {
 
 bool p2p_gpus_have(struct p2p_gpus gpus, const struct p2p_report_peer *gpu);
 
-/* The GPUs with these labels or addresses, each once. Fails for a name that is no GPU's. */
+/* The GPUs with these labels, ranges or addresses, each once. Fails for a name that is no GPU's. */
 int p2p_gpus_by_name(struct p2p_arena *arena, const struct p2p_report *report,
-		     struct p2p_strings names, struct p2p_gpus *ret, struct p2p_error *err);
+		     struct p2p_strings words, struct p2p_gpus *ret, struct p2p_error *err);

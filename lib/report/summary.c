@@ -38,7 +38,7 @@ static const char *describe_verdicts(const struct p2p_inspection *in,
 	if (parts.count)
 		return p2p_join(in->arena, parts, ", ");
 	if (is_only_a_log(in))
-		return "A log alone gives no verdict";
+		return "This is a job's log, without its machine";
 	return in->peers.active.count > P2P_MAX_PAIRED ? "Too many peers to judge"
 						       : "No pair for P2P";
 }

@@ -6,6 +6,8 @@
 
 #define MEMORY_PEERS "/sys/kernel/mm/memory_peers/"
 
+#define UUID_LENGTH 36
+
 /* GPU drivers have loaded by then. p2pd-keep.timer waits as long. */
 #define BOOT_SECONDS 120
 
@@ -98,6 +100,20 @@ static void read_peer_memory(const struct p2p_root *root, struct p2p_host *host)
 						p2p_root_has(root, MEMORY_PEERS "nv_mem") ||
 						p2p_root_has(root, MEMORY_PEERS "nv_mem_nc"));
 	host->amd_peer_memory = p2p_tristate(p2p_root_has(root, MEMORY_PEERS "amdkfd"));
+}
+
+/* The driver shows question marks, or no such line, until it has started the GPU. */
+const char *p2p_nvidia_read_uuid(const struct p2p_root *root, struct p2p_arena *arena,
+				 const struct p2p_function *fn)
+{
+	const char *path = p2p_format(arena, "/proc/driver/nvidia/gpus/%s/information", fn->label);
+	char text[2048];
+	const char *line = strstr(p2p_root_read(root, path, text, sizeof(text)) ?: "", "GPU UUID:");
+	const char *uuid = line ? strstr(line, "GPU-") : NULL;
+
+	if (!uuid || strspn(uuid + strlen("GPU-"), "0123456789abcdef-") != UUID_LENGTH)
+		return NULL;
+	return p2p_format(arena, "GPU-%.*s", UUID_LENGTH, uuid + strlen("GPU-"));
 }
 
 static bool process_is_called(const struct p2p_root *root, const char *pid, const char *name)

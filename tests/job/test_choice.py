@@ -22,6 +22,7 @@ def test_eight_gpus_on_two_switches(build):
                                               "export CUDA_VISIBLE_DEVICES=0,1,2,3\n")
     assert chosen(machine) == list(range(8))
     assert chosen(machine, "gpu5", "0000:03:00.0") == [0, 5]
+    assert chosen(machine, "gpu1-3,gpu6") == [1, 2, 3, 6]
     assert chosen(machine, "--count", 2, "gpu0", "gpu5", "gpu6") == [5, 6]
 
 
@@ -105,6 +106,24 @@ def test_large_cards_are_no_display_cards(build):
     assert chosen(build(host(geforce, geforce, NVIDIA)), "--count", 2) == [0, 1]
 
 
+def test_the_large_card_is_not_the_display_card(build):
+    small = NVIDIA + " id=10de:1d01 bar=256M bar-max=256M"
+    large = NVIDIA + " +drm/card0/card0-DP-1/status=connected"
+    assert chosen(build(host(large, small, small))) == [0]
+
+
+@pytest.mark.parametrize("description, variables, gpus", [
+    (host(*[switch(NVIDIA, NVIDIA)] * 2), {"CUDA_VISIBLE_DEVICES": "3,1"}, [1, 3]),
+    (host(*[switch(NVIDIA, NVIDIA)] * 2), {"CUDA_VISIBLE_DEVICES": ""}, [0, 1, 2, 3]),
+    (case("hip-order-is-not-pci-order"), {"ROCR_VISIBLE_DEVICES": "2,3"}, [0, 1]),
+    (case("hip-order-is-not-pci-order"),
+     {"ROCR_VISIBLE_DEVICES": "1,2,3", "HIP_VISIBLE_DEVICES": "0,2"}, [1, 3]),
+])
+def test_it_keeps_within_the_owners_gpus(build, description, variables, gpus):
+    machine = build(description)
+    assert launch(machine, **variables)["gpus"] == [addresses(machine)[gpu] for gpu in gpus]
+
+
 def test_cards_that_the_driver_keeps_apart(build):
     machine = build(host(switch(NVIDIA + " id=10de:2bb1", NVIDIA, NVIDIA)))
     gpus = addresses(machine)
@@ -114,7 +133,7 @@ def test_cards_that_the_driver_keeps_apart(build):
 def test_like_cards_work_together_without_p2p(build):
     report = launch(build(host(*[NVIDIA + " id=10de:2684 bar=32G bar-max=32G"] * 2)))
     assert len(report["gpus"]) == 2 and len(report["without_p2p"]) == 1
-    assert "gpu0+gpu1 is refused" in report["said"] and "SYS_NICE" in report["docker"]
+    assert "refused for gpu0+gpu1" in report["said"] and "SYS_NICE" in report["docker"]
 
 
 @pytest.mark.parametrize("arguments, status, message", [
@@ -166,6 +185,7 @@ def test_uuids(build):
     report = launch(machine)
     assert report["environment"] == {"CUDA_VISIBLE_DEVICES": f"{UUID}0,{UUID}1"}
     assert "CUDA_VISIBLE_DEVICES=0,1" in report["docker"] and "DEVICES=0,1" in report["said"]
+    assert len(launch(machine, CUDA_VISIBLE_DEVICES=f"{UUID}1")["gpus"]) == 1
     assert UUID not in machine.p2pctl("capture").out
     for text in "GPU-????????-????-????-????-????????????", "GPU-$(reboot)":
         files[1].write_text(f"GPU UUID: \t {text}\n")

@@ -1,5 +1,7 @@
 """Jobs' logs, alone and beside a capture."""
 
+import random
+
 import pytest
 import yaml
 
@@ -122,7 +124,6 @@ def test_an_unknown_failure_is_quoted_as_text():
     assert ": the \\x07cause" in told(read(lines).json, "job.error")
     lines = ["[rank0]: ncclSystemError: System call", "[rank0]: Last error:", "[rank0]: the cause"]
     assert "here: the cause" in told(read(lines).json, "job.error")
-    assert not findings(read([*ring(TWO), warn("a remark")]).json, "job.error")
 
 
 def test_the_job_took_the_path(build):
@@ -146,7 +147,8 @@ def test_the_job_took_the_path(build):
     (host(*[NVIDIA] * 4), 2, {}, [], "warn", "default allows P2P"),
     (host(*[NVIDIA] * 4), 3, {}, [], "info", "By default NCCL"),
     (host(*[NVIDIA] * 4), 3, {"version": "2.21.5"}, [], "warn", "default allows P2P"),
-    (host(AMD, AMD, intel=True), 2, {}, [info("NCCL_P2P_LEVEL set by environment to SYS")], "info",
+    (host(AMD, AMD, intel=True), 2, {},
+     ["RCCL version : 2.27.7", info("NCCL_P2P_LEVEL set by environment to SYS")], "info",
      "Recent RCCL"),
     (host(*[NVIDIA + " id=10de:2684"] * 2), 2, {}, [], "info", "refused on this machine"),
 ])
@@ -178,8 +180,19 @@ def test_another_machines_log_is_refused(build):
     (ring(TWO) + table(25, "N/A"), "good", {}),
     (ring(TWO) + ["# Out of bounds values : 4 FAILED"], "unsafe", {"job.corrupt": "fail"}),
     (table(25, "96"), "unknown", {"job.corrupt": "fail"}),
-    (ring(TWO, SHM) + table(1, "96"), "good", {"job.corrupt": "fail", "job.no-p2p": "warn"}),
+    (ring(TWO, SHM) + table(9, "96"), "good", {"job.corrupt": "fail", "job.no-p2p": "warn"}),
     (ring(TWO) + [TIMEOUT.format(1)], "unknown", {"job.hang": "fail"}),
+    (ring(TWO) + [TIMEOUT.replace("SeqNum={}, ", "")], "unknown", {"job.hang": "fail"}),
+    (ring(TWO) + [warn("failed to peer with device 1")], "unknown", {"job.error": "fail"}),
+    (ring(TWO) + ["torch.OutOfMemoryError", TIMEOUT.format(3)], "good", {"job.error": "fail"}),
+    (ring(TWO) + [warn("something new")], "good", {"job.error": "warn"}),
+    (ring(TWO, node="a.mlgroup.corp"), "good", {}),
+    (ring(TWO, SHM) + table(1.2), "good", {"job.slow": "warn", "job.no-p2p": "warn"}),
+    (table(1.2), "unknown", {"job.slow": "warn"}),
+    ([info("Channel 00/0 : 0[3001] -> 1[4001] via P2P/IPC"), *table(25, "96")], "unsafe",
+     {"job.corrupt": "fail"}),
+    (copy_test([], 500, 20), "unknown", {"job.corrupt": "warn"}),
+    (copy_test([], 20, 20, "CANNOT"), "unknown", {"job.no-p2p": "warn"}),
     (ring(TWO) + [TIMEOUT.format(808)], "good", {"job.hang": "fail"}),
     (copy_test(TWO, 26, 20), "good", {}),
     (copy_test(TWO, 0.8, 20), "degraded", {"job.slow": "warn"}),
@@ -189,6 +202,42 @@ def test_another_machines_log_is_refused(build):
 def test_what_a_run_shows_outranks_the_registers(build, lines, verdict, codes):
     report = read(lines, build(PAIR)).json
     assert (report["pairs"][0]["verdict"], alarms(report)) == (verdict, codes)
+
+
+@pytest.mark.parametrize("size", [2, 3, 4])
+def test_no_cut_of_a_bad_log_leaves_its_gpus_good(build, size):
+    machine = build(host(switch(*[NVIDIA] * 4)))
+    gpus = addresses(machine)[4 - size:]
+    whole = ring(gpus)
+    dice = random.Random(size)
+    for _ in range(25):
+        lines = [line for line in whole if dice.random() < 0.5]
+        report = read(lines + table(25, "96"), machine).json
+        assert [pair for pair in report["pairs"]
+                if {pair["a"], pair["b"]} <= set(gpus) and pair["verdict"] == "good"] == []
+
+
+def test_wrong_results_over_gpudirect(build):
+    machine = build(host(switch(NVIDIA, "nic 00.0")))
+    report = read(net("n1", "n2") + table(9, "96"), machine).json
+    assert report["nics"][0]["verdict"] == "unknown" and "GDR_LEVEL" in told(report, "job.corrupt")
+
+
+def test_a_hang_is_cured_by_the_machines_steps(build):
+    lines = ring(TWO) + [TIMEOUT.format(1)]
+    report = read(lines, build(host(switch(NVIDIA + " iommu=DMA", NVIDIA)))).json
+    assert {"iommu.translated", "job.hang"} <= set(report["steps"][0]["codes"])
+    assert "IOMMU" not in told(read(lines, build(PAIR)).json, "job.hang")
+
+
+def test_hosts_with_like_names():
+    lines = [f"12:00:01 [77] {row}" for row in ring(TWO, node="n12") + ring(TWO, SHM, node="gn12")]
+    assert [pair["host"] for pair in read(lines).json["job"]["connections"]] == ["n12", "gn12"]
+
+
+def test_a_job_with_many_hosts_is_read():
+    far = [info(f"Channel 00/0 : 0[0] -> {rank}[0] [send] via NET/IB/0") for rank in range(8, 5000)]
+    assert connections(read(far + ring(TWO)).json) == [(*TWO, "p2p")]
 
 
 def test_rates_are_held_against_the_ceiling(build):

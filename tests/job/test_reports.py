@@ -1,7 +1,7 @@
 """Owners' reports. Each is rebuilt from the facts of its paste, and the cure is its thread's.
 
-The labels are model-labelled. Where a paste ends before the job hangs, the cure can only be one of
-those that the advice lists.
+The labels are model-labelled. Three pastes end before the job hangs, so their cure is only part of
+the advice that any such log gets.
 """
 
 import pytest

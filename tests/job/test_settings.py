@@ -133,9 +133,13 @@ def test_nics(build):
     assert settings(machine, "gpu1", NCCL_IB_HCA="mlx5_2") == {}
     assert "/dev/infiniband" in launch(machine)["docker"]
 
-    machine = build(host(switch(NVIDIA, nic("mlx5_0"))))
-    break_link(machine, "0000:04:00.0")
-    assert settings(machine)["NCCL_NET_GDR_LEVEL"] == "LOC"
+
+def test_an_unsafe_nic_is_kept_out(build):
+    machine = build(host(switch(NVIDIA, nic("mlx5_0"), nic("mlx5_1"))))
+    break_link(machine, "0000:05:00.0")
+    assert settings(machine) == {"NCCL_IB_HCA": "=mlx5_0"}
+    report = launch(machine, NCCL_IB_HCA="^mlx5_0")
+    assert {"NCCL_IB_HCA=^mlx5_0", "NCCL_NET_GDR_LEVEL=LOC"} <= set(report["docker"])
 
 
 @pytest.mark.parametrize("line", ["NCCL_P2P_LEVEL=SYS", "NCCL_P2P_DISABLE=0"])
@@ -149,8 +153,9 @@ def test_an_override_is_never_silent(build, line, path):
     if path == "named.conf":
         variables["NCCL_CONF_FILE"] = "/named.conf"
     place = f"/{path}:3" if path else "the environment"
-    assert f"NCCL_P2P_DISABLE=1 overrides your {line}, from {place}." in launch(
-        machine, **variables)["said"]
+    report = launch(machine, **variables)
+    assert f"NCCL_P2P_DISABLE=1 overrides your {line}, from {place}." in report["said"]
+    assert line not in report["docker"]
 
 
 def test_rccl_has_its_own_files(machine):
@@ -181,6 +186,7 @@ def test_hips_own_filter_does_not_hide_the_gpus(build):
     ("\ufeffNCCL_P2P_DISABLE=1", "byte order mark"),
     ("NCCL_P2P_DISABLE=0\nNCCL_P2P_DISABLE=1", "/etc/nccl.conf:1 sets it first"),
     ("NCCL_SOCKET_IFNAME=eth0 # fast", "taken literally"),
+    pytest.param("#" * 2**21, "your settings may be missed", id="too large"),
 ])
 def test_what_the_library_ignores(build, text, warning):
     machine = build(PAIR)
@@ -196,7 +202,7 @@ def test_a_container_keeps_the_owners_setting(build, line):
     machine.write("etc/nccl.conf", f"{line}\nNCCL_TOPO_FILE=/srv/topo.xml\n")
     result = env(machine, "--format", "docker")
     assert "--env NCCL_P2P_DISABLE=1" in result.out and "TOPO" not in result.out
-    assert "NCCL_TOPO_FILE: not passed on" in " ".join(result.err.split())
+    assert "does not pass on your NCCL_TOPO_FILE" in " ".join(result.err.split())
     assert settings(machine) == {} and len(launch(machine)["without_p2p"]) == 1
 
 
@@ -234,9 +240,12 @@ def test_a_user_gets_the_daemons_verdicts(machine, start, as_nobody):  # noqa: F
     daemon = start(machine)
     assert daemon.state() == "ok"
     with daemon.stopped():
-        (machine.root / "run/p2pd/private").unlink(missing_ok=True)
         for config in machine.device("").glob("*/config"):
             config.write_bytes(config.read_bytes()[:64])
         report = launch(machine, before=as_nobody)
         assert report["gpus"] == GPUS and "Warning" not in report["said"]
         assert "is unknown" in launch(machine)["said"]
+
+        # The daemon has not seen this yet.
+        break_link(machine, GPUS[0])
+        assert settings(machine, before=as_nobody) == LEGACY | OFF
