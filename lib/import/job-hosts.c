@@ -194,6 +194,7 @@ static struct p2p_log_host finish_host(struct p2p_arena *arena, const struct p2p
 						   connection->transport };
 
 		log->transport = p2p_job_transport_add(log->transport, connection->transport);
+		log->ranks = MAX(log->ranks, MAX(connection->from.rank, connection->to.rank) + 1);
 		log->uses_gpudirect |= connection->uses_gpudirect;
 
 		/* One over the network stays on the host if that has logged both halves. */

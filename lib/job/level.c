@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "job/level.h"
+#include "job/distance.h"
 #include "job/own-settings.h"
 
 static enum p2p_level level_in(const struct p2p_launch *launch, struct p2p_strings environment)
@@ -86,7 +87,7 @@ static const struct p2p_job_pair *find_unsafe(const struct p2p_launch *launch)
 	return nearest;
 }
 
-/* The library's PIX may not be ours, so switches are kept either all or not at all. */
+/* What counts as PIX varies with the library, so switches are kept either all or not at all. */
 static enum p2p_level level_short_of(const struct p2p_launch *launch, enum p2p_level unsafe)
 {
 	enum p2p_level kept = P2P_LEVEL_LOC;
@@ -180,7 +181,7 @@ static void predict_transports(struct p2p_launch *launch)
 
 	EACH_JOB_PAIR(pair, launch) {
 		const struct p2p_report_pair *judged = pair->judged;
-		enum p2p_level distance = p2p_pair_level(pair->traced);
+		enum p2p_level distance = p2p_job_distance(launch->host, pair->traced);
 
 		if (level == P2P_LEVEL_LOC || distance > level ||
 		    judged->verdict == P2P_VERDICT_REFUSED)

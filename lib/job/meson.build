@@ -3,6 +3,7 @@ lib_sources += files(
   'choose.c',
   'container.c',
   'devices.c',
+  'distance.c',
   'groups.c',
   'host.c',
   'launch.c',

@@ -47,7 +47,7 @@ struct p2p_job_log {
 	LIST(struct p2p_log_message) messages;
 	const char *p2p_disable,
 		*p2p_level; /* the variables' values, where the library took them */
-	uint64_t ranks;     /* of its largest communicator; 0 if not logged */
+	uint64_t ranks;     /* the job has at least so many */
 	bool spans_hosts;
 	bool uses_gpudirect, lacks_gpudirect; /* on some connection over an RDMA NIC */
 

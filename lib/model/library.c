@@ -34,6 +34,7 @@ enum p2p_level p2p_level_parse(const char *library, const char *disable, const c
 		{ "NVB", P2P_LEVEL_FABRIC }, { "PIX", P2P_LEVEL_PIX },
 		{ "PXB", P2P_LEVEL_PXB },    { "PXN", P2P_LEVEL_PXB },
 		{ "PHB", P2P_LEVEL_PHB },    { "SYS", P2P_LEVEL_SYS },
+		{ "C2C", P2P_LEVEL_FABRIC }, { "P2C", P2P_LEVEL_PXB },
 	};
 
 	if (disable && strtol(disable, NULL, 0) == 1)

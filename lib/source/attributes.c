@@ -167,6 +167,14 @@ void p2p_sysfs_read_rdma_name(const struct p2p_root *root, struct p2p_arena *are
 		fn->rdma_name = p2p_import(arena, names.items[0]);
 }
 
+uint32_t p2p_sysfs_subsystem(const struct p2p_root *root, const struct p2p_function *fn)
+{
+	AUTO(closep) int folder = p2p_sysfs_open(root, fn, "", O_PATH | O_DIRECTORY);
+
+	return (uint32_t)(read_number(folder, "subsystem_vendor", 16) << 16 |
+			  read_number(folder, "subsystem_device", 16));
+}
+
 /* Connectors are in drm/card1/card1-DP-1 and the like. */
 bool p2p_sysfs_has_monitor(const struct p2p_root *root, const struct p2p_function *fn)
 {

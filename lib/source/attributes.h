@@ -36,6 +36,9 @@ void p2p_sysfs_read_errors(int folder, struct p2p_function *fn);
 /* Reads what is fixed at enumeration: whether it is removable, and its part in SR-IOV. */
 void p2p_sysfs_read_nature(int folder, struct p2p_function *fn);
 
+/* Its subsystem's vendor and device ID, in one number. 0 if they cannot be read. */
+uint32_t p2p_sysfs_subsystem(const struct p2p_root *root, const struct p2p_function *fn);
+
 /* Whether any of its display connectors has a monitor, as the driver last saw. */
 bool p2p_sysfs_has_monitor(const struct p2p_root *root, const struct p2p_function *fn);
 

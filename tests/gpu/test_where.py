@@ -232,14 +232,15 @@ shift; exec "$@"
 @pytest.mark.parametrize("image, device, expected", [
     ("one", "dev/nvidiactl", ["podman", "--device=nvidia.com/gpu=all"]),
     ("two", "dev/nvidiactl", ["docker", "--gpus=all"]),
-    ("two", "dev/kfd", ["docker", "--device=/dev/kfd", "--device=/dev/dri"])])
+    ("two", "dev/kfd", ["docker", "/dev/kfd", "/dev/dri"])])
 def test_an_image_runs_under_the_engine_that_has_it(nvidia, scratch, engines, image, device,
                                                     expected):
     nvidia.write(device, "")
     run = nvidia.test("--image", image, env=engines(podman="one", docker="two"))
     ran = (scratch / "ran").read_text().split()
     assert run.status == 0 and " ".join(ran[:-4]) in run.out
-    assert [ran[0], *(word for word in ran if re.match("--device|--gpus", word))] == expected
+    devices = [word for word in ran if re.match("--device=|--gpus|/dev/(kfd|dri)", word)]
+    assert [ran[0], *devices] == expected
     assert {"--network=none", "--pull=never", "--rm"} <= set(ran)
 
 
