@@ -47,8 +47,12 @@ static void take_pair(struct reply *reply, const char **words)
 /* This is not stored: it changes with each job. */
 static void take_use(struct reply *reply, const char *address)
 {
-	EACH(fn, reply->facts->functions)
-		(*fn)->in_use |= streq((*fn)->label, address);
+	p2p_address number = 0;
+	struct p2p_function *fn =
+		p2p_address_parse(address, &number) ? p2p_facts_edit(reply->facts, number) : NULL;
+
+	if (fn)
+		fn->in_use = true;
 }
 
 static void take_fact(struct reply *reply, const char *fact)

@@ -28,7 +28,7 @@ With no operand it takes all GPUs that can work together; with operands, such as
 gpu0-3, those; and with *--count*, the best so many of either. Without operands
 it keeps within your own CUDA\_, HIP\_ or ROCR_VISIBLE_DEVICES, as a scheduler or
 an earlier eval leaves it. It never takes a guest's GPU, or
-one with no compute driver. Unless they are named without *--count*, it takes no
+one that its compute driver has passed over. Unless they are named without *--count*, it takes no
 unlike cards that refuse each other. Like cards that do, as GeForce ones do, can
 work together through host memory.
 

@@ -224,13 +224,15 @@ static bool branches_look_alike(const struct node *a, const struct node *b)
 static void fold_branch(struct cli *cli, struct node *top, struct p2p_strings gpus)
 {
 	const struct node *gpu = only_gpu(cli, top), *worst = gpu;
+	struct p2p_label link = gpu->link;
 
-	for (const struct node *node = top; node; node = node->first_child) {
+	for (const struct node *node = gpu; node != top->parent; node = node->parent) {
 		if (node->fault > worst->fault)
 			worst = node;
-		if (!top->link.text[0])
-			top->link = node->link;
+		if (node->link.text[0])
+			link = node->link;
 	}
+	top->link = link;
 	top->detail = worst->detail;
 	top->fault = worst->fault;
 	top->title = set_label(&cli->arena, &cli->report, gpus);

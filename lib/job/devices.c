@@ -125,6 +125,11 @@ void p2p_launch_name_devices(struct p2p_launch *launch)
 
 	launch->numbers = variables_for(arena, vendor, numbers);
 	launch->devices = variables_for(arena, vendor, numbers);
+	if (vendor == P2P_VENDOR_AMD && numbers.count &&
+	    !launch->gpus.items[0]->dev->fn->kfd_numbers.count && !takes_every_gpu(launch, vendor))
+		p2p_launch_warn(
+			launch,
+			"ROCm has no GPU yet, so these numbers are a guess. Ask again once amdgpu has loaded.");
 	if (vendor == P2P_VENDOR_AMD && numbers.count)
 		reset_hip_filters(launch, numbers.count);
 	prefer_uuids(launch);

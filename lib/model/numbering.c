@@ -2,14 +2,22 @@
 
 #include "model/numbering.h"
 
+static bool is_bound_anywhere(const struct p2p_facts *facts, const char *driver)
+{
+	EACH(fn, facts->functions)
+		if (streq((*fn)->driver, driver))
+			return true;
+	return false;
+}
+
+/* A driver that has no GPU may not have loaded yet. NVIDIA's loads when a job first asks for it. */
 bool p2p_function_is_in_runtime(const struct p2p_facts *facts, const struct p2p_function *gpu)
 {
-	if (gpu->kfd_left_out || gpu->shown_driverless)
-		return false;
+	const char *driver = gpu->vendor == P2P_VENDOR_AMD ? "amdgpu" : "nvidia";
+
 	if (!gpu->driver)
-		return !p2p_facts_provide(facts, P2P_PROVIDES_DRIVERS) &&
-		       !p2p_function_is_guest(gpu);
-	return streq(gpu->driver, gpu->vendor == P2P_VENDOR_AMD ? "amdgpu" : "nvidia");
+		return !p2p_function_is_guest(gpu) && !is_bound_anywhere(facts, driver);
+	return streq(gpu->driver, driver) && !gpu->kfd_left_out;
 }
 
 bool p2p_gpu_is_in_runtime(const struct p2p_snapshot *snap, const struct p2p_device *dev)
@@ -19,7 +27,7 @@ bool p2p_gpu_is_in_runtime(const struct p2p_snapshot *snap, const struct p2p_dev
 	       p2p_function_is_in_runtime(snap->facts, dev->fn);
 }
 
-/* With no GPU in KFD, ROCm does not start, so no number can name a wrong card. */
+/* ROCm does not start until KFD has a GPU. Until then, the order of addresses is the best guess. */
 static bool kfd_is_empty(const struct p2p_snapshot *snap)
 {
 	EACH(dev, snap->devices)

@@ -88,6 +88,7 @@ def test_idle_cards_come_first(build):
 @pytest.mark.parametrize("odd, why", [
     (NVIDIA + " driver=vfio-pci", "VFIO"),
     (NVIDIA + " driver=nouveau", "no compute driver"),
+    (NVIDIA + " driver=none", "no compute driver"),
     (NVIDIA + " id=10de:1d01 bar=256M bar-max=256M", "display card"),
     (NVIDIA + " id=10de:2bb1 +drm/card0/card0-DP-1/status=connected", "display card"),
     (AMD + " bar=128G bar-max=128G", "refuses P2P"),
@@ -153,6 +154,12 @@ def test_rocm_numbers_by_kfd(build, start):
     assert "DEVICES=2,3\n" in p2pctl("env", "gpu0", "gpu1", "--from", "-", stdin=capture).out
     start(machine)
     assert "ROCR_VISIBLE_DEVICES=2,3 " in machine.p2pctl("explain", "gpu0", "gpu1").out
+
+
+def test_before_the_driver_has_loaded(build):
+    machine = build(host(*[AMD + " driver=none"] * 3))
+    assert "a guess" in launch(machine, "gpu0", "gpu1")["said"]
+    assert "a guess" not in launch(machine)["said"]
 
 
 def test_lspci_does_not_show_rocms_numbers(build):

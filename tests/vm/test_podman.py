@@ -77,9 +77,10 @@ def test_a_container_starts_with_what_env_prints(shared_guest):
     """The device nodes are stand-ins. The user cannot read the registers, and asks the daemon."""
     image = make_image(shared_guest, "none")
     shared_guest.sh("""mkdir -p /dev/dri; mknod /dev/dri/renderD128 c 1 3; mknod /dev/kfd c 1 3
-                       chgrp 107 /dev/kfd; echo NCCL_PROTO=Simple >/etc/rccl.conf""")
+                       chgrp 107 /dev/kfd; echo NCCL_PROTO=Simple >/etc/rccl.conf
+                       systemctl start p2pd""")
     as_user = "setpriv --reuid=65534 --regid=65534 --clear-groups"
-    assert "is unknown" not in shared_guest.sh(f"{as_user} p2pctl env 2>&1")
+    assert "route is unknown" not in shared_guest.sh(f"{as_user} p2pctl env 2>&1")
 
     script = ("export -p; ulimit -l; echo /dev/kfd* /dev/dri/*; "
               "cat() { while read -r line; do echo $line; done; }; "
@@ -91,3 +92,12 @@ def test_a_container_starts_with_what_env_prints(shared_guest):
                  "NCCL_PROTO='Simple'", "/dev/kfd /dev/dri/renderD128"]:
         assert text in seen
     assert re.search(r"/dev/shm .*size=16777216k", seen) and re.search(r"Groups:.* 107", seen)
+
+
+def test_a_service_starts_with_what_env_prints(shared_guest):
+    seen = shared_guest.sh("""cd /run/systemd/system; mkdir job.service.d
+        printf '%s\\n' [Service] Type=oneshot ExecStart=env >job.service
+        echo StandardOutput=file:/run/seen >>job.service
+        NCCL_IB_HCA=^mlx5_1 p2pctl env --format systemd >job.service.d/gpus.conf 2>/dev/null
+        systemctl daemon-reload; systemctl start job; cat /run/seen""")
+    assert {"ROCR_VISIBLE_DEVICES=0,1", "NCCL_IB_HCA=^mlx5_1"} <= set(seen.split())
