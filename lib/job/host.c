@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include <ctype.h>
-
-#include "job/groups.h"
 #include "job/host.h"
+#include "job/groups.h"
 #include "model/numbering.h"
 #include "source/attributes.h"
 #include "source/drivers.h"
@@ -82,6 +80,17 @@ static bool is_busy(const struct p2p_job_host *host, const struct p2p_function *
 	return host->root && fn->kfd_numbers.count && p2p_kfd_is_in_use(host->root, fn->address);
 }
 
+/* The start of a UUID is enough. */
+static bool names_gpu(const char *entry, int64_t number, const char *uuid)
+{
+	uint64_t listed;
+
+	if (startswith(entry, "GPU-"))
+		return startswith(uuid, entry);
+	return p2p_parse_count(entry + strspn(entry, " "), INT64_MAX, &listed) &&
+	       (int64_t)listed == number;
+}
+
 /*
  * The GPU's number once the variable has been applied, or -1 if that hides it. One that is empty,
  * or names GPUs in a way that cannot be matched, is passed over.
@@ -95,9 +104,7 @@ static int64_t apply_filter(struct p2p_arena *arena, const char *name, int64_t n
 	if (!value[0] || number < 0 || (!uuid && strstr(value, "GPU-")))
 		return number;
 	EACH(entry, listed)
-		if (startswith(*entry, "GPU-")
-			    ? startswith(uuid, *entry) != NULL
-			    : isdigit((uint8_t) * *entry) && strtoll(*entry, NULL, 10) == number)
+		if (names_gpu(*entry, number, uuid ?: ""))
 			return entry - listed.items;
 	return -1;
 }
@@ -145,7 +152,7 @@ static int compare_gpu(const void *dev, const void *gpu)
 	return COMPARE((const struct p2p_device *)dev, ((const struct p2p_job_gpu *)gpu)->dev);
 }
 
-/* NULL unless both are GPUs. The first of them has the lower address. */
+/* NULL unless both are GPUs. */
 static struct p2p_job_pair *find_pair(const struct p2p_job_host *host, const char *a, const char *b)
 {
 	const char *addresses[] = { a, b };

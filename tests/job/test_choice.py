@@ -194,6 +194,11 @@ def test_uuids(build):
     assert "CUDA_VISIBLE_DEVICES=0,1" in report["docker"] and "DEVICES=0,1" in report["said"]
     assert len(launch(machine, CUDA_VISIBLE_DEVICES=f"{UUID}1")["gpus"]) == 1
     assert UUID not in machine.p2pctl("capture").out
+    config = machine.device(addresses(machine)[0]) / "config"
+    registers = config.read_bytes()
+    config.write_bytes(b"\xff" * 4096)
+    assert f"CUDA_VISIBLE_DEVICES={UUID}1" in launch(machine)["docker"]
+    config.write_bytes(registers)
     for text in "GPU-????????-????-????-????-????????????", "GPU-$(reboot)":
         files[1].write_text(f"GPU UUID: \t {text}\n")
         assert launch(machine)["environment"]["CUDA_VISIBLE_DEVICES"] == "0,1"
