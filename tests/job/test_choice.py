@@ -36,6 +36,8 @@ def test_eight_gpus_on_two_switches(build):
     (host(switch(NVIDIA, NVIDIA), NVIDIA, NVIDIA, NVIDIA), 4, [0, 2, 3, 4]),
     # One NUMA node, and then a near NIC.
     (host(NVIDIA) + host(NVIDIA, NVIDIA, bus="80", numa=1), 2, [1, 2]),
+    (host(NVIDIA) + host(NVIDIA, bus="40", numa=1) + host(NVIDIA, NVIDIA, bus="80", numa=2), 3,
+     [0, 2, 3]),
     (host(switch(NVIDIA, NVIDIA), switch(NVIDIA, NVIDIA, NIC)), 2, [2, 3]),
     (host(*[switch(*[NVIDIA] * 4)] * 2) + host(*[switch(*[NVIDIA] * 4)] * 2, bus="80", numa=1), 8,
      list(range(8))),

@@ -109,6 +109,15 @@ def test_what_a_test_found(scratch, description, arguments, lies, found):
     assert p2pctl("env", "--from", "-", stdin=capture).out == env(rig).out
 
 
+def test_harm_across_the_cpu_leaves_the_switch_in_use(scratch):
+    rig = Rig(scratch / "rig", host(switch(NVIDIA, NVIDIA), NVIDIA))
+    rig.test(*COLLECTIVE, "--force", lie="p2p-flip")
+    capture = rig.p2pctl("capture").json
+    capture["group_tests"][0].update(transport="mixed", environment=["NCCL_P2P_LEVEL=PXB"])
+    result = p2pctl("env", "--from", "-", stdin=json.dumps(capture).encode())
+    assert "NCCL_P2P_LEVEL=PXB" in result.out and "DISABLE" not in result.out
+
+
 def test_a_faster_level_needs_the_tested_gpus_and_a_good_route(scratch):
     rig = Rig(scratch / "rig", host(NVIDIA, NVIDIA, NVIDIA, intel=True))
     rig.test(*COLLECTIVE, "gpu0", "gpu1", lie="far")
