@@ -232,14 +232,14 @@ shift; exec "$@"
 @pytest.mark.parametrize("image, device, expected", [
     ("one", "dev/nvidiactl", ["podman", "--device=nvidia.com/gpu=all"]),
     ("two", "dev/nvidiactl", ["docker", "--gpus=all"]),
-    ("two", "dev/kfd", ["docker", "/dev/kfd", "/dev/dri"])])
+    ("two", "dev/kfd", ["docker", "--device /dev/kfd", "--device /dev/dri"])])
 def test_an_image_runs_under_the_engine_that_has_it(nvidia, scratch, engines, image, device,
                                                     expected):
     nvidia.write(device, "")
     run = nvidia.test("--image", image, env=engines(podman="one", docker="two"))
     ran = (scratch / "ran").read_text().split()
     assert run.status == 0 and " ".join(ran[:-4]) in run.out
-    devices = [word for word in ran if re.match("--device=|--gpus|/dev/(kfd|dri)", word)]
+    devices = re.findall(r"--device[= ]\S+|--gpus\S*", " ".join(ran))
     assert [ran[0], *devices] == expected
     assert {"--network=none", "--pull=never", "--rm"} <= set(ran)
 

@@ -218,6 +218,7 @@ def test_a_container_keeps_the_owners_setting(build, line):
 def test_the_formats_agree(build):
     machine = build(UNSAFE)
     report = launch(machine)
+    assert report["schema"] == 1
     assignments = [f"{name}={value}" for name, value in report["environment"].items()]
     shown = subprocess.check_output(["sh", "-c", 'eval "$0"; env', env(machine).out], text=True)
     assert set(assignments) <= set(shown.splitlines())
