@@ -68,6 +68,15 @@ static inline const char *startswith(const char *text, const char *prefix)
 	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+/* The list ends with NULL. */
+static inline bool contains_any(const char *text, const char *const *fragments)
+{
+	for (; *fragments; fragments++)
+		if (strstr(text, *fragments))
+			return true;
+	return false;
+}
+
 static inline const char *plural(size_t count)
 {
 	return count == 1 ? "" : "s";

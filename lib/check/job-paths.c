@@ -56,58 +56,66 @@ static struct p2p_finding explain_by_log(const struct p2p_inspection *in,
 		"On the machine, 'sudo p2pctl check' says which it is. Across the CPU, NCCL_P2P_LEVEL=SYS turns P2P on, and 'sudo p2pctl test' shows whether that is safe and pays.");
 }
 
-/* It is a warning only if the machine offers P2P, which the judge knows. */
+static bool is_p2p_by_default(const struct p2p_inspection *in, struct p2p_library_job setup,
+			      const struct p2p_pair *pair)
+{
+	return p2p_pair_level(pair) <= p2p_default_level(in->host, pair->a, setup);
+}
+
 static struct p2p_finding explain(const struct p2p_inspection *in, const struct p2p_job_log *job,
-				  const struct p2p_log_host *host, enum p2p_job_transport transport,
+				  struct p2p_library_job setup, enum p2p_job_transport transport,
 				  const struct p2p_pair *pair)
 {
-	const struct p2p_library_job setup = { job->library, job->version,
-					       host->ranks ?: host->gpus.count };
 	enum p2p_level asked = p2p_level_parse(job->library, job->p2p_disable, job->p2p_level);
 	enum p2p_level needed = p2p_pair_level(pair);
-	enum p2p_level by_default = p2p_default_level(in->host, pair->a, setup);
 	const char *setting = p2p_level_assignment(job->library, needed);
-	struct p2p_finding finding = explain_by_log(in, job, transport, pair);
-	bool is_plain = !find_reason(job) && transport != P2P_VIA_NET;
 
-	if (is_plain && asked && needed > asked)
-		finding =
-			no_p2p(in, transport,
-			       TEXT(in, "It ran with NCCL_P2P_LEVEL=%s, and this route is farther",
-				    job->p2p_level),
-			       TEXT(in, "To use P2P, set %s.", setting));
-	else if (is_plain && asked && needed > by_default &&
-		 p2p_level_may_be_ignored(in->host, pair->a, setup))
-		finding = no_p2p(
-			in, transport,
-			TEXT(in, "It seems to have ignored NCCL_P2P_LEVEL=%s", job->p2p_level),
-			P2P_LEVEL_IS_IGNORED " Put the cards behind one switch, or use RCCL 2.21.");
-	else if (is_plain && !asked && needed > by_default)
-		finding = no_p2p(
+	if (find_reason(job) || transport == P2P_VIA_NET)
+		return explain_by_log(in, job, transport, pair);
+	if (asked && needed > asked)
+		return no_p2p(in, transport,
+			      TEXT(in, "It ran with NCCL_P2P_LEVEL=%s, and this route is farther",
+				   job->p2p_level),
+			      TEXT(in, "To use P2P, set %s.", setting));
+	if (is_p2p_by_default(in, setup, pair))
+		return explain_by_log(in, job, transport, pair);
+	if (!asked)
+		return no_p2p(
 			in, transport,
 			TEXT(in, "By default %s uses no P2P across the CPU in such a job",
 			     p2p_library_title(job->library)),
 			TEXT(in,
 			     "That is often no slower. 'sudo p2pctl test' shows whether %s pays.",
 			     setting));
-	if (needed <= by_default)
-		finding.severity = P2P_WARN;
-	return finding;
+	if (p2p_level_may_be_ignored(in->host, pair->a, setup))
+		return no_p2p(
+			in, transport,
+			TEXT(in, "It seems to have ignored NCCL_P2P_LEVEL=%s", job->p2p_level),
+			P2P_LEVEL_IS_IGNORED " Put the cards behind one switch, or use RCCL 2.21.");
+	return explain_by_log(in, job, transport, pair);
 }
 
-static void check_connection(const struct p2p_inspection *in, const struct p2p_log_host *host,
-			     const struct p2p_log_pair *logged, const struct p2p_pair *pair,
-			     struct p2p_findings *out)
+static struct p2p_finding judge_connection(const struct p2p_inspection *in,
+					   const struct p2p_log_host *host,
+					   const struct p2p_log_pair *logged,
+					   const struct p2p_pair *pair)
 {
 	const struct p2p_job_log *job = in->snap->facts->job;
-	struct p2p_finding finding =
-		FINDING_OF(KIND(JOB_PATH),
-			   .summary = "The job used P2P, which is the path that the machine offers",
-			   .remedy.text = "Nothing is needed.");
+	const struct p2p_library_job setup = { job->library, job->version,
+					       host->ranks ?: host->gpus.count };
 
-	if (logged->transport != P2P_VIA_P2P)
-		finding = explain(in, job, host, logged->transport, pair);
-	p2p_findings_add_for_pair(out, finding, pair);
+	if (logged->transport == P2P_VIA_P2P)
+		return FINDING_OF(
+			KIND(JOB_PATH),
+			.summary = "The job used P2P, which is the path that the machine offers",
+			.remedy.text = "Nothing is needed.");
+
+	struct p2p_finding finding = explain(in, job, setup, logged->transport, pair);
+
+	/* It stays a warning only if the machine offers P2P, which the judge knows. */
+	if (is_p2p_by_default(in, setup, pair))
+		finding.severity = P2P_WARN;
+	return finding;
 }
 
 /* Hosts of one kind have their GPUs at the same addresses. Containers on one host do not. */
@@ -171,7 +179,8 @@ void p2p_check_job_paths(const struct p2p_inspection *in, struct p2p_findings *o
 			const struct p2p_pair *pair = p2p_job_find_pair(in, host, logged);
 
 			if (pair && (logged->transport != P2P_VIA_P2P || !is_checked(found, pair)))
-				check_connection(in, host, logged, pair, &found);
+				p2p_findings_add_for_pair(
+					&found, judge_connection(in, host, logged, pair), pair);
 			else if (!pair && logged->transport != P2P_VIA_P2P)
 				unplaced = logged->transport;
 		}

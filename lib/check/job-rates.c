@@ -69,7 +69,7 @@ static uint64_t ceiling_of_job(const struct p2p_inspection *in, const struct p2p
 		return 0;
 	EACH(pair, in->pairs)
 		if (p2p_pair_is_gpus(pair) &&
-		    (is_unplaced || p2p_job_use_of(job, pair) >= P2P_USE_WITHOUT_P2P))
+		    (is_unplaced || p2p_job_use_of(job, pair) >= P2P_JOB_USE_WITHOUT_P2P))
 			ceiling = MIN(ceiling, ceiling_of(pair));
 	return ceiling == UINT64_MAX ? 0 : ceiling;
 }
@@ -164,21 +164,26 @@ static void report_tally(const struct p2p_inspection *in, const struct tally *ta
 static void check_copy(const struct p2p_inspection *in, const struct p2p_log_pair *copy,
 		       const struct p2p_pair *pair, struct tally *tally, struct p2p_findings *out)
 {
-	struct p2p_finding finding = FINDING_OF(
-		KIND(JOB_NO_P2P), .severity = P2P_WARN, .effect = P2P_VERDICT_UNKNOWN,
-		.summary = "The benchmark was refused P2P, and copied through host memory",
-		.remedy.text = "'sudo p2pctl check' on the machine asks the driver why.");
+	uint64_t ceiling = ceiling_of(pair);
 
-	if (copy->transport != P2P_VIA_SHM && copy->mb_per_s && ceiling_of(pair))
-		finding = judge_rate(in, "The benchmark's peer copies ran at", copy->mb_per_s,
-				     ceiling_of(pair), P2P_SHARE_SLOW);
-	else if (copy->transport != P2P_VIA_SHM)
-		finding.kind = KIND(JOB_PATH);
-	if (finding.kind == KIND(JOB_PATH)) {
-		tally_add(tally, copy, ceiling_of(pair));
+	if (copy->transport == P2P_VIA_SHM) {
+		FINDING(out, KIND(JOB_NO_P2P), ABOUT_PAIR(pair), .severity = P2P_WARN,
+			.effect = P2P_VERDICT_UNKNOWN,
+			.summary = "The benchmark was refused P2P, and copied through host memory",
+			.remedy.text = "'sudo p2pctl check' on the machine asks the driver why.");
 		return;
 	}
-	p2p_findings_add_for_pair(out, finding, pair);
+	if (copy->mb_per_s && ceiling) {
+		const struct p2p_finding finding =
+			judge_rate(in, "The benchmark's peer copies ran at", copy->mb_per_s,
+				   ceiling, P2P_SHARE_SLOW);
+
+		if (finding.effect) {
+			p2p_findings_add_for_pair(out, finding, pair);
+			return;
+		}
+	}
+	tally_add(tally, copy, ceiling);
 }
 
 void p2p_check_job_rates(const struct p2p_inspection *in, struct p2p_findings *out)

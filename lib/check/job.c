@@ -26,17 +26,17 @@ static enum p2p_job_use use_on(const struct p2p_log_host *host, const struct p2p
 {
 	if (!host->is_this_machine || !p2p_addresses_have(host->gpus, pair->a->address) ||
 	    !p2p_addresses_have(host->gpus, pair->b->address))
-		return P2P_USE_NONE;
+		return P2P_JOB_USE_NONE;
 	EACH(logged, host->connections)
 		if (logged->a == pair->a->address && logged->b == pair->b->address)
-			return logged->transport >= P2P_VIA_MIXED ? P2P_USE_P2P
-								  : P2P_USE_WITHOUT_P2P;
-	return host->connections.count ? P2P_USE_UNLOGGED : P2P_USE_LIKELY;
+			return logged->transport >= P2P_VIA_MIXED ? P2P_JOB_USE_P2P
+								  : P2P_JOB_USE_WITHOUT_P2P;
+	return host->connections.count ? P2P_JOB_USE_UNLOGGED : P2P_JOB_USE_LIKELY;
 }
 
 enum p2p_job_use p2p_job_use_of(const struct p2p_job_log *job, const struct p2p_pair *pair)
 {
-	enum p2p_job_use use = P2P_USE_NONE;
+	enum p2p_job_use use = P2P_JOB_USE_NONE;
 
 	EACH(host, job->hosts) {
 		enum p2p_job_use here = use_on(host, pair);
@@ -80,9 +80,9 @@ void p2p_job_blame_pairs(const struct p2p_inspection *in, struct p2p_findings *o
 	EACH(pair, in->pairs) {
 		enum p2p_job_use use = p2p_job_use_of(job, pair);
 
-		if (use >= P2P_USE_LIKELY)
+		if (use >= P2P_JOB_USE_LIKELY)
 			p2p_findings_add_for_pair(out, finding, pair);
-		else if (use == P2P_USE_UNLOGGED && may_have_used_p2p(job))
+		else if (use == P2P_JOB_USE_UNLOGGED && may_have_used_p2p(job))
 			p2p_findings_add_for_pair(out, doubt, pair);
 	}
 	if (p2p_job_has_unplaced_p2p(in)) {

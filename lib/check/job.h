@@ -14,11 +14,11 @@ const struct p2p_pair *p2p_job_find_pair(const struct p2p_inspection *in,
 
 /* What the log shows of one of the machine's pairs. */
 enum p2p_job_use {
-	P2P_USE_NONE,     /* the job did not have both, or the log does not place its GPUs */
-	P2P_USE_UNLOGGED, /* it had both; the log names other connections, and may lack this one */
-	P2P_USE_WITHOUT_P2P,
-	P2P_USE_LIKELY, /* it had both, and the log names no connection */
-	P2P_USE_P2P,
+	P2P_JOB_USE_NONE,     /* the job did not have both, or the log does not place its GPUs */
+	P2P_JOB_USE_UNLOGGED, /* it had both; the log names other connections, and may be cut */
+	P2P_JOB_USE_WITHOUT_P2P,
+	P2P_JOB_USE_LIKELY, /* it had both, and the log names no connection */
+	P2P_JOB_USE_P2P,
 };
 
 enum p2p_job_use p2p_job_use_of(const struct p2p_job_log *job, const struct p2p_pair *pair);

@@ -112,26 +112,24 @@ const struct p2p_job_setting *p2p_job_setting_find(const struct p2p_job_data *da
 	return NULL;
 }
 
-static bool has_any(const char *line, struct p2p_strings fragments)
+const char *p2p_job_message_quote(const struct p2p_job_message *message, const char *line)
 {
-	EACH(fragment, fragments)
+	EACH(fragment, message->fragments)
 		if (strstr(line, *fragment))
-			return true;
-	return false;
+			return *fragment;
+	return NULL;
 }
 
 const struct p2p_job_message *p2p_job_message_in(const struct p2p_job_data *data, const char *line)
 {
 	EACH(message, data->messages)
-		if (has_any(line, message->fragments))
+		if (p2p_job_message_quote(message, line))
 			return message;
 	return NULL;
 }
 
-bool p2p_job_line_is_routine(const struct p2p_job_data *data, const char *line)
+bool p2p_job_message_is_routine(const struct p2p_job_message *message)
 {
-	const struct p2p_job_message *message = p2p_job_message_in(data, line);
-
 	return message && !(message->symptoms & 1U << P2P_SYMPTOM_ERROR);
 }
 

@@ -61,9 +61,10 @@ bool p2p_job_setting_suits(const struct p2p_job_setting *setting, const char *li
 const struct p2p_job_setting *p2p_job_setting_find(const struct p2p_job_data *data,
 						   const char *assignment);
 const struct p2p_job_message *p2p_job_message_in(const struct p2p_job_data *data, const char *line);
+const char *p2p_job_message_quote(const struct p2p_job_message *message, const char *line);
 
-/* Whether it is a warning that healthy jobs get too. */
-bool p2p_job_line_is_routine(const struct p2p_job_data *data, const char *line);
+/* Whether it is a warning that healthy jobs get too. An unknown one, NULL, is not. */
+bool p2p_job_message_is_routine(const struct p2p_job_message *message);
 
 bool p2p_environment_limits_p2p(const struct p2p_job_data *data, struct p2p_strings environment);
 

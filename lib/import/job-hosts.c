@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "import/job-hosts.h"
+#include "import/merge.h"
 #include "model/numbering.h"
 
 #define MAX_HOSTS 1024
@@ -300,17 +301,19 @@ int p2p_hosts_finish(const struct p2p_draft_hosts *hosts, const struct p2p_hardw
 			host.copies = number_by_address(&machine->arena, host.copies, nvidia);
 		add_ends(&machine->arena, &host, host.connections);
 		add_ends(&machine->arena, &host, host.copies);
-		host.is_this_machine = host.gpus.count && !find_stranger(&host, gpus);
+
+		const p2p_address *missing = find_stranger(&host, gpus);
+		host.is_this_machine = host.gpus.count && !missing;
 		has_match |= host.is_this_machine;
-		stranger = stranger ?: find_stranger(&host, gpus);
+		stranger = stranger ?: missing;
 		if (host.gpus.count || host.connections.count || host.copies.count)
 			P2P_APPEND(&machine->arena, log->hosts, host);
 	}
 	if (gpus.count && stranger && !has_match && p2p_facts_provide(machine, P2P_PROVIDES_TREE) &&
 	    !machine->incomplete)
-		return p2p_fail(
-			err, -EINVAL,
-			"this cannot be one machine at one time: the job used a GPU at %s, and the capture has none there",
-			p2p_address_label(*stranger).text);
+		return p2p_fail(err, -EINVAL,
+				NOT_ONE_MACHINE
+				"the job used a GPU at %s, and the capture has none there",
+				p2p_address_label(*stranger).text);
 	return 0;
 }

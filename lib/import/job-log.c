@@ -34,20 +34,12 @@ struct parser {
 	char warning[MAX_QUOTE];
 };
 
-static bool has_any(const char *line, const char *const *fragments)
-{
-	for (; *fragments; fragments++)
-		if (strstr(line, *fragments))
-			return true;
-	return false;
-}
-
 static bool detect(const char *line)
 {
 	static const char *const marks[] = { "CCL",     "ccl",      "vllm",        "busbw", "P2P=",
 					     "via P2P", "pciBusID", "Access Peer", NULL };
 
-	return has_any(line, marks);
+	return contains_any(line, marks);
 }
 
 /* "HOST:PID:TID [DEVICE]". The host's name is the run of its characters before the numbers. */
@@ -155,9 +147,9 @@ static void parse_library(struct parser *p, struct p2p_arena *arena, const char 
 	static const char *const markers[] = { "CCL version", "using nccl==" };
 	struct p2p_job_log *log = &p->log;
 
-	p->names_nccl |= has_any(line, of_nccl);
+	p->names_nccl |= contains_any(line, of_nccl);
 	p->names_cuda |= strstr(line, "+cuda") != NULL;
-	p->names_rccl |= has_any(line, of_rccl);
+	p->names_rccl |= contains_any(line, of_rccl);
 	for (size_t i = 0; i < ELEMENTS(markers) && !log->version; i++)
 		log->version = version_after(arena, line, markers[i]);
 
@@ -178,20 +170,14 @@ static void parse_library(struct parser *p, struct p2p_arena *arena, const char 
 						"ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 }
 
-static void parse_message(struct parser *p, struct p2p_arena *arena, const char *line)
+static void add_message(struct parser *p, struct p2p_arena *arena,
+			const struct p2p_job_message *message, const char *line)
 {
-	const struct p2p_job_message *message = p2p_job_message_in(&p->data, line);
-
-	if (!message)
-		return;
 	EACH(seen, p->messages)
 		if (seen->message == message)
 			return;
-	EACH(fragment, message->fragments)
-		if (strstr(line, *fragment)) {
-			P2P_APPEND(arena, p->messages, (struct seen_message){ message, *fragment });
-			return;
-		}
+	P2P_APPEND(arena, p->messages,
+		   (struct seen_message){ message, p2p_job_message_quote(message, line) });
 }
 
 /* What follows a launcher's prefixes, as far as the line before shows them. */
@@ -213,7 +199,8 @@ static const char *traced_file(const struct p2p_words *words)
 }
 
 /* The warning that counts is the last before the first failure. PyTorch repeats it. */
-static void parse_failure(struct parser *p, const char *line, const struct p2p_words *words)
+static void parse_failure(struct parser *p, const char *line, const struct p2p_words *words,
+			  const struct p2p_job_message *message)
 {
 	static const char *const failures[] = { "NCCL error",        "NCCL failure",
 						"ncclSystemError",   "ncclUnhandledCudaError",
@@ -226,14 +213,13 @@ static void parse_failure(struct parser *p, const char *line, const struct p2p_w
 	p->last_error_follows = last_error;
 	if (last_error)
 		p->last_error_column = (size_t)(last_error - line);
-	if (warning && warning[0] && !p->warning_is_final &&
-	    !p2p_job_line_is_routine(&p->data, line))
+	if (warning && warning[0] && !p->warning_is_final && !p2p_job_message_is_routine(message))
 		snprintf(p->warning, sizeof(p->warning), "%s", warning);
 
 	/* An error that is traced up to these files ends the program's call. */
 	const char *file = traced_file(words);
 	bool reaches_program = file && (startswith(file, "group.c") || startswith(file, "init.c"));
-	p->log.has_failed |= reaches_program || has_any(line, failures);
+	p->log.has_failed |= reaches_program || contains_any(line, failures);
 	p->warning_is_final |= p->warning[0] && (file || p->log.has_failed);
 }
 
@@ -270,8 +256,11 @@ static int parse(struct p2p_reading *reading, void *state, const char *line)
 	parse_words(p, &words);
 	p2p_job_tables_parse(&p->tables, &p->hosts, &p->log, &words);
 	parse_library(p, &reading->scratch, line);
-	parse_message(p, &reading->scratch, line);
-	parse_failure(p, line, &words);
+
+	const struct p2p_job_message *message = p2p_job_message_in(&p->data, line);
+	if (message)
+		add_message(p, &reading->scratch, message, line);
+	parse_failure(p, line, &words, message);
 	parse_timeout(&p->log, line);
 	return P2P_LINE_PASSED_ON;
 }

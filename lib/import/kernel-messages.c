@@ -36,13 +36,10 @@ static bool is_kernel_message(const char *line)
 		" kernel: ",      "NVRM: ",   "DMAR: ",
 		"AMD-Vi: ",       "amdgpu: ", "PCIe Bus Error: ",
 		"Linux version ", "arm-smmu", "iommu: Default domain type: ",
-		"amdgpu 0000:",   ": [drm] ",
+		"amdgpu 0000:",   ": [drm] ", NULL,
 	};
 
-	for (size_t i = 0; i < ELEMENTS(markers); i++)
-		if (strstr(line, markers[i]))
-			return true;
-	return p2p_paste_starts_with_timestamp(line);
+	return contains_any(line, markers) || p2p_paste_starts_with_timestamp(line);
 }
 
 static void parse_kernel_message(struct parser *p, struct p2p_facts *facts, const char *line)

@@ -4,8 +4,6 @@
 
 #include "import/merge.h"
 
-#define NOT_ONE_MACHINE "this cannot be one machine at one time: "
-
 static bool ids_differ(const struct p2p_function *a, const struct p2p_function *b)
 {
 	if (!a->vendor || !b->vendor || a->regs.gone || b->regs.gone)

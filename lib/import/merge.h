@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "model/facts.h"
 
+#define NOT_ONE_MACHINE "this cannot be one machine at one time: "
+
 /* Fails if two descriptions of one function cannot be of one machine in one state. */
 int p2p_function_check_same(const struct p2p_function *a, const struct p2p_function *b,
 			    struct p2p_error *err);

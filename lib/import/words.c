@@ -11,8 +11,7 @@ void p2p_words_split(struct p2p_words *words, const char *line)
 	snprintf(words->text, sizeof(words->text), "%s", line);
 	words->count = 0;
 
-	/* Some launchers put no space after their prefix, as in "[default0]:" and "[1,0]<stdout>:".
-	 */
+	/* A launcher's prefix may have no space after it: "[default0]:", "[1,0]<stdout>:". */
 	for (char *colon = words->text; (colon = strchr(colon, ':')); colon++)
 		if (colon > words->text && strchr("]>", colon[-1]))
 			*colon = ' ';

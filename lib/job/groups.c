@@ -43,11 +43,13 @@ static struct graph graph_make(struct p2p_arena *arena, const struct p2p_report 
 	if (!vertex_of || !is_end)
 		return graph;
 	EACH(pair, pairs) {
-		if (!p2p_report_find_hop(report, (*pair)->a) ||
-		    !p2p_report_find_hop(report, (*pair)->b))
+		const struct p2p_report_hop *a = p2p_report_find_hop(report, (*pair)->a);
+		const struct p2p_report_hop *b = p2p_report_find_hop(report, (*pair)->b);
+
+		if (!a || !b)
 			return graph;
-		is_end[hop_index(report, (*pair)->a)] = true;
-		is_end[hop_index(report, (*pair)->b)] = true;
+		is_end[a - report->tree.items] = true;
+		is_end[b - report->tree.items] = true;
 	}
 	for (size_t i = 0; i < report->tree.count; i++) {
 		vertex_of[i] = graph.ends.count;

@@ -39,13 +39,28 @@ const struct p2p_own_setting *p2p_launch_own(const struct p2p_launch *launch, co
 	return NULL;
 }
 
-void p2p_launch_warn_of_override(struct p2p_launch *launch, const char *assignment)
+/* The owner's setting of the same variable to another value, or NULL. */
+static const struct p2p_own_setting *find_conflict(const struct p2p_launch *launch,
+						   const char *assignment)
 {
 	const struct p2p_own_setting *own = p2p_launch_own(launch, assignment);
 
-	if (own && !streq(own->value, strchr(assignment, '=') + 1))
-		p2p_launch_warn(launch, "%s overrides your %s=%s, from %s.", assignment, own->name,
-				own->value, own->place);
+	return own && !streq(own->value, strchr(assignment, '=') + 1) ? own : NULL;
+}
+
+void p2p_launch_override_own(struct p2p_launch *launch, const struct p2p_own_setting *own,
+			     const char *assignment)
+{
+	p2p_launch_warn(launch, "%s overrides your %s=%s, from %s.", assignment, own->name,
+			own->value, own->place);
+}
+
+void p2p_launch_warn_of_override(struct p2p_launch *launch, const char *assignment)
+{
+	const struct p2p_own_setting *own = find_conflict(launch, assignment);
+
+	if (own)
+		p2p_launch_override_own(launch, own, assignment);
 }
 
 void p2p_launch_require(struct p2p_launch *launch, const char *assignment, const char *reason)
@@ -64,9 +79,9 @@ void p2p_launch_keep_own(struct p2p_launch *launch, const struct p2p_own_setting
 
 void p2p_launch_suggest(struct p2p_launch *launch, const char *assignment, const char *reason)
 {
-	const struct p2p_own_setting *own = p2p_launch_own(launch, assignment);
+	const struct p2p_own_setting *own = find_conflict(launch, assignment);
 
-	if (own && !streq(own->value, strchr(assignment, '=') + 1))
+	if (own)
 		p2p_launch_keep_own(launch, own, assignment, reason);
 	else
 		p2p_launch_require(launch, assignment, reason);

@@ -6,6 +6,7 @@
 
 #include "config/collectives.h"
 #include "job/host.h"
+#include "model/library.h"
 
 enum p2p_launcher {
 	P2P_LAUNCH_SH,
@@ -24,6 +25,7 @@ struct p2p_launch_request {
 /* A variable's value, and where its owner has set it. */
 struct p2p_own_setting {
 	const char *name, *value, *place;
+	enum p2p_level level; /* of P2P, if it asks for one */
 };
 
 /* Every assignment and argument in it is a word that needs no quotes. */
@@ -54,7 +56,13 @@ bool p2p_launch_has(const struct p2p_launch *launch, const char *address);
 /* NULL if the owner has not set it. `name` may be an assignment. */
 const struct p2p_own_setting *p2p_launch_own(const struct p2p_launch *launch, const char *name);
 
-/* Warns if the assignment overrides one of the owner's. */
+/* These say what becomes of a setting of the owner's that is at odds with the assignment. */
+void p2p_launch_override_own(struct p2p_launch *launch, const struct p2p_own_setting *own,
+			     const char *assignment);
+void p2p_launch_keep_own(struct p2p_launch *launch, const struct p2p_own_setting *own,
+			 const char *assignment, const char *reason);
+
+/* Warns if the owner has given the variable another value. */
 void p2p_launch_warn_of_override(struct p2p_launch *launch, const char *assignment);
 
 /* Adds a setting that the job needs. It overrides the owner's, with a warning. */
@@ -62,8 +70,6 @@ void p2p_launch_require(struct p2p_launch *launch, const char *assignment, const
 
 /* Adds one that only makes the job faster. It gives way to the owner's, with a note. */
 void p2p_launch_suggest(struct p2p_launch *launch, const char *assignment, const char *reason);
-void p2p_launch_keep_own(struct p2p_launch *launch, const struct p2p_own_setting *own,
-			 const char *assignment, const char *reason);
 
 /* For one of the data's settings, which `p2pctl test` has found. */
 const char *p2p_launch_tested_reason(const struct p2p_launch *launch, const char *assignment);

@@ -19,15 +19,15 @@ static struct p2p_library_job library_job(const struct p2p_launch *launch)
 /* With the settings so far, and the owner's. */
 static enum p2p_level level_in_force(const struct p2p_launch *launch)
 {
-	const struct p2p_own_setting *own;
-	enum p2p_level owners = p2p_launch_own_level(launch, &own);
+	const struct p2p_own_setting *own = p2p_launch_own_level(launch);
+	enum p2p_level ours = level_in(launch, launch->settings);
 
-	if (own && streq(own->name, "NCCL_P2P_DISABLE"))
-		return owners;
-	return level_in(launch, launch->settings)
-		       ?: owners
-			  ?: p2p_default_level(launch->host->in->host, launch->gpus.items[0]->dev,
-					       library_job(launch));
+	if (own && (!ours || streq(own->name, "NCCL_P2P_DISABLE")))
+		return own->level;
+	if (ours)
+		return ours;
+	return p2p_default_level(launch->host->in->host, launch->gpus.items[0]->dev,
+				 library_job(launch));
 }
 
 /* The pair, and how many others of the job's have its verdict. */
@@ -62,17 +62,15 @@ static void warn_if_level_is_ignored(struct p2p_launch *launch, enum p2p_level w
 static void lower_level(struct p2p_launch *launch, enum p2p_level level, const char *reason)
 {
 	const char *assignment = p2p_level_assignment(launch->library, level);
-	const struct p2p_own_setting *own;
-	enum p2p_level owners = p2p_launch_own_level(launch, &own);
+	const struct p2p_own_setting *own = p2p_launch_own_level(launch);
 
-	if (own && owners < level) {
+	if (own && own->level < level) {
 		p2p_launch_keep_own(launch, own, assignment, reason);
 		return;
 	}
 	p2p_launch_require(launch, assignment, reason);
-	if (own && owners > level && level == P2P_LEVEL_LOC)
-		p2p_launch_warn(launch, "%s overrides your %s=%s, from %s.", assignment, own->name,
-				own->value, own->place);
+	if (own && own->level > level && level == P2P_LEVEL_LOC)
+		p2p_launch_override_own(launch, own, assignment);
 }
 
 /* The unsafe pair that is nearest, or NULL. */
@@ -124,10 +122,9 @@ static bool is_worth_raising(const struct p2p_launch *launch, enum p2p_level fro
 static void raise_level(struct p2p_launch *launch, enum p2p_level level)
 {
 	const char *assignment = p2p_level_assignment(launch->library, level);
-	const struct p2p_own_setting *own;
-	enum p2p_level owners = p2p_launch_own_level(launch, &own);
+	const struct p2p_own_setting *own = p2p_launch_own_level(launch);
 
-	if (own && owners < level)
+	if (own && own->level < level)
 		p2p_launch_keep_own(launch, own, assignment,
 				    p2p_launch_tested_reason(launch, assignment));
 	else if (is_worth_raising(launch, level_in_force(launch), level))
@@ -155,8 +152,7 @@ static void set_level(struct p2p_launch *launch, enum p2p_level tested)
 	else if (tested)
 		raise_level(launch, tested);
 
-	const struct p2p_own_setting *own;
-	if (level_in(launch, launch->settings) || p2p_launch_own_level(launch, &own))
+	if (level_in(launch, launch->settings) || p2p_launch_own_level(launch))
 		warn_if_level_is_ignored(launch, level_in_force(launch));
 }
 
@@ -177,7 +173,7 @@ static void warn_of_verdicts(struct p2p_launch *launch)
 static void predict_transports(struct p2p_launch *launch)
 {
 	enum p2p_level level = level_in_force(launch), farthest = P2P_LEVEL_UNSET;
-	const struct p2p_own_setting *own;
+	const struct p2p_own_setting *own = p2p_launch_own_level(launch);
 
 	EACH_JOB_PAIR(pair, launch) {
 		const struct p2p_report_pair *judged = pair->judged;
@@ -191,7 +187,7 @@ static void predict_transports(struct p2p_launch *launch)
 	}
 	if (!farthest || level_in(launch, launch->settings))
 		return;
-	if (p2p_launch_own_level(launch, &own))
+	if (own)
 		p2p_launch_note(launch, "Your %s=%s, from %s, keeps P2P off a route that is good.",
 				own->name, own->value, own->place);
 	else

@@ -15,13 +15,23 @@ static bool is_for_jobs(const char *text)
 	       startswith(text, "CUDA_") || startswith(text, "HIP_") || startswith(text, "ROCR_");
 }
 
+static enum p2p_level level_of(const char *library, const char *name, const char *value)
+{
+	if (streq(name, "NCCL_P2P_DISABLE"))
+		return p2p_level_parse(library, value, NULL);
+	if (streq(name, "NCCL_P2P_LEVEL"))
+		return p2p_level_parse(library, NULL, value);
+	return P2P_LEVEL_UNSET;
+}
+
 static void add_setting(struct p2p_launch *launch, const char *assignment, const char *place)
 {
 	struct p2p_arena *arena = launch->host->arena;
 	const char *equals = strchr(assignment, '=');
 	const char *name = p2p_format(arena, "%.*s", (int)(equals - assignment), assignment);
-	const struct p2p_own_setting setting = { p2p_import(arena, name),
-						 p2p_import(arena, equals + 1), place };
+	const char *value = p2p_import(arena, equals + 1);
+	const struct p2p_own_setting setting = { p2p_import(arena, name), value, place,
+						 level_of(launch->library, name, value) };
 	const struct p2p_own_setting *first = p2p_launch_own(launch, setting.name);
 
 	if (!first)
@@ -104,9 +114,8 @@ static void warn_of_value(struct p2p_launch *launch, const struct p2p_own_settin
 static void check_values(struct p2p_launch *launch)
 {
 	const struct p2p_own_setting *disable = p2p_launch_own(launch, "NCCL_P2P_DISABLE");
-	const struct p2p_own_setting *deciding = NULL;
+	const struct p2p_own_setting *deciding = p2p_launch_own_level(launch);
 
-	p2p_launch_own_level(launch, &deciding);
 	EACH(own, launch->own) {
 		bool is_level = streq(own->name, "NCCL_P2P_LEVEL");
 
@@ -150,20 +159,14 @@ void p2p_launch_read_own_settings(struct p2p_launch *launch)
 	check_values(launch);
 }
 
-enum p2p_level p2p_launch_own_level(const struct p2p_launch *launch,
-				    const struct p2p_own_setting **ret_setting)
+const struct p2p_own_setting *p2p_launch_own_level(const struct p2p_launch *launch)
 {
 	const struct p2p_own_setting *disable = p2p_launch_own(launch, "NCCL_P2P_DISABLE");
 	const struct p2p_own_setting *named = p2p_launch_own(launch, "NCCL_P2P_LEVEL");
 
-	if (disable && p2p_level_parse(launch->library, disable->value, NULL)) {
-		*ret_setting = disable;
-		return P2P_LEVEL_LOC;
-	}
-
-	enum p2p_level level = p2p_level_parse(launch->library, NULL, named ? named->value : NULL);
-	*ret_setting = level ? named : NULL;
-	return level;
+	if (disable && disable->level)
+		return disable;
+	return named && named->level ? named : NULL;
 }
 
 static bool is_about_p2p(const struct p2p_launch *launch, const char *name)
@@ -179,14 +182,13 @@ static bool is_about_p2p(const struct p2p_launch *launch, const char *name)
 /* NULL if the launch's own settings take its place. */
 static const char *assignment_of(const struct p2p_launch *launch, const struct p2p_own_setting *own)
 {
-	const struct p2p_own_setting *own_level;
-	enum p2p_level level = p2p_launch_own_level(launch, &own_level);
 	const char *assignment = p2p_format(launch->host->arena, "%s=%s", own->name, own->value);
 
 	if (streq(own->name, "NCCL_P2P_DISABLE") || streq(own->name, "NCCL_P2P_LEVEL")) {
-		if (own != own_level || p2p_environment_get(launch->settings, "NCCL_P2P_DISABLE"))
+		if (own != p2p_launch_own_level(launch) ||
+		    p2p_environment_get(launch->settings, "NCCL_P2P_DISABLE"))
 			return NULL;
-		assignment = p2p_level_assignment(launch->library, level);
+		assignment = p2p_level_assignment(launch->library, own->level);
 	}
 	return p2p_environment_get(launch->settings, assignment) ? NULL : assignment;
 }

@@ -5,14 +5,12 @@
 /* What the owner has set for NCCL or RCCL, in this process's environment and in their files. */
 
 #include "job/launch.h"
-#include "model/library.h"
 
 /* Sets `launch->own`, and warns of what the library ignores. */
 void p2p_launch_read_own_settings(struct p2p_launch *launch);
 
-/* The level of P2P that the owner has asked for, and the setting that does so or NULL. */
-enum p2p_level p2p_launch_own_level(const struct p2p_launch *launch,
-				    const struct p2p_own_setting **ret_setting);
+/* The setting that decides which level of P2P the owner has asked for, or NULL. */
+const struct p2p_own_setting *p2p_launch_own_level(const struct p2p_launch *launch);
 
 /* Sets `launch->carried`, once the launch has its settings. */
 void p2p_launch_carry_own_settings(struct p2p_launch *launch);

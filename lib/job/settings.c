@@ -73,10 +73,10 @@ static void set_ipc_mode(struct p2p_launch *launch)
 
 void p2p_launch_find_settings(struct p2p_launch *launch)
 {
-	const struct p2p_strings tested = find_tested(launch);
-
 	if (launch->gpus.count < 2)
 		return;
+
+	const struct p2p_strings tested = find_tested(launch);
 	EACH(assignment, tested)
 		if (!startswith(*assignment, "NCCL_P2P_"))
 			p2p_launch_require(launch, *assignment,

@@ -19,10 +19,9 @@ enum p2p_level {
 
 /* What the choice depends on, besides the machine. */
 struct p2p_library_job {
-	const char *library;  /* nccl or rccl */
-	const char *version;  /* NULL for a current one */
-	size_t gpus;          /* of the job on this host */
-	enum p2p_level level; /* that its environment asks for */
+	const char *library; /* nccl or rccl */
+	const char *version; /* NULL for a current one */
+	size_t gpus;         /* of the job on this host */
 };
 
 /* nccl or rccl. */

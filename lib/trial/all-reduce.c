@@ -78,7 +78,7 @@ static void on_log(const char *line, void *userdata)
 		take_connection(job, &connection);
 	if (message)
 		take_message(job, message);
-	if (!job->warning && !p2p_job_line_is_routine(&job->run->job_data, line))
+	if (!job->warning && !p2p_job_message_is_routine(message))
 		job->warning = p2p_import(job->run->arena, p2p_job_log_warning(line));
 }
 
