@@ -48,6 +48,7 @@ endforeach
 subdir('lib')
 subdir('daemon')
 subdir('cli')
+subdir('prepare')
 subdir('probe')
 subdir('conf')
 subdir('units')
@@ -58,6 +59,11 @@ subdir('man')
 # The programs are built at the top of the build tree, beside the conf/ that they use there.
 executable('p2pd', daemon_sources,
   dependencies: [libp2p, dependency('libudev')],
+  install: true,
+  install_dir: sbindir,
+)
+executable('p2pd-prepare', prepare_sources,
+  dependencies: libp2p,
   install: true,
   install_dir: sbindir,
 )

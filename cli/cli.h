@@ -21,7 +21,7 @@ struct cli {
 	const char *root, *library, *image;
 	struct p2p_strings from, policies, operands;
 	struct p2p_strings wrapper; /* what follows -- for a verb that takes a command */
-	bool json, dry_run, strict, dot, verbose, force, yes, undo, keep, has_timeout;
+	bool json, dry_run, strict, dot, verbose, force, yes, undo, prepare, keep, has_timeout;
 	uint64_t timeout, size, count;
 	enum p2p_method method;
 	enum p2p_launcher launcher;

@@ -5,11 +5,13 @@
 #include <stdio.h>
 
 #include "fix-callbacks.h"
+#include "fix-prepare.h"
 #include "fix/run.h"
 #include "fix/undo.h"
 #include "look.h"
 #include "text/boot-edit.h"
 #include "text/fix-plan.h"
+#include "text/next-boot.h"
 #include "text/print.h"
 #include "text/terminal.h"
 #include "verbs.h"
@@ -50,6 +52,7 @@ static int carry_out(struct cli *cli, const struct p2p_fix_context *context,
 static int fix(struct cli *cli, const struct p2p_fix_record *record)
 {
 	const struct p2p_fix_context context = fix_context(cli);
+	struct p2p_prepare_setup setup;
 	struct p2p_fix_plan plan;
 	struct p2p_error err;
 
@@ -61,25 +64,34 @@ static int fix(struct cli *cli, const struct p2p_fix_record *record)
 				cli->engine->config.error.text);
 	if (lacks_root(cli))
 		return complain(EXIT_USAGE, "only root can see what is in the way; try sudo");
+
+	const struct p2p_report as_it_is = cli->report;
+	int status = cli->prepare ? plan_prepare(cli, &context, &setup) : EXIT_OK;
+	if (status)
+		return status;
 	if (p2p_fix_plan_make(&context, &cli->diagnosis.inspection,
-			      &cli->diagnosis.results.findings, &plan, &err) < 0)
+			      &cli->diagnosis.results.findings, cli->prepare ? &setup : NULL, &plan,
+			      &err) < 0)
 		return complain(EXIT_FAIL, "%s; nothing was changed", err.text);
 	if (plan.parameters.count && record->loader && record->loader != context.host->loader)
 		return complain(
 			EXIT_FAIL,
 			"an earlier fix was for another boot loader; run 'p2pctl fix --undo' first");
-	if (plan.starts_service && context.lacks_service && !cli->dry_run)
+	if ((plan.starts_service || plan.prepare) && context.lacks_service && !cli->dry_run)
 		return complain(EXIT_FAIL, "this fix needs p2pd's service, so first run: %s",
 				install_command(cli));
 
 	const struct p2p_strings rest = left_to_owner(cli, &plan);
-	print_state(&cli->report);
+	print_state(&as_it_is);
+	if (plan.prepare)
+		print_next_boot(cli, plan.prepare);
 	if (p2p_fix_plan_is_empty(&plan)) {
-		puts("\nThere is nothing that 'p2pctl fix' can do here.");
+		puts(plan.prepare ? "\np2pd-prepare is set up already."
+				  : "\nThere is nothing that 'p2pctl fix' can do here.");
 	} else {
 		print_fix_plan(cli, &plan);
 
-		int status = cli->dry_run ? EXIT_OK : carry_out(cli, &context, &plan, record);
+		status = cli->dry_run ? EXIT_OK : carry_out(cli, &context, &plan, record);
 		if (status)
 			return status;
 	}
@@ -133,6 +145,7 @@ static int undo(struct cli *cli, const struct p2p_fix_record *record)
 		puts("The next boot gets your own settings, without the fix.");
 	if (plan.boot.menu.caveat)
 		print_folded(plan.boot.menu.caveat, 0, 0);
+	print_rest_of_undo(cli, &plan);
 	return EXIT_OK;
 }
 
@@ -140,6 +153,9 @@ int verb_fix(struct cli *cli)
 {
 	struct p2p_fix_record record;
 	struct p2p_error err;
+
+	if (cli->undo && cli->prepare)
+		return complain(EXIT_USAGE, "--undo takes every fix back, and needs no --prepare");
 
 	int status = look(cli);
 	if (status)

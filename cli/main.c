@@ -29,6 +29,7 @@ enum flag {
 	IMAGE = 1 << 24,
 	COUNT = 1 << 25,
 	FORMAT = 1 << 26,
+	PREPARE = 1 << 27,
 	QUERY = JSON | STRICT | FROM | POLICY,
 };
 
@@ -52,7 +53,7 @@ static const struct verb {
 	{ "env", "[GPU...]", "choose GPUs, and print what to start a job on them with", verb_env,
 	  JSON | COUNT | FORMAT | FROM, 0, SIZE_MAX },
 	{ "fix", "", "show a plan for what it can cure, ask, and carry it out", verb_fix,
-	  JSON | DRY_RUN | YES | UNDO | VERBOSE, 0, 0 },
+	  JSON | DRY_RUN | YES | UNDO | PREPARE | VERBOSE, 0, 0 },
 	{ "cmdline", "", "say which kernel parameters to change, and how", verb_cmdline, QUERY, 0,
 	  0 },
 	{ "capture", "", "save the machine as JSON that is safe to post", verb_capture, JSON | KEEP,
@@ -91,6 +92,7 @@ static const struct option options[] = {
 	{ "force", no_argument, NULL, FORCE },
 	{ "yes", no_argument, NULL, YES },
 	{ "undo", no_argument, NULL, UNDO },
+	{ "prepare", no_argument, NULL, PREPARE },
 	{ "keep", no_argument, NULL, KEEP },
 	{ "root", required_argument, NULL, ROOT },
 	{ "help", no_argument, NULL, 'h' },
@@ -113,6 +115,7 @@ static int print_help(void)
 	     "  --policy FILE       use this in place of the host's drop-ins\n"
 	     "  --dry-run           apply, restore, fix: show the changes, and make none\n"
 	     "  --yes               fix: do not ask\n"
+	     "  --prepare           fix: cure small BARs and the IOMMU early in each boot\n"
 	     "  --undo              fix: take every fix back\n"
 	     "  --keep              capture: keep it as this boot's, for diff\n"
 	     "  --dot               topo: print for Graphviz\n"
@@ -257,6 +260,7 @@ static int run(struct cli *cli, int argc, char **argv)
 	cli->force = flags & FORCE;
 	cli->yes = flags & YES;
 	cli->undo = flags & UNDO;
+	cli->prepare = flags & PREPARE;
 	cli->keep = flags & KEEP;
 	cli->has_timeout = flags & TIMEOUT;
 

@@ -16,6 +16,10 @@ switches:
          1b21:2806, 1b21:2812, 1b21:2824]
     names: "ASM[12]* Switch*"
 
+# A switch's own endpoints, for management and DMA, where their ID is not that of its ports.
+# p2pd-prepare re-enumerates these with the GPUs. Source: pci.ids.
+switch-functions: [1000:00b2, 1000:02b0-02b2, 10b5:87d0]
+
 # `class: gpu` takes 3D controllers and accelerators of any maker, and these makers' display
 # controllers. Graphics on Intel's bus 0, or in one slot with a Ryzen's own functions, are
 # recognised as integrated without being listed.

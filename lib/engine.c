@@ -3,9 +3,11 @@
 #include "engine.h"
 #include "source/boot-loader.h"
 #include "source/host.h"
+#include "source/iomem.h"
 #include "source/sysfs.h"
 #include "store/fix-record.h"
 #include "store/group-tests.h"
+#include "store/preparation.h"
 #include "store/regression.h"
 #include "store/transfers.h"
 
@@ -112,6 +114,7 @@ void p2p_engine_read_history(struct p2p_engine *engine, struct p2p_facts *facts,
 	facts->fix_is_unfinished = record.unfinished;
 	facts->fixed = record.unfinished ? (struct p2p_fixed_parameters){} : record.parameters;
 	facts->regression = p2p_regression_load(&engine->root, &facts->arena);
+	facts->preparation = p2p_preparation_load(&engine->root, &facts->arena);
 	p2p_transfers_read(&engine->root, facts);
 	p2p_group_tests_read(&engine->root, facts);
 
@@ -138,6 +141,28 @@ struct p2p_inputs p2p_engine_inputs(const struct p2p_engine *engine,
 		.now = now,
 		.date = time(NULL),
 	};
+}
+
+int p2p_engine_prepare_inputs(const struct p2p_engine *engine, struct p2p_arena *arena,
+			      const struct p2p_facts *facts, struct p2p_prepare_inputs *ret,
+			      struct p2p_error *err)
+{
+	struct p2p_prepare_inputs in = {
+		.arena = arena,
+		.snap = p2p_snapshot_make(arena, facts, &engine->data.hardware),
+		.policy = engine->config.policy,
+		.hardware = &engine->data.hardware,
+		.memory = p2p_iomem_read(&engine->root, arena),
+	};
+
+	/* With only a part of the tree, a disk could be taken away unseen. */
+	if (facts->incomplete)
+		return p2p_fail(err, -EIO, "%s", facts->incomplete);
+	p2p_root_list(&engine->root, "/sys/bus/pci/drivers", arena, &in.loaded_drivers);
+	if (!in.snap || p2p_peers_find(arena, in.snap, in.policy, &in.peers) < 0)
+		return p2p_fail_memory(err);
+	*ret = in;
+	return 0;
 }
 
 int p2p_engine_diagnose_file(struct p2p_engine *engine, struct p2p_arena *arena,

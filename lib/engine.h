@@ -4,6 +4,7 @@
 
 #include "diagnose.h"
 #include "plan/inputs.h"
+#include "prepare/inputs.h"
 #include "source/kernel-log.h"
 #include "source/names.h"
 #include "store/store.h"
@@ -56,6 +57,11 @@ void p2p_engine_read_history(struct p2p_engine *engine, struct p2p_facts *facts,
 /* The inputs of a plan or a diagnosis: the snapshot, the configuration and the saved state. */
 struct p2p_inputs p2p_engine_inputs(const struct p2p_engine *engine,
 				    const struct p2p_snapshot *snap, uint64_t now);
+
+/* Likewise for the plans of p2pd-prepare. The facts are from p2p_engine_read_everything(). */
+int p2p_engine_prepare_inputs(const struct p2p_engine *engine, struct p2p_arena *arena,
+			      const struct p2p_facts *facts, struct p2p_prepare_inputs *ret,
+			      struct p2p_error *err);
 
 /* Diagnoses another machine, or an earlier boot, by this policy and with no saved state. */
 int p2p_engine_diagnose_file(struct p2p_engine *engine, struct p2p_arena *arena,

@@ -19,7 +19,7 @@ pages = {
 foreach page : [
   'io.p2pd1.5', 'p2pctl-json.5', 'p2pctl-env.7',
   'p2pctl-test.7', 'p2pctl.1', 'p2pd-policy.5', 'p2pd.8',
-  'p2pd.conf.5',
+  'p2pd-prepare.8', 'p2pd.conf.5',
 ]
   pages += {page: page + '.scd'}
 endforeach

@@ -58,7 +58,7 @@ gpu0, or an RDMA name such as mlx5_0. A _gpu_ may also be a set, such as gpu0-3.
 	of each, and how to do that in this machine's boot loader. It also flags
 	parameters that do nothing. It changes nothing.
 
-*fix* [*--dry-run*] [*--yes*] [*--undo*] [*--verbose*]
+*fix* [*--dry-run*] [*--yes*] [*--prepare*] [*--undo*] [*--verbose*]
 	Show a plan for the automatic step, ask, carry it out, and list the rest.
 	It needs root, and never reboots. See *FIXING*.
 
@@ -131,6 +131,10 @@ gpu0, or an RDMA name such as mlx5_0. A _gpu_ may also be a set, such as gpu0-3.
 
 *--yes*
 	Do not ask. Without a terminal, *fix* needs it.
+
+*--prepare*
+	In place of kernel parameters, cure small BARs and a translating IOMMU early in
+	each boot. See *p2pd-prepare*(8).
 
 *--undo*
 	Take back every fix.
@@ -229,6 +233,9 @@ none, the exit status is 2.
 - It changes kernel parameters, though never to turn an IOMMU off. It adds none
   that opens a port in audit mode, during a pause, or on a switch where the next
   boot reserves a device for a guest.
+
+Where it cannot edit the boot loader, and for a BAR that stays small, a further step
+offers *fix --prepare*.
 
 With *--root* it starts nothing. With *--json* it prints the report from before
 any change, and its text goes to standard error. Until the reboot, *status* says
@@ -359,4 +366,4 @@ sudo p2pctl diff before.json    # after the update
 # SEE ALSO
 
 *io.p2pd1*(5), *p2pctl-json*(5), *p2pd-policy*(5), *p2pd.conf*(5), *p2pctl-env*(7),
-*p2pctl-test*(7), *p2pd-findings*(7), *p2pd*(8)
+*p2pctl-test*(7), *p2pd-findings*(7), *p2pd*(8), *p2pd-prepare*(8)

@@ -71,6 +71,12 @@ All are optional.
 	see GUESTS in *p2pd*(8). *ignore* leaves its ports to the rules, and so
 	lets a guest reach its neighbours' memory. The last file to say wins.
 
+*prepare*
+	What *p2pd-prepare*(8) does at boot, if its unit is enabled. A map of
+	*passthrough*, which takes the peers out of IOMMU translation, and *bars*,
+	which grows the GPUs' apertures. Each is true or false, and off by default.
+	The last file to say wins, and *p2pctl fix --prepare* respects a false.
+
 *cmdline*
 	A list of kernel parameters that the machine must have booted with. They are
 	compared as the kernel reads them, so pci=realloc=on satisfies

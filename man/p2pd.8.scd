@@ -19,8 +19,8 @@ whenever there is an IOMMU, and again after each resume or reset.
 *p2pd* sets ACS on the ports that *p2pd-policy*(5) names, and keeps it so. It
 also checks the other things that peer-to-peer needs of the host: BAR sizes, the
 IOMMU, links, drivers, the kernel command line, and errors in the kernel's log,
-which it reads from the journal. Those it reports on and never changes. From
-them it gives a verdict to each pair of GPUs, and to each GPU and its nearest
+which it reads from the journal. Those it reports on and never changes; see
+*p2pd-prepare*(8). From them it gives a verdict to each pair of GPUs, and to each GPU and its nearest
 RDMA NIC. *p2pctl*(1) shows the result.
 
 Clearing ACS lets the devices on a switch reach each other without the IOMMU
@@ -372,4 +372,5 @@ _/run/p2pd/lock_
 
 # SEE ALSO
 
-*p2pctl*(1), *io.p2pd1*(5), *p2pd-policy*(5), *p2pd.conf*(5), *p2pd-findings*(7)
+*p2pctl*(1), *io.p2pd1*(5), *p2pd-policy*(5), *p2pd.conf*(5), *p2pd-findings*(7),
+*p2pd-prepare*(8)

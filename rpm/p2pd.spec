@@ -78,7 +78,7 @@ fi
 %preun
 if [ "$1" = 0 ]; then
 	%{_libexecdir}/p2pd/before-remove || :
-	systemctl --quiet --no-reload disable p2pd.service || :
+	systemctl --quiet --no-reload disable p2pd.service p2pd-prepare.service || :
 fi
 
 %files
@@ -96,6 +96,7 @@ fi
 %config(noreplace) %{_sysconfdir}/p2pd/p2pd.conf
 %{_bindir}/p2pctl
 %{_sbindir}/p2pd
+%{_sbindir}/p2pd-prepare
 %{_prefix}/lib/p2pd/
 %{_libexecdir}/p2pd/
 %{_datadir}/p2pd/

@@ -16,6 +16,7 @@ LIBRARY = [
     "lib/cmdline",
     "lib/config",
     "lib/plan",
+    "lib/prepare",
     "lib/store",
     "lib/source",
     "lib/import",
@@ -29,7 +30,7 @@ LIBRARY = [
     "lib",
     "lib/compare",
 ]
-PROGRAMS = ["daemon", "cli", "probe"]
+PROGRAMS = ["daemon", "cli", "prepare", "probe"]
 
 INCLUDE = re.compile(r'^#include "(.+)"', re.M)
 COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.S)

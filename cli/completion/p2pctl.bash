@@ -16,7 +16,7 @@ _p2pctl() {
 		[explain]='--json --strict --verbose --from --policy'
 		[test]='--json --strict --verbose --method --size --timeout --force --library --image'
 		[env]='--json --count --format --from'
-		[fix]='--json --dry-run --yes --undo --verbose'
+		[fix]='--json --dry-run --yes --prepare --undo --verbose'
 		[cmdline]='--json --strict --from --policy'
 		[capture]='--json --keep'
 		[diff]='--json --policy'

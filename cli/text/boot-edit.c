@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "program.h"
 #include "text/boot-edit.h"
 #include "text/terminal.h"
 
@@ -13,6 +14,7 @@ struct p2p_fix_context fix_context(struct cli *cli)
 		.host = &cli->facts->host,
 		.lacks_service = !cli->engine->root.path[0] && install_command(cli),
 		.runs_tools = !cli->engine->root.path[0],
+		.read_tool = program_read,
 		.fixed = cli->facts->fixed,
 	};
 }

@@ -4,6 +4,7 @@
 
 #include "fix/by-hand.h"
 #include "program.h"
+#include "store/preparation.h"
 #include "text/boot-edit.h"
 #include "text/findings.h"
 #include "text/fix-plan.h"
@@ -63,6 +64,30 @@ static void print_boot_change(struct cli *cli, const struct p2p_boot_change *cha
 							  cli->engine->root.path, entry->file));
 }
 
+static void print_initramfs_change(struct cli *cli, const struct p2p_initramfs_change *change)
+{
+	print_files(cli, change->hooks);
+	EACH(image, change->images) {
+		const char *path =
+			p2p_format(&cli->arena, "%s" P2P_IMAGE_FOLDER "/%s", cli->engine->root.path,
+				   p2p_import(&cli->arena, image->name));
+
+		print_action("run", program_line(&cli->arena, image->command.argv));
+		print_action("change", path);
+		if (!change->is_undo)
+			print_action("keep", p2p_format(&cli->arena, "%s" P2P_IMAGE_BACKUP, path));
+	}
+}
+
+static void print_prepare_setup(struct cli *cli, const struct p2p_prepare_setup *setup)
+{
+	if (setup->enables_unit)
+		print_action("run", "systemctl enable " P2P_PREPARE_UNIT);
+	if (setup->tries_again)
+		print_action("forget", "that p2pd-prepare has failed, so that it runs again");
+	print_initramfs_change(cli, &setup->initramfs);
+}
+
 void print_fix_plan(struct cli *cli, const struct p2p_fix_plan *plan)
 {
 	putchar('\n');
@@ -70,10 +95,13 @@ void print_fix_plan(struct cli *cli, const struct p2p_fix_plan *plan)
 	if (plan->parameters.count)
 		print_boot_change(cli, &plan->boot);
 	print_files(cli, plan->policy_files);
-	if (!plan->starts_service)
-		return;
-	print_action("run", "systemctl enable --now p2pd.service");
-	print_marked("  cost", "Devices below the opened ports can reach each other unchecked.");
+	if (plan->starts_service) {
+		print_action("run", "systemctl enable --now p2pd.service");
+		print_marked("  cost",
+			     "Devices below the opened ports can reach each other unchecked.");
+	}
+	if (plan->prepare)
+		print_prepare_setup(cli, plan->prepare);
 }
 
 void print_undo_plan(struct cli *cli, const struct p2p_undo_plan *plan)
@@ -84,11 +112,30 @@ void print_undo_plan(struct cli *cli, const struct p2p_undo_plan *plan)
 			     p2p_format(&cli->arena, "%s, which may bring back %s", parameter->text,
 					parameter->codes ?: "its finding"));
 	print_boot_change(cli, &plan->boot);
+	if (plan->record.enabled_prepare)
+		print_action("run", "systemctl disable " P2P_PREPARE_UNIT);
 	print_files(cli, plan->policy_files);
 	if (plan->record.enabled_service)
 		print_action("stop", "p2pd.service, disable it, and shut the ports that it opened");
 	else if (plan->policy_files.count)
 		print_action("shut", "the ports that no rule opens any more");
+	print_initramfs_change(cli, &plan->initramfs);
+}
+
+static const char *remake_step(struct cli *cli, const struct p2p_initramfs_change *change)
+{
+	return p2p_format(
+		&cli->arena,
+		"This boot loader has copies of the initramfs, which only the system's own tools keep. Make them again before you reboot:\n  %s",
+		change->owners_command);
+}
+
+void print_rest_of_undo(struct cli *cli, const struct p2p_undo_plan *plan)
+{
+	if (plan->initramfs.owners_command)
+		print_folded(remake_step(cli, &plan->initramfs), 0, 0);
+	if (plan->record.enabled_prepare)
+		puts("The BARs and the IOMMU stay as they are until the next boot.");
 }
 
 /* For the parameters that the plan leaves: all for most loaders, else those that it may not add. */
@@ -98,7 +145,7 @@ static const char *instructions_for_owner(struct cli *cli, const struct p2p_fix_
 	struct p2p_goal all = p2p_boot_goal(in, &cli->diagnosis.results.findings), left = all;
 	const struct p2p_fix_context context = fix_context(cli);
 
-	if (plan->edit_is_harmful)
+	if (plan->edit_is_harmful || plan->prepare)
 		return NULL;
 	if (p2p_loader_is_automatic(in->host->loader) && !plan->boot_obstacle.code)
 		left.wanted = p2p_strings_without(&cli->arena, all.wanted, plan->goal.wanted);
@@ -145,8 +192,11 @@ struct p2p_strings left_to_owner(struct cli *cli, const struct p2p_fix_plan *pla
 {
 	const char *instructions = instructions_for_owner(cli, plan);
 	struct p2p_arena *arena = &cli->arena;
+	bool awaits_prepare = cli->facts->preparation.state == P2P_PREPARE_PENDING;
 	struct p2p_strings rest = {};
 
+	if (plan->prepare && plan->prepare->initramfs.owners_command)
+		P2P_APPEND(arena, rest, remake_step(cli, &plan->prepare->initramfs));
 	if (instructions)
 		P2P_APPEND(arena, rest,
 			   p2p_format(arena, "Edit the kernel command line, and reboot. %s",
@@ -156,19 +206,25 @@ struct p2p_strings left_to_owner(struct cli *cli, const struct p2p_fix_plan *pla
 	if (plan->boot.menu.caveat)
 		P2P_APPEND(arena, rest, plan->boot.menu.caveat);
 	EACH(step, cli->diagnosis.cure) {
-		bool is_covered = step->automatic;
+		bool is_covered = step->automatic && !(plan->prepare && step->reboot);
 
 		if (step->kind == P2P_REMEDY_PARAMETERS)
 			is_covered |= instructions || plan->edit_is_harmful;
 		/* After the reboot, 'p2pctl status' asks for a test if one can run. */
 		if (step->kind == P2P_REMEDY_REBOOT || step->kind == P2P_REMEDY_TEST)
-			is_covered = plan->boot.loader;
+			is_covered = plan->boot.loader ||
+				     (step->kind == P2P_REMEDY_TEST && awaits_prepare);
 		if (!is_covered)
 			P2P_APPEND(arena, rest,
 				   step_text(arena,
 					     &cli->report.steps
 						      .items[step - cli->diagnosis.cure.items]));
 	}
+	if (plan->prepare && plan->prepare->initramfs.images.count)
+		P2P_APPEND(
+			arena, rest,
+			"If the new initramfs does not boot, press e in GRUB's menu, add " P2P_IMAGE_BACKUP
+			" to its name on the line that begins with initrd, and press Ctrl-X.");
 	return rest;
 }
 

@@ -10,7 +10,7 @@ static void (*const checks[])(const struct p2p_inspection *in, struct p2p_findin
 	p2p_check_fabric,   p2p_check_table_links,  p2p_check_rdma,      p2p_check_library,
 	p2p_check_link,     p2p_check_aer,          p2p_check_drift,     p2p_check_cmdline,
 	p2p_check_firmware, p2p_check_advisory,     p2p_check_test,      p2p_check_group_tests,
-	p2p_check_job,      p2p_check_job_paths,    p2p_check_job_rates,
+	p2p_check_job,      p2p_check_job_paths,    p2p_check_job_rates, p2p_check_prepare,
 };
 
 struct p2p_findings p2p_run_checks(const struct p2p_inspection *in)

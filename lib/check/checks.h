@@ -27,6 +27,7 @@ void p2p_check_library(const struct p2p_inspection *in, struct p2p_findings *out
 void p2p_check_link(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_nvidia(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_policy(const struct p2p_inspection *in, struct p2p_findings *out);
+void p2p_check_prepare(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_rdma(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_rebar(const struct p2p_inspection *in, struct p2p_findings *out);
 void p2p_check_refusal(const struct p2p_inspection *in, struct p2p_findings *out);

@@ -12,6 +12,7 @@ enum p2p_remedy_kind {
 	P2P_REMEDY_PARAMETERS, /* add `parameters` to the kernel command line, or correct it */
 	P2P_REMEDY_REBOOT,     /* `p2pctl fix` has changed the kernel command line already */
 	P2P_REMEDY_OPEN_PORTS, /* start the daemon, with a rule for any of `ports` that lacks one */
+	P2P_REMEDY_PREPARE,    /* run `p2pctl fix --prepare`, or reboot after it */
 	P2P_REMEDY_TEST,       /* run `p2pctl test`, or run it again */
 	P2P_REMEDY_NO_CURE,    /* the text says only how to live with the finding */
 };
@@ -21,7 +22,8 @@ struct p2p_remedy {
 	const char *text;    /* all that is to be done, for an owner who does it by hand */
 	const char *command; /* lines to type or copy, which the text leads up to; or NULL */
 	bool needs_reboot;
-	bool is_offer; /* it is a step even though its finding is only info */
+	bool is_offer;       /* it is a step even though its finding is only info */
+	bool offers_prepare; /* `p2pctl fix --prepare` is another way, and gets a step too */
 
 	const char *parameters;
 	const char *along_with;  /* if set, `parameters` are advised only together with this one */

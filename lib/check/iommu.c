@@ -4,15 +4,10 @@
 
 #include "check/checks.h"
 #include "check/kernel-test.h"
+#include "check/prepare.h"
 #include "check/remedy.h"
+#include "config/match.h"
 #include "model/kernel.h"
-
-/* Whether `dev` cannot address all of the other's aperture. Only amdgpu tests for this. */
-static bool is_beyond_reach(const struct p2p_device *dev, const struct p2p_aperture *bar)
-{
-	return dev->model && dev->model->dma_bits && bar->assigned == P2P_YES &&
-	       (bar->start + MAX(bar->bytes, 1) - 1) >> dev->model->dma_bits;
-}
 
 /* From Linux 6.12 amdgpu waives the test under translation. A DKMS driver may be that new too. */
 static enum p2p_tristate reach_is_waived(const struct p2p_host *host, const struct p2p_device *dev)
@@ -35,7 +30,7 @@ static bool check_reach(const struct p2p_inspection *in, struct p2p_findings *ou
 {
 	const struct p2p_aperture bar = p2p_aperture_of(other);
 
-	if (!is_beyond_reach(dev, &bar))
+	if (!p2p_aperture_is_beyond_reach(&bar, dev))
 		return false;
 
 	enum p2p_tristate waived = reach_is_waived(in->host, dev);
@@ -136,7 +131,10 @@ static struct p2p_remedy remedy_passthrough(const struct p2p_inspection *in,
 	struct p2p_remedy remedy = p2p_remedy_parameters(in, parameters);
 	remedy.text = TEXT(in, "%s If transfers still hang, %s.", remedy.text,
 			   p2p_how_to_turn_iommu_off(in));
-	return remedy;
+	if (!p2p_policy_peer_rule(in->policy, dev))
+		return remedy;
+	remedy.offers_prepare = p2p_loader_is_out_of_reach(in);
+	return p2p_remedy_with_prepare(in, P2P_PREPARE_PASSTHROUGH, dev, remedy);
 }
 
 static struct p2p_remedy remedy_for_mode(const struct p2p_inspection *in,

@@ -25,6 +25,7 @@ lib_sources += files(
   'link.c',
   'nvidia.c',
   'policy.c',
+  'prepare.c',
   'rdma.c',
   'rebar.c',
   'refusal.c',

@@ -3,19 +3,10 @@
 #include "check/checks.h"
 #include "check/kernel-test.h"
 #include "check/nvidia.h"
+#include "check/prepare.h"
 #include "check/remedy.h"
-#include "config/match.h"
-
-/* The largest size that any matching rule asks for. */
-static uint64_t policy_size(const struct p2p_inspection *in, const struct p2p_device *dev)
-{
-	uint64_t bytes = 0;
-
-	EACH(rule, in->policy->peers)
-		if (rule->bar == P2P_BAR_SIZE && p2p_match_holds(&rule->rule.match, dev, 0))
-			bytes = MAX(bytes, rule->bar_bytes);
-	return bytes;
-}
+#include "model/kernel.h"
+#include "model/tree.h"
 
 /* What keeps the card itself, or its driver, from a larger BAR; or NULL. */
 static const char *describe_limit_of_card(const struct p2p_inspection *in,
@@ -47,18 +38,28 @@ static const char *bios_advice(const struct p2p_inspection *in)
 		    in->host->efi == P2P_YES || in->host->arm ? "" : " and CSM off");
 }
 
-/* Finds the layer at fault, from the card outward, and says what to do there. */
-static struct p2p_remedy remedy_for_size(const struct p2p_inspection *in,
-					 const struct p2p_peer *peer, uint64_t wanted)
+/* The fault needs two cards in one window, and the kernel to have sized that window. */
+static bool is_kernels_fault(const struct p2p_inspection *in, const struct p2p_peer *peer)
+{
+	return peer->aperture.assigned == P2P_NO && in->host->above_4g != P2P_NO &&
+	       p2p_kernel_undersizes_windows(in->host->kernel) &&
+	       p2p_device_count_gpus(in->snap, p2p_device_top(peer->dev)) > 1;
+}
+
+/* For a card that could have the size. Finds the layer at fault, and says what to do there. */
+static struct p2p_remedy remedy_for_room(const struct p2p_inspection *in,
+					 const struct p2p_peer *peer)
 {
 	const struct p2p_host *host = in->host;
 	const struct p2p_device *dev = peer->dev;
 	bool assigned = peer->aperture.assigned == P2P_YES;
-	struct p2p_remedy remedy = { .text = describe_limit_of_card(in, peer, wanted),
-				     .needs_reboot = true };
+	struct p2p_remedy remedy = { .needs_reboot = true, .offers_prepare = true };
 
-	if (remedy.text)
+	if (is_kernels_fault(in, peer)) {
+		remedy.text =
+			"The kernel is likely at fault: from Linux 6.18.14, 6.19.4 and 7.0 on, it makes a window too small for two cards. Boot an earlier kernel, or one that has the fix. If pci=realloc is set, try without it.";
 		return remedy;
+	}
 
 	bool by_bios = host->above_4g == P2P_NO ||
 		       (host->efi == P2P_NO && !host->virtual_machine && !host->arm);
@@ -88,7 +89,26 @@ static struct p2p_remedy remedy_for_size(const struct p2p_inspection *in,
 		by_bios ? TEXT(in, "%s %s", cause, bios_advice(in))
 			: TEXT(in, "The BAR may stay small all the same. %s", bios_advice(in));
 	remedy.firmware_first = by_bios;
+	remedy.offers_prepare = p2p_loader_is_out_of_reach(in);
 	return remedy;
+}
+
+static struct p2p_remedy remedy_for_size(const struct p2p_inspection *in,
+					 const struct p2p_peer *peer, uint64_t wanted)
+{
+	const char *limit = describe_limit_of_card(in, peer, wanted);
+
+	if (limit)
+		return (struct p2p_remedy){ .text = limit, .needs_reboot = true };
+
+	struct p2p_remedy remedy = remedy_for_room(in, peer);
+	if (peer->dev->class != P2P_CLASS_GPU || !peer->aperture.max_bytes) {
+		remedy.offers_prepare = false;
+		return remedy;
+	}
+	if (in->host->above_4g == P2P_NO)
+		remedy.offers_prepare = false;
+	return p2p_remedy_with_prepare(in, P2P_PREPARE_BARS, peer->dev, remedy);
 }
 
 static const char *describe_window(const struct p2p_inspection *in, const struct p2p_device *dev)
@@ -264,7 +284,7 @@ static bool check_peer(const struct p2p_inspection *in, struct p2p_findings *out
 {
 	const struct p2p_aperture *bar = &peer->aperture;
 	const struct p2p_device *dev = peer->dev;
-	uint64_t demanded = policy_size(in, dev);
+	uint64_t demanded = peer->demanded_bar;
 
 	if (dev->fn->regs.gone || (!demanded && dev->class != P2P_CLASS_GPU))
 		return true;

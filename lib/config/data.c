@@ -146,6 +146,7 @@ static void read_hardware(struct p2p_yaml *yaml, const struct p2p_node *node, st
 		{ "xids", read_xids },
 		{ "gpus", .ids = &hw->gpus },
 		{ "not-gpus", .ids = &hw->not_gpus },
+		{ "switch-functions", .ids = &hw->switch_functions },
 		{ "card-bridges", .ids = &hw->card_bridges },
 		{ "chipsets", .ids = &hw->chipsets },
 		{ "external", .ids = &hw->external },

@@ -87,6 +87,17 @@ static void add_ignore(struct p2p_json to, const struct p2p_ignore *ignore)
 		p2p_json_string(to, "device", p2p_address_label(ignore->device).text);
 }
 
+static void add_prepare(struct p2p_json to, const struct p2p_policy *policy)
+{
+	if (!policy->prepare[P2P_PREPARE_PASSTHROUGH] && !policy->prepare[P2P_PREPARE_BARS])
+		return;
+	to = p2p_json_object(to, "prepare");
+	for (size_t task = 0; task < P2P_PREPARE_TASKS; task++)
+		if (policy->prepare[task] != P2P_UNKNOWN)
+			p2p_json_bool(to, p2p_prepare_task_names[task],
+				      policy->prepare[task] == P2P_YES);
+}
+
 void p2p_policy_write(struct p2p_json to, const struct p2p_policy *policy)
 {
 	p2p_json_number(to, "version", 1);
@@ -99,6 +110,7 @@ void p2p_policy_write(struct p2p_json to, const struct p2p_policy *policy)
 		add_peer_rule(list, rule);
 	p2p_json_string(to, "iommu", p2p_iommu_want_names[policy->iommu]);
 	p2p_json_string(to, "vfio", policy->ignore_vfio ? "ignore" : "protect");
+	add_prepare(to, policy);
 	p2p_json_strings(to, "cmdline", policy->cmdline);
 	list = p2p_json_array(to, "ignore");
 	EACH(ignore, policy->ignore)

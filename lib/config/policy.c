@@ -151,20 +151,15 @@ static void read_rule(struct reader *r, const struct p2p_node *node, enum rule_k
 
 static void read_bits(struct reader *r, const struct p2p_node *node, struct p2p_acs_rule *rule)
 {
-	/* In pairs: a word at an odd index sets the bit. */
-	static const char *const words[] = { "off", "on", "false", "true", "no", "yes", NULL };
-
 	p2p_yaml_check_keys(r->yaml, node, p2p_acs_bit_names);
 	rule->want = P2P_WANT_BITS;
 	for (unsigned bit = 0; p2p_acs_bit_names[bit]; bit++) {
-		const struct p2p_node *value = p2p_yaml_get(node, p2p_acs_bit_names[bit]);
-		unsigned index = 0;
+		enum p2p_tristate value = P2P_UNKNOWN;
 
-		if (!value)
-			continue;
-		p2p_yaml_word(r->yaml, value, words, &index);
-		rule->mask |= 1U << bit;
-		if (index % 2 == 1)
+		p2p_yaml_bool(r->yaml, p2p_yaml_get(node, p2p_acs_bit_names[bit]), &value);
+		if (value != P2P_UNKNOWN)
+			rule->mask |= 1U << bit;
+		if (value == P2P_YES)
 			rule->value |= 1U << bit;
 	}
 	if (!rule->mask)
@@ -408,6 +403,14 @@ static void read_vfio(struct reader *r, const struct p2p_node *node)
 	r->policy->ignore_vfio = streq(words[index], "ignore");
 }
 
+static void read_prepare(struct reader *r, const struct p2p_node *node)
+{
+	p2p_yaml_check_keys(r->yaml, node, p2p_prepare_task_names);
+	for (size_t task = 0; task < P2P_PREPARE_TASKS; task++)
+		p2p_yaml_bool(r->yaml, p2p_yaml_get(node, p2p_prepare_task_names[task]),
+			      &r->policy->prepare[task]);
+}
+
 static void read_sections(struct reader *r, const struct p2p_node *node)
 {
 	read_each(r, p2p_yaml_get(node, "acs"), read_acs_rule);
@@ -415,14 +418,15 @@ static void read_sections(struct reader *r, const struct p2p_node *node)
 	p2p_yaml_word(r->yaml, p2p_yaml_get(node, "iommu"), p2p_iommu_want_names,
 		      &r->policy->iommu);
 	read_vfio(r, p2p_yaml_get(node, "vfio"));
+	read_prepare(r, p2p_yaml_get(node, "prepare"));
 	p2p_policy_read_cmdline(r->yaml, p2p_yaml_get(node, "cmdline"), &r->policy->cmdline);
 	read_each(r, p2p_yaml_get(node, "ignore"), read_ignore);
 }
 
 static void read_document(struct reader *r, const struct p2p_node *node)
 {
-	static const char *const keys[] = { "acs",    "peers",   "iommu",   "vfio", "cmdline",
-					    "ignore", "machine", "version", NULL };
+	static const char *const keys[] = { "acs",     "peers",  "iommu",   "vfio",    "cmdline",
+					    "prepare", "ignore", "machine", "version", NULL };
 	struct p2p_yaml *yaml = r->yaml;
 
 	p2p_yaml_check_keys(yaml, node, keys);

@@ -73,6 +73,7 @@ struct p2p_policy {
 	LIST(struct p2p_peer_rule) peers;
 	enum p2p_iommu_want iommu;
 	bool ignore_vfio;
+	enum p2p_tristate prepare[P2P_PREPARE_TASKS]; /* unknown where no file says */
 	struct p2p_strings cmdline;
 	LIST(struct p2p_ignore) ignore;
 	struct p2p_strings files, skipped; /* skipped: written for another machine */
@@ -83,6 +84,12 @@ struct p2p_policy {
 extern const char *const p2p_want_names[];
 extern const char *const p2p_bar_want_names[];
 extern const char *const p2p_iommu_want_names[];
+
+static inline bool p2p_policy_prepares(const struct p2p_policy *policy)
+{
+	return policy->prepare[P2P_PREPARE_PASSTHROUGH] == P2P_YES ||
+	       policy->prepare[P2P_PREPARE_BARS] == P2P_YES;
+}
 
 void p2p_policy_free(struct p2p_policy *policy);
 DEFINE_AUTO(struct p2p_policy *, p2p_policy_free)

@@ -112,6 +112,18 @@ void p2p_yaml_word(struct p2p_yaml *yaml, const struct p2p_node *node, const cha
 		*ret = (unsigned)index;
 }
 
+void p2p_yaml_bool(struct p2p_yaml *yaml, const struct p2p_node *node, enum p2p_tristate *ret)
+{
+	/* In pairs: a word at an odd index is true. */
+	static const char *const words[] = { "off", "on", "false", "true", "no", "yes", NULL };
+	unsigned index = 0;
+
+	if (!node)
+		return;
+	p2p_yaml_word(yaml, node, words, &index);
+	*ret = p2p_tristate(index % 2 == 1);
+}
+
 void p2p_yaml_count(struct p2p_yaml *yaml, const struct p2p_node *node, uint64_t least,
 		    uint64_t most, uint64_t *ret)
 {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "base/tristate.h"
 #include "config/yaml-tree.h"
 #include "model/address.h"
 
@@ -28,6 +29,7 @@ const struct p2p_node *p2p_yaml_get(const struct p2p_node *map, const char *key)
 void p2p_yaml_string(struct p2p_yaml *yaml, const struct p2p_node *node, const char **ret);
 void p2p_yaml_word(struct p2p_yaml *yaml, const struct p2p_node *node, const char *const *words,
 		   unsigned *ret);
+void p2p_yaml_bool(struct p2p_yaml *yaml, const struct p2p_node *node, enum p2p_tristate *ret);
 void p2p_yaml_count(struct p2p_yaml *yaml, const struct p2p_node *node, uint64_t least,
 		    uint64_t most, uint64_t *ret);
 void p2p_yaml_size(struct p2p_yaml *yaml, const struct p2p_node *node, uint64_t *ret);

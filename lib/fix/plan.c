@@ -5,8 +5,7 @@
 #include "cmdline/reservation.h"
 #include "fix/boot-change.h"
 #include "source/modprobe.h"
-
-#define ENABLING_LINK "/etc/systemd/system/sysinit.target.wants/p2pd.service"
+#include "store/preparation.h"
 
 struct planner {
 	const struct p2p_fix_context *context;
@@ -187,14 +186,15 @@ static bool has_ports_to_keep_open(const struct p2p_inspection *in)
 }
 
 int p2p_fix_plan_make(const struct p2p_fix_context *context, const struct p2p_inspection *in,
-		      const struct p2p_judged_findings *findings, struct p2p_fix_plan *ret,
+		      const struct p2p_judged_findings *findings,
+		      const struct p2p_prepare_setup *prepare, struct p2p_fix_plan *ret,
 		      struct p2p_error *err)
 {
 	const struct planner p = { context, in, findings,
 				   p2p_alloc(context->arena, in->snap->devices.count,
 					     sizeof(bool)) };
-	AUTO(closep) int link = p2p_root_open(context->root, ENABLING_LINK, O_PATH | O_NOFOLLOW);
-	struct p2p_fix_plan plan = {};
+	bool is_enabled = p2p_unit_is_enabled(context->root, "p2pd.service");
+	struct p2p_fix_plan plan = { .prepare = prepare };
 
 	if (!p.to_open)
 		return p2p_fail_memory(err);
@@ -202,12 +202,20 @@ int p2p_fix_plan_make(const struct p2p_fix_context *context, const struct p2p_in
 	int r = plan_policy(&p, &plan, err);
 	if (r < 0)
 		return r;
-	plan_boot(&p, &plan);
+	if (!prepare) {
+		plan_boot(&p, &plan);
+	} else {
+		EACH(file, prepare->policy_files)
+			P2P_APPEND(context->arena, plan.policy_files, *file);
+	}
 
 	/* Ports that were opened by hand would be shut again by the reboot. */
-	if (plan.parameters.count && link < 0 && has_ports_to_keep_open(in))
+	if (plan.parameters.count && !is_enabled && has_ports_to_keep_open(in))
 		plan.starts_service = true;
-	plan.enables_service = plan.starts_service && link < 0;
+	/* The daemon takes over the ports that the initramfs opens. */
+	if (prepare && !is_enabled)
+		plan.starts_service = true;
+	plan.enables_service = plan.starts_service && !is_enabled;
 	if (context->arena->failed)
 		return p2p_fail_memory(err);
 	*ret = plan;

@@ -4,7 +4,7 @@
 
 /* What `p2pctl fix` would do. Making the plan changes nothing. */
 
-#include "fix/loader.h"
+#include "fix/prepare.h"
 #include "judge/boot-line.h"
 
 struct p2p_fix_plan {
@@ -17,13 +17,19 @@ struct p2p_fix_plan {
 	struct p2p_file_changes policy_files;
 	bool starts_service;
 	bool enables_service; /* it is not enabled yet */
+
+	const struct p2p_prepare_setup *prepare; /* NULL without --prepare */
 };
 
+/* With `prepare`, the kernel command line stays as it is. */
 int p2p_fix_plan_make(const struct p2p_fix_context *context, const struct p2p_inspection *in,
-		      const struct p2p_judged_findings *findings, struct p2p_fix_plan *ret,
+		      const struct p2p_judged_findings *findings,
+		      const struct p2p_prepare_setup *prepare, struct p2p_fix_plan *ret,
 		      struct p2p_error *err);
 
 static inline bool p2p_fix_plan_is_empty(const struct p2p_fix_plan *plan)
 {
+	if (plan->prepare && !p2p_prepare_setup_is_empty(plan->prepare))
+		return false;
 	return !plan->parameters.count && !plan->policy_files.count && !plan->starts_service;
 }

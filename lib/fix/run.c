@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "fix/run.h"
+#include "store/preparation.h"
 
 static void append_files(struct p2p_arena *arena, struct p2p_file_changes *to,
 			 struct p2p_file_changes files)
@@ -37,6 +38,12 @@ static struct p2p_fix_record record_plan(const struct p2p_fix_context *context,
 			old->enabled_service || (plan->enables_service && context->runs_tools),
 	};
 
+	new.enabled_prepare = old->enabled_prepare;
+	append_files(arena, &new.hooks, old->hooks);
+	if (plan->prepare) {
+		new.enabled_prepare |= plan->prepare->enables_unit && context->runs_tools;
+		append_files(arena, &new.hooks, plan->prepare->initramfs.hooks);
+	}
 	append_files(arena, &new.files, old->files);
 	append_files(arena, &new.files, plan->boot.files);
 	append_files(arena, &new.files, plan->policy_files);
@@ -63,6 +70,28 @@ static int open_ports(struct p2p_transaction *t, const struct p2p_fix_plan *plan
 
 	/* --now leaves alone a daemon that runs already. */
 	return t->callbacks->update_ports(t->callbacks->userdata, P2P_PORTS_RELOAD, t->err);
+}
+
+/* It follows the policy, of which the initramfs takes a copy. */
+static int set_up_prepare(struct p2p_transaction *t, const struct p2p_prepare_setup *setup)
+{
+	const struct p2p_root *root = t->context->root;
+
+	if (!setup || p2p_prepare_setup_is_empty(setup))
+		return 0;
+
+	int r = setup->enables_unit ? p2p_transaction_switch_prepare(t, "enable") : 0;
+	if (r < 0)
+		return r;
+	r = p2p_transaction_change_initramfs(t, &setup->initramfs);
+	if (r < 0)
+		return r;
+	r = p2p_prepared_boot_save(root, NULL, t->err);
+	if (r < 0)
+		return r;
+
+	/* What this boot's run has said no longer holds for the next. */
+	return p2p_preparation_save(root, NULL, t->err);
 }
 
 static int fail_cleanly(const struct p2p_error *cause, struct p2p_error *err)
@@ -97,7 +126,8 @@ int p2p_fix_run(const struct p2p_fix_context *context, const struct p2p_fix_call
 	}
 
 	new.unfinished = false;
-	if (open_ports(&t, plan) < 0 || p2p_transaction_save(&t, &new) < 0)
+	if (open_ports(&t, plan) < 0 || set_up_prepare(&t, plan->prepare) < 0 ||
+	    p2p_transaction_save(&t, &new) < 0)
 		return fail_halfway(&problem, err);
 	return 0;
 }

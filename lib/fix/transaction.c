@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "fix/boot-change.h"
 #include "fix/transaction.h"
+#include "store/preparation.h"
 
 #define LOCK_TIMEOUT (30 * SECOND)
 
@@ -151,12 +152,50 @@ static int run_tools(const struct p2p_transaction *t, struct p2p_commands comman
 	return 0;
 }
 
+static int run_tool(const struct p2p_transaction *t, struct p2p_command command)
+{
+	return run_tools(t, (struct p2p_commands){ &command, 1 });
+}
+
 int p2p_transaction_switch_service(struct p2p_transaction *t, const char *verb)
 {
-	struct p2p_command command =
-		P2P_COMMAND(t->context->arena, "systemctl", verb, "--now", "p2pd.service");
+	return run_tool(t,
+			P2P_COMMAND(t->context->arena, "systemctl", verb, "--now", "p2pd.service"));
+}
 
-	return run_tools(t, (struct p2p_commands){ &command, 1 });
+int p2p_transaction_switch_prepare(struct p2p_transaction *t, const char *verb)
+{
+	return run_tool(t, P2P_COMMAND(t->context->arena, "systemctl", verb, P2P_PREPARE_UNIT));
+}
+
+static int replace_image(const struct p2p_transaction *t, const struct p2p_initramfs_change *change,
+			 const struct p2p_initramfs_image *image)
+{
+	struct p2p_arena *arena = t->context->arena;
+	const char *backup =
+		change->is_undo ? NULL : p2p_format(arena, "%s" P2P_IMAGE_BACKUP, image->name);
+
+	int r = run_tool(t, image->command);
+	if (r < 0)
+		return r;
+	r = p2p_initramfs_check_draft(t->context, change, t->err);
+	if (r < 0)
+		return r;
+	r = p2p_file_install(t->context->root, P2P_IMAGE_FOLDER, image->name, backup);
+	return r < 0 ? fail_on(t, r, p2p_format(arena, P2P_IMAGE_FOLDER "/%s", image->name)) : 0;
+}
+
+int p2p_transaction_change_initramfs(struct p2p_transaction *t,
+				     const struct p2p_initramfs_change *change)
+{
+	int r = p2p_transaction_write(t, change->hooks);
+
+	EACH(image, change->images)
+		if (r == 0)
+			r = replace_image(t, change, image);
+	p2p_file_drop_drafts(t->context->root, P2P_IMAGE_FOLDER);
+	t->written = (struct p2p_file_changes){};
+	return r;
 }
 
 /* A menu may hold the hash of a password, so only root may enter. */

@@ -4,7 +4,7 @@
 
 /* The writes of a fix or an undo, and their rollback. On failure they leave the cause in `err`. */
 
-#include "fix/loader.h"
+#include "fix/initramfs.h"
 
 enum p2p_ports_request {
 	P2P_PORTS_RELOAD,  /* have a running daemon read the policy again */
@@ -46,6 +46,13 @@ int p2p_transaction_write(struct p2p_transaction *t, struct p2p_file_changes fil
 
 /* Carries the whole change out, or rolls it back. */
 int p2p_transaction_change_boot(struct p2p_transaction *t, const struct p2p_boot_change *change);
+
+/* Writes the hooks, and then replaces each image atomically. It rolls nothing back. */
+int p2p_transaction_change_initramfs(struct p2p_transaction *t,
+				     const struct p2p_initramfs_change *change);
+
+/* systemctl VERB p2pd-prepare.service, which must not start now. */
+int p2p_transaction_switch_prepare(struct p2p_transaction *t, const char *verb);
 
 /* systemctl VERB --now p2pd.service */
 int p2p_transaction_switch_service(struct p2p_transaction *t, const char *verb);

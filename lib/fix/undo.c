@@ -2,6 +2,7 @@
 
 #include "fix/undo.h"
 #include "fix/boot-change.h"
+#include "store/preparation.h"
 
 static bool is_policy_file(const char *path)
 {
@@ -43,6 +44,9 @@ struct p2p_undo_plan p2p_undo_plan_make(const struct p2p_fix_context *context,
 		P2P_APPEND(arena, plan.obstacles,
 			   "the record names no boot loader that this release can change");
 
+	if (p2p_initramfs_plan_undo(context, record->hooks, &plan.initramfs, &err) < 0)
+		add_obstacle(arena, &plan.obstacles, &err);
+
 	EACH(path, paths) {
 		if (p2p_file_revert_plan(context, record->files, *path, &plan.policy_files, &err) ==
 		    0)
@@ -62,6 +66,36 @@ static int undo_boot(struct p2p_transaction *t, const struct p2p_undo_plan *plan
 	left->files = select_files(t->context->arena, left->files, true);
 	left->parameters = (struct p2p_fixed_parameters){};
 	left->loader = P2P_LOADER_NOT_SEEN;
+	return 0;
+}
+
+static int undo_initramfs(struct p2p_transaction *t, const struct p2p_undo_plan *plan,
+			  struct p2p_fix_record *left)
+{
+	if (!left->hooks.count || !plan->initramfs.is_undo)
+		return 0;
+
+	int r = p2p_transaction_change_initramfs(t, &plan->initramfs);
+	if (r < 0)
+		return r;
+	p2p_transaction_remove_folders(t, left->hooks);
+	p2p_initramfs_remove_backups(t->context);
+	left->hooks = (struct p2p_file_changes){};
+	return 0;
+}
+
+static int undo_prepare(struct p2p_transaction *t, struct p2p_fix_record *left)
+{
+	if (!left->enabled_prepare)
+		return 0;
+
+	int r = t->context->lacks_service ? 0 : p2p_transaction_switch_prepare(t, "disable");
+	if (r < 0)
+		return r;
+	r = p2p_prepared_boot_save(t->context->root, NULL, t->err);
+	if (r < 0)
+		return r;
+	left->enabled_prepare = false;
 	return 0;
 }
 
@@ -119,7 +153,8 @@ struct p2p_strings p2p_undo_run(const struct p2p_fix_context *context,
 	if (plan->boot.loader && undo_boot(&t, plan, &left) < 0) {
 		add_obstacle(arena, &obstacles, &err);
 		left.unfinished |= t.is_dirty;
-	} else if (undo_ports(&t, plan, &left) < 0) {
+	} else if (undo_prepare(&t, &left) < 0 || undo_ports(&t, plan, &left) < 0 ||
+		   undo_initramfs(&t, plan, &left) < 0) {
 		add_obstacle(arena, &obstacles, &err);
 		left.unfinished = true;
 	}

@@ -9,6 +9,7 @@
 struct p2p_undo_plan {
 	struct p2p_fix_record record;
 	struct p2p_boot_change boot; /* with no loader if the boot settings stay as they are */
+	struct p2p_initramfs_change initramfs; /* `is_undo` is false if it cannot be planned */
 	struct p2p_file_changes policy_files;
 	struct p2p_strings edited_policy_files; /* these stay */
 	struct p2p_strings obstacles;           /* why something is left undone */

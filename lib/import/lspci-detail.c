@@ -51,8 +51,9 @@ static void parse_memory(struct p2p_lspci_function *function, unsigned index, co
 	function->next_bar = index + 1 + wide;
 	if (index >= P2P_BARS)
 		return;
-	fn->bar[index] =
-		(struct p2p_bar){ p2p_tristate(start), start, size_at(after(line, "[size=")) };
+	fn->bar[index] = (struct p2p_bar){ .assigned = p2p_tristate(start),
+					   .start = start,
+					   .bytes = size_at(after(line, "[size=")) };
 	fn->regs.bar[index].wide = wide;
 	fn->regs.bar[index].address = strstr(line, "[virtual]") ? 0 : start;
 	fn->regs.bars_read |= strstr(line, "[virtual]") != NULL;

@@ -116,6 +116,13 @@ static size_t add_step(struct builder *b, struct p2p_cure_step wanted)
 	return b->cure.count;
 }
 
+static const struct p2p_cure_step prepare_step = {
+	.kind = P2P_REMEDY_PREPARE,
+	.what = "Or let p2pd cure small BARs and IOMMU translation early in each boot, with no kernel parameter and no BIOS setting. That has run only on emulated hardware, never on a real GPU. This shows its plan, and asks first:",
+	.command = "sudo p2pctl fix --prepare",
+	.reboot = true,
+};
+
 static void add_remedy(struct builder *b, const struct p2p_judged_finding *judged)
 {
 	const struct p2p_remedy *remedy = judged->remedy;
@@ -127,6 +134,8 @@ static void add_remedy(struct builder *b, const struct p2p_judged_finding *judge
 	link_to_step(b, judged, add_step(b, make_step(b, judged)));
 	if (has_firmware_step)
 		link_to_step(b, judged, add_step(b, in_firmware));
+	if (remedy->offers_prepare && judged->severity != P2P_UNSURE)
+		link_to_step(b, judged, add_step(b, prepare_step));
 }
 
 static bool is_test_result(const struct p2p_judged_finding *judged)

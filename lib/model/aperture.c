@@ -62,3 +62,9 @@ struct p2p_aperture p2p_aperture_of(const struct p2p_device *dev)
 		aperture.start = aperture.bytes = 0;
 	return aperture;
 }
+
+bool p2p_aperture_is_beyond_reach(const struct p2p_aperture *bar, const struct p2p_device *dev)
+{
+	return dev->model && dev->model->dma_bits && bar->assigned == P2P_YES &&
+	       (bar->start + MAX(bar->bytes, 1) - 1) >> dev->model->dma_bits;
+}

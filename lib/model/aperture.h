@@ -15,3 +15,6 @@ struct p2p_aperture {
 };
 
 struct p2p_aperture p2p_aperture_of(const struct p2p_device *dev);
+
+/* Whether `dev` cannot address all of another's aperture. Only amdgpu tests for this. */
+bool p2p_aperture_is_beyond_reach(const struct p2p_aperture *bar, const struct p2p_device *dev);

@@ -11,7 +11,7 @@ const char *const p2p_verdict_names[] = {
 const char *const p2p_state_names[] = { "ok", "warn", "unknown", "fail", NULL };
 
 const char *const p2p_check_names[] = {
-	"policy",  "inventory", "gpu",      "rebar",   "iommu", "acs", "route",
-	"driver",  "fabric",    "rdma",     "library", "link",  "aer", "drift",
-	"cmdline", "firmware",  "advisory", "test",    "job",   NULL,
+	"policy",  "inventory", "gpu",      "rebar",   "iommu", "acs",     "route",
+	"driver",  "fabric",    "rdma",     "library", "link",  "aer",     "drift",
+	"cmdline", "firmware",  "advisory", "test",    "job",   "prepare", NULL,
 };

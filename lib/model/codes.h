@@ -25,6 +25,7 @@ enum p2p_check {
 	P2P_CHECK_ADVISORY,
 	P2P_CHECK_TEST,
 	P2P_CHECK_JOB,
+	P2P_CHECK_PREPARE,
 };
 
 /* The worst severity among a machine's findings is its state, where info is called ok. */

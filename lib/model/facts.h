@@ -11,6 +11,7 @@
 #include "model/group-test.h"
 #include "model/job-log.h"
 #include "model/nvml.h"
+#include "model/preparation.h"
 #include "model/registers.h"
 
 #define P2P_MAX_FUNCTIONS 65536
@@ -35,6 +36,7 @@ extern const char *const p2p_power_names[];
 /* A BAR as the kernel sees it. */
 struct p2p_bar {
 	enum p2p_tristate assigned;
+	bool io, prefetchable; /* only sysfs gives these */
 	uint64_t start, bytes;
 };
 
@@ -185,6 +187,7 @@ struct p2p_facts {
 	struct p2p_fixed_parameters fixed;
 	bool fix_is_unfinished; /* `fixed` is then empty: the next boot may lack its parameters */
 	struct p2p_regression regression;
+	struct p2p_preparation preparation;
 	struct p2p_gpu_table tables[P2P_SMI_TOOLS]; /* only from pasted text */
 	const struct p2p_job_log *job;              /* likewise; or NULL */
 };

@@ -77,6 +77,7 @@ struct p2p_hardware {
 	struct p2p_ids gpus, not_gpus, card_bridges, chipsets, external, emulated;
 	struct p2p_ids linkable, nvswitches, switched_gpus, fixed_bars, need_atomics, coherent_gpus;
 	struct p2p_ids grace, no_p2p_across_sockets, rdma_needs_bridge, unlinkable, linked_in_pairs;
+	struct p2p_ids switch_functions;
 };
 
 /* The class that IDs alone suggest. Its place in the tree can still rule a GPU out. */

@@ -30,3 +30,10 @@ enum p2p_tristate p2p_kernel_predates(const char *kernel, const char *release)
 		return P2P_NO;
 	return is_enterprise(kernel) || hides_patch_level(kernel, release) ? P2P_UNKNOWN : P2P_YES;
 }
+
+bool p2p_kernel_undersizes_windows(const char *kernel)
+{
+	if (p2p_kernel_predates(kernel, "6.19") == P2P_YES)
+		return p2p_kernel_predates(kernel, "6.18.14") == P2P_NO;
+	return p2p_kernel_predates(kernel, "6.19.4") == P2P_NO;
+}

@@ -253,6 +253,8 @@ static void decode_rebar(struct decoder *d, unsigned at)
 			entries = (control & PCI_REBAR_CTRL_NBAR_MASK) >> PCI_REBAR_CTRL_NBAR_SHIFT;
 		if (index >= P2P_BARS || !sizes || size >= 44) /* 2^44 MiB overflows 64 bits */
 			continue;
+		d->regs->bar[index].control_offset = (uint16_t)(at + PCI_REBAR_CTRL);
+		d->regs->bar[index].sizes = sizes;
 		d->regs->bar[index].bytes = MIB << size;
 		d->regs->bar[index].max_bytes = MIB << (31 - __builtin_clz(sizes));
 	}

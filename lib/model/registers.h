@@ -51,8 +51,12 @@ struct p2p_registers {
 	bool bars_read;
 	struct p2p_bar_register {
 		uint64_t address;
-		bool wide;                 /* 64 bits */
-		uint64_t bytes, max_bytes; /* from the Resizable BAR capability */
+		bool wide; /* 64 bits */
+
+		/* From the Resizable BAR capability. Only config space gives the first two. */
+		uint16_t control_offset;
+		uint32_t sizes; /* bit N offers 2^N MiB */
+		uint64_t bytes, max_bytes;
 	} bar[P2P_BARS];
 	enum p2p_tristate rebar;
 

@@ -56,6 +56,25 @@ bool p2p_device_leads_to(const struct p2p_device *dev, const struct p2p_device *
 	return below == dev;
 }
 
+size_t p2p_device_count_gpus(const struct p2p_snapshot *snap, const struct p2p_device *dev)
+{
+	size_t count = 0;
+
+	EACH(below, snap->devices)
+		count += below->class == P2P_CLASS_GPU && p2p_device_leads_to(dev, below);
+	return count;
+}
+
+bool p2p_device_is_part_of(const struct p2p_device *dev, const struct p2p_device *main)
+{
+	if (dev->fn->vendor != main->fn->vendor)
+		return false;
+	/* On a root bus, one slot holds parts of the chipset that have nothing in common. */
+	if (dev->parent && dev->address >> 3 == main->address >> 3)
+		return true;
+	return p2p_device_leads_to(main->card, dev);
+}
+
 bool p2p_device_is_placed(const struct p2p_device *dev)
 {
 	while (dev && !dev->fn->gap)

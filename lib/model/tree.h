@@ -28,6 +28,12 @@ const struct p2p_device *p2p_device_guest_reach(const struct p2p_device *port);
 /* Whether `dev` is `below` or lies above it. False for a NULL `below`. */
 bool p2p_device_leads_to(const struct p2p_device *dev, const struct p2p_device *below);
 
+/* How many GPUs lie at or below it. */
+size_t p2p_device_count_gpus(const struct p2p_snapshot *snap, const struct p2p_device *dev);
+
+/* Whether `dev` is this device, or another of its maker's functions on the same card. */
+bool p2p_device_is_part_of(const struct p2p_device *dev, const struct p2p_device *main);
+
 /* Whether every bridge above it is known. If not, as in mid-removal, neither is its place. */
 bool p2p_device_is_placed(const struct p2p_device *dev);
 

@@ -3,6 +3,16 @@
 #include "plan/peers.h"
 #include "config/match.h"
 
+static uint64_t demanded_bar(const struct p2p_policy *policy, const struct p2p_device *dev)
+{
+	uint64_t bytes = 0;
+
+	EACH(rule, policy->peers)
+		if (rule->bar == P2P_BAR_SIZE && p2p_match_holds(&rule->rule.match, dev, 0))
+			bytes = MAX(bytes, rule->bar_bytes);
+	return bytes;
+}
+
 int p2p_peers_find(struct p2p_arena *arena, const struct p2p_snapshot *snap,
 		   const struct p2p_policy *policy, struct p2p_peers *ret)
 {
@@ -18,6 +28,7 @@ int p2p_peers_find(struct p2p_arena *arena, const struct p2p_snapshot *snap,
 		if (!peer.rule)
 			continue;
 		peer.aperture = p2p_aperture_of(dev);
+		peer.demanded_bar = demanded_bar(policy, dev);
 		peer.label = p2p_format(arena, "%s%u", p2p_class_names[dev->class],
 					seen_of_class[dev->class]);
 		seen_of_class[dev->class]++;

@@ -10,7 +10,8 @@ struct p2p_peer {
 	const struct p2p_device *dev;
 	const struct p2p_peer_rule *rule;
 	struct p2p_aperture aperture;
-	const char *label; /* gpu0 */
+	uint64_t demanded_bar; /* the largest size that any matching rule asks for, or 0 */
+	const char *label;     /* gpu0 */
 };
 
 struct p2p_peers {

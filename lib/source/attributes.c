@@ -7,6 +7,8 @@
 
 #include "source/attributes.h"
 
+#define IORESOURCE_IO 0x100
+#define IORESOURCE_PREFETCH 0x2000
 #define IORESOURCE_UNSET 0x20000000
 
 static int open_below(const struct p2p_root *root, const char *address, const char *file, int flags)
@@ -238,6 +240,8 @@ static void read_bars(int folder, struct p2p_function *fn)
 		fn->bar[i] = (struct p2p_bar){
 			.assigned =
 				p2p_tristate(start && end > start && !(flags & IORESOURCE_UNSET)),
+			.io = flags & IORESOURCE_IO,
+			.prefetchable = flags & IORESOURCE_PREFETCH,
 			.start = start,
 			.bytes = end > start ? end - start + 1 : 0,
 		};

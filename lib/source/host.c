@@ -5,6 +5,7 @@
 #include <ctype.h>
 
 #include "source/host.h"
+#include "source/iomem.h"
 
 #define TEXT_MAX 8192
 
@@ -70,15 +71,13 @@ static void read_cpu(const struct p2p_root *root, struct p2p_host *host)
 /* Without root every address in /proc/iomem reads as zero, which leaves the answer unknown. */
 static enum p2p_tristate read_above_4g(const struct p2p_root *root)
 {
-	AUTO(p2p_buffer_done) struct p2p_buffer text = {};
-	uint64_t highest = 0, end;
+	AUTO(p2p_arena_done) struct p2p_arena scratch = {};
+	const struct p2p_memory_map map = p2p_iomem_read(root, &scratch);
+	uint64_t highest = 0;
 
-	if (p2p_root_read_all(root, "/proc/iomem", 4 * MIB, &text) < 0)
-		return P2P_UNKNOWN;
-	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
-		if (strstr(line, ": PCI Bus ") && strchr(line, '-') &&
-		    p2p_scan_hex(strchr(line, '-') + 1, UINT64_MAX, &end))
-			highest = MAX(highest, end);
+	EACH(range, map)
+		if (range->is_window)
+			highest = MAX(highest, range->end);
 	if (highest == 0)
 		return P2P_UNKNOWN;
 	return p2p_tristate(highest >= 4 * GIB);

@@ -5,6 +5,7 @@ lib_sources += files(
   'gzip.c',
   'host.c',
   'infer.c',
+  'iomem.c',
   'kernel-log.c',
   'kfd.c',
   'modprobe.c',

@@ -7,8 +7,6 @@
 #include "base/number.h"
 #include "store/file.h"
 
-/* The name of a file that is still being written. Tools that read a folder skip hidden names. */
-#define DRAFT_PREFIX ".p2pd-new-"
 #define LOCK_INTERVAL (100 * MSEC)
 
 static bool write_text(int fd, const char *text)
@@ -54,7 +52,7 @@ static int replace_at(int folder, const char *name, const char *text, mode_t mod
 		      enum replacement how)
 {
 	bool durable = how != LIVE;
-	const struct p2p_label draft = p2p_label(DRAFT_PREFIX "%d", durable ? getpid() : 0);
+	const struct p2p_label draft = p2p_label(P2P_DRAFT_PREFIX "%d", durable ? getpid() : 0);
 
 	unlinkat(folder, draft.text, 0);
 
@@ -107,6 +105,23 @@ int p2p_file_replace_keeping_time(const struct p2p_root *root, const char *path,
 	return replace(root, path, text, mode, DURABLE_WITH_OLD_TIME);
 }
 
+int p2p_file_install(const struct p2p_root *root, const char *folder, const char *name,
+		     const char *backup)
+{
+	AUTO(closep) int at = p2p_root_make_folder(root, folder);
+	AUTO(closep) int draft = at < 0 ? at : p2p_open_at(at, P2P_DRAFT_NAME);
+	struct stat old;
+
+	if (draft < 0)
+		return draft;
+	if (fstatat(at, name, &old, 0) < 0 || fchmod(draft, old.st_mode & ALLPERMS) < 0 ||
+	    fsync(draft) < 0)
+		return -errno;
+	if (backup && linkat(at, name, at, backup, 0) < 0 && errno != EEXIST)
+		return -errno;
+	return renameat(at, P2P_DRAFT_NAME, at, name) < 0 || fsync(at) < 0 ? -errno : 0;
+}
+
 int p2p_file_publish(int folder, const char *name, const char *text)
 {
 	return replace_at(folder, name, text, 0644, LIVE);
@@ -126,7 +141,7 @@ void p2p_file_drop_drafts(const struct p2p_root *root, const char *folder)
 	if (p2p_root_open_folder(root, folder, &entries) < 0)
 		return;
 	for (const struct dirent *entry; (entry = readdir(entries));)
-		if (startswith(entry->d_name, DRAFT_PREFIX))
+		if (startswith(entry->d_name, P2P_DRAFT_PREFIX))
 			unlinkat(dirfd(entries), entry->d_name, 0);
 }
 

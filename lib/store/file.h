@@ -9,12 +9,25 @@
 #define P2P_RUN "/run/p2pd"
 #define P2P_LIB "/var/lib/p2pd"
 
+/* Begins the name of a file that is still being written. Tools that read a folder skip it. */
+#define P2P_DRAFT_PREFIX ".p2pd-new-"
+
 /* A NULL `text` removes the file. On success the change is on the disk. */
 int p2p_file_replace(const struct p2p_root *root, const char *path, const char *text, mode_t mode);
 
 /* The same, but the file keeps the time of its last change. */
 int p2p_file_replace_keeping_time(const struct p2p_root *root, const char *path, const char *text,
 				  mode_t mode);
+
+/* The name under which a tool should make a file for p2p_file_install(). */
+#define P2P_DRAFT_NAME P2P_DRAFT_PREFIX "file"
+
+/*
+ * Puts the folder's draft in the place of `name`, with that file's mode. The old file stays as
+ * `backup`, unless that is NULL or exists. On success the change is on the disk.
+ */
+int p2p_file_install(const struct p2p_root *root, const char *folder, const char *name,
+		     const char *backup);
 
 /*
  * For the only writer of a folder in /run. It waits for no disk, and ends the text with a newline.

@@ -30,12 +30,22 @@ static const struct p2p_field parameter_fields[] = {
 static const struct p2p_field fields[] = {
 	P2P_WORD_FIELD("loader", struct p2p_fix_record, loader, p2p_loader_names),
 	P2P_FIELD("enabled_service", struct p2p_fix_record, enabled_service),
+	P2P_FIELD("enabled_prepare", struct p2p_fix_record, enabled_prepare),
 	P2P_FIELD("unfinished", struct p2p_fix_record, unfinished),
 	P2P_LIST_FIELD("files", struct p2p_fix_record, files, file_fields),
+	P2P_LIST_FIELD("hooks", struct p2p_fix_record, hooks, file_fields),
 	P2P_LIST_FIELD("words", struct p2p_fix_record, parameters, parameter_fields),
 	{},
 };
 static const struct p2p_record_format format = { "p2pd-fix", 1, fields };
+
+static bool make_sense(struct p2p_file_changes files)
+{
+	EACH(file, files)
+		if (!file->path || file->path[0] != '/' || !file->after)
+			return false;
+	return true;
+}
 
 int p2p_fix_record_load(const struct p2p_root *root, struct p2p_arena *arena,
 			struct p2p_fix_record *ret, struct p2p_error *err)
@@ -46,10 +56,9 @@ int p2p_fix_record_load(const struct p2p_root *root, struct p2p_arena *arena,
 	int r = p2p_record_load(&format, root, PATH, &record, arena, err);
 	if (r < 0 && r != -ENOENT)
 		return r;
-	EACH(file, record.files)
-		if (!file->path || file->path[0] != '/' || !file->after)
-			return p2p_fail(err, -EINVAL, "%s" PATH ": a file's entry makes no sense",
-					root->path);
+	if (!make_sense(record.files) || !make_sense(record.hooks))
+		return p2p_fail(err, -EINVAL, "%s" PATH ": a file's entry makes no sense",
+				root->path);
 	EACH(parameter, record.parameters)
 		if (parameter->text)
 			record.parameters.items[named++] = *parameter;

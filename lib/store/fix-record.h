@@ -29,9 +29,10 @@ struct p2p_file_changes {
 
 struct p2p_fix_record {
 	struct p2p_file_changes files;
+	struct p2p_file_changes hooks; /* for the initramfs */
 	struct p2p_fixed_parameters parameters;
 	enum p2p_loader loader; /* the loader whose tool was run, if any */
-	bool enabled_service;
+	bool enabled_service, enabled_prepare;
 	bool unfinished;
 };
 
@@ -45,5 +46,6 @@ int p2p_fix_record_save(const struct p2p_root *root, const struct p2p_fix_record
 
 static inline bool p2p_fix_record_is_empty(const struct p2p_fix_record *record)
 {
-	return !record->files.count && !record->loader && !record->enabled_service;
+	return !record->files.count && !record->hooks.count && !record->loader &&
+	       !record->enabled_service && !record->enabled_prepare;
 }

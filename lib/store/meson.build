@@ -3,6 +3,7 @@ lib_sources += files(
   'fix-record.c',
   'group-tests.c',
   'nvml-record.c',
+  'preparation.c',
   'record.c',
   'regression.c',
   'state.c',

@@ -259,8 +259,9 @@ def test_explain_puts_the_most_valuable_step_first(build):
     )
     result = machine.p2pctl("explain", "07:00.0", "gpu1")
     steps = re.split(r"^step \d", result.out, flags=re.M)[1:]
-    assert result.status == 1 and len(steps) == 3 and "turn the CPU" in result.out
-    assert "pci=realloc" in steps[0] and "BIOS" in steps[1] and "p2pctl fix" in steps[2]
+    assert result.status == 1 and len(steps) == 4 and "turn the CPU" in result.out
+    assert "pci=realloc" in steps[0] and "BIOS" in steps[1] and "fix --prepare" in steps[2]
+    assert "p2pctl fix\n" in steps[3]
 
 
 def test_explain_on_a_sound_host_gives_the_test_to_run(sound):

@@ -26,11 +26,19 @@ int __wrap_p2p_engine_new(const char *root, const char *conf, struct p2p_engine 
 	return r;
 }
 
+static int read_tool(struct p2p_arena *arena, struct p2p_strings argv, const char **ret_output,
+		     struct p2p_error *err)
+{
+	argv.items[0] = p2p_format(arena, TOOLS_DIR "/%s", argv.items[0]);
+	return program_read(arena, argv, ret_output, err);
+}
+
 struct p2p_fix_context __wrap_fix_context(struct cli *cli)
 {
 	struct p2p_fix_context context = __real_fix_context(cli);
 
 	context.runs_tools = true;
+	context.read_tool = read_tool;
 	return context;
 }
 

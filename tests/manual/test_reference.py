@@ -265,7 +265,8 @@ def test_journal():
 
     assert terms(section("p2pd.8", "## Events")) == set(events)
     assert terms(section("p2pd.8", "## Fields")) == fields
-    assert sorted(re.findall(r"(?m)^-- (\w+)$", catalog)) == sorted(events.values())
+    ids = [*events.values(), *found(r'"([0-9a-f]{32})"', read("prepare/journal.c"))]
+    assert sorted(re.findall(r"(?m)^-- (\w+)$", catalog)) == sorted(ids)
     assert "@P2PD_" not in catalog  # the journal fills in no name that has a digit
 
 

@@ -65,7 +65,8 @@ def installed(release, request):
 def test_systemd_finds_the_units_and_their_programs(installed):
     units = installed.tree / "lib/systemd/system"
     assert f"{installed.prefix}/lib/systemd/system" in run("systemd-analyze", "unit-paths").split()
-    for unit, program in {"p2pd": "sbin/p2pd", "p2pd-ready": "bin/p2pctl"}.items():
+    for unit, program in {"p2pd": "sbin/p2pd", "p2pd-ready": "bin/p2pctl",
+                          "p2pd-prepare": "sbin/p2pd-prepare"}.items():
         text = (units / f"{unit}.service").read_text()
         assert re.findall(r"^ExecStart=(\S+)", text, re.M) == [f"{installed.prefix}/{program}"]
         assert (installed.tree / program).stat().st_mode & 0o777 == 0o755
@@ -75,6 +76,7 @@ def test_the_service_is_installed_disabled(installed):
     listing = run("systemctl", "--root", installed.root, "list-unit-files", "--no-legend")
     assert dict(line.split()[:2] for line in listing.splitlines()) == {
         "p2pd.service": "disabled", "p2pd-ready.service": "static",
+        "p2pd-prepare.service": "disabled", "p2pd-prepare-finish.service": "static",
         "p2pd-keep.service": "static", "p2pd-keep.timer": "static"}
 
 

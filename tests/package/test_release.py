@@ -56,6 +56,7 @@ def test_the_programs_need_only_glibc_systemd_and_pciutils(unpacked):
     assert {program: libraries_of(unpacked / program) for program in PROGRAMS} == {
         "bin/p2pctl": {"libc", "libpci", "libsystemd"},
         "sbin/p2pd": {"libc", "libsystemd", "libudev"},
+        "sbin/p2pd-prepare": {"libc", "libsystemd"},
         "libexec/p2pd/p2p-probe": {"libc"}}
     assert_within_minimums(unpacked)
 

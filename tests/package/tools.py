@@ -14,7 +14,7 @@ import pytest
 from harness import TOP
 
 CACHE = TOP / "build/tools"
-PROGRAMS = ["bin/p2pctl", "sbin/p2pd", "libexec/p2pd/p2p-probe"]
+PROGRAMS = ["bin/p2pctl", "sbin/p2pd", "sbin/p2pd-prepare", "libexec/p2pd/p2p-probe"]
 # By symbol version: the minimums in docs/install.md, and else the libraries of RHEL 9.
 MINIMUMS = {"GLIBC": "2.34", "LIBSYSTEMD": "248", "LIBUDEV": "248", "LIBPCI": "3.7",
             "JSONC": "0.14", "ZLIB": "1.2.11"}

@@ -1,0 +1,6 @@
+lib_sources += files(
+  'inputs.c',
+  'passthrough.c',
+  'resize.c',
+  'room.c',
+)
