@@ -1,5 +1,6 @@
 """The machine as an owner has it before any cure: small BARs, a translating IOMMU and ACS on."""
 
+import random
 import re
 import shlex
 import shutil
@@ -13,7 +14,7 @@ from vm.lab import CACHE, FOR_SPEED, HERE, SILENCE_LIMIT, drive, load_order, pex
 from vm.stock_cache import (ALL_KERNELS, DISK_MODULES, DRIVERS, install_kernel, make_initramfs,
                             modules_of, prepare_stock, release_of, tree_of)
 
-__all__ = ["ALL_KERNELS", "Probe", "StockGuest"]
+__all__ = ["ALL_KERNELS", "ENGINE_ID", "Probe", "StockGuest"]
 
 # With panic=-1, a boot that fails ends QEMU at once.
 CMDLINE = (f"console=ttyS0 quiet root=/dev/vda ro panic=-1 rdinit=/lab/init {FOR_SPEED} "
@@ -28,6 +29,10 @@ SYSTEM_FILES = {
     "etc/udev/rules.d/10-lab.rules": f'SUBSYSTEM=="pci", TEST=="{HOLD}", ENV{{MODALIAS}}=""\n',
 }
 IORESOURCE_MEM, IORESOURCE_UNSET = 0x200, 0x20000000
+# QEMU's edu device: its DMA registers, the bits of the last, and the address of its own buffer.
+SOURCE, TARGET, COUNT, COMMAND = 0x80, 0x88, 0x90, 0x98
+RUNNING, OUTWARD = 1, 2
+BUFFER = 0x40000
 
 
 class Probe(NamedTuple):
@@ -85,7 +90,7 @@ class StockGuest(Guest):
             install_kernel(root, self.kernel)
             for name, text in SYSTEM_FILES.items():
                 (root / name).write_text(text)
-            shutil.copy("/bin/busybox", root / "opt")
+            shutil.copy("/bin/busybox", root / "opt")  # for devmem; no initramfs tool looks there
             if self.initramfs:
                 make_initramfs(root, self.kernel, self.initramfs)
             sh(f"tar -xf {payload} -C {root}")
@@ -217,3 +222,23 @@ class StockGuest(Guest):
         """The cards whose size was changed with memory decoding on, which PCIe forbids."""
         return re.findall(r"pexsim: (\S+) aperture .* while decoding",
                           self.sh("dmesg | grep aperture || true"))
+
+    def dma_arrives(self) -> bool:
+        """Has the first engine copy a word from one register of the second to another.
+
+        It is given the physical addresses of its neighbour's BAR, as a GPU is in P2P.
+        """
+        engines, word = self.engines(), random.randrange(1, 1 << 32)
+        own, neighbour = (self._placed_bars(engine)[0].start for engine in engines)
+        return word == int(self.sh(f"""
+            devmem() {{ /opt/busybox devmem "$@"; }}
+            copy() {{
+                devmem {own + SOURCE} 64 $1; devmem {own + TARGET} 64 $2
+                devmem {own + COMMAND} 64 $3
+                while (($(devmem {own + COMMAND}) & {RUNNING})); do :; done
+            }}
+            setpci -d {ENGINE_ID} COMMAND=6:6  # memory decoding and bus mastering
+            devmem {neighbour + SOURCE} 32 {word}; devmem {own + COUNT} 64 4
+            copy {neighbour + SOURCE} {BUFFER} {RUNNING}
+            copy {BUFFER} {neighbour + TARGET} {RUNNING | OUTWARD}
+            devmem {neighbour + TARGET}"""), 16)

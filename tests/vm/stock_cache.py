@@ -26,25 +26,26 @@ DRIVERS = ["amdgpu", "nvidia", "snd_hda_intel"]
 DISK_MODULES = ["virtio_pci", "virtio_blk", "crc32c_generic", "ext4"]
 
 TOOLS = ["initramfs-tools", "dracut"]
-# Both run under emulation, so they take only what this machine needs, and do not compress.
+IN_IMAGE = " ".join([*DRIVERS, "virtio_pci", "virtio_blk", "ext4"])
+# Both run under emulation, so they take only what this machine needs, and hardly compress.
 TOOL_SETTINGS = {
     "initramfs-tools": {
-        "etc/initramfs-tools/conf.d/lab": "MODULES=list\nBUSYBOX=n\nRESUME=none\nFSTYPE=ext4\n"
-                                          "COMPRESS=gzip\nCOMPRESSLEVEL=1\n",
-        # Not in the list of modules, which are loaded by name: udev is to load these.
-        "etc/initramfs-tools/hooks/lab": '#!/bin/sh\n[ "$1" != prereqs ] || exit 0\n'
-                                         ". /usr/share/initramfs-tools/hook-functions\n"
-                                         f"manual_add_modules {' '.join(DRIVERS + DISK_MODULES)}\n",
+        "etc/initramfs-tools/conf.d/lab":
+            "MODULES=list\nBUSYBOX=n\nRESUME=none\nCOMPRESS=gzip\nCOMPRESSLEVEL=1\n",
+        # The list of modules would load them by name, and udev is to load them.
+        "etc/initramfs-tools/hooks/lab":
+            '#!/bin/sh\n[ "$1" != prereqs ] || exit 0\n'
+            f". /usr/share/initramfs-tools/hook-functions\nmanual_add_modules {IN_IMAGE}\n",
     },
     "dracut": {
-        "etc/dracut.conf.d/lab.conf": 'hostonly=no\ncompress=cat\ndo_strip=no\ndo_hardlink=no\n'
-                                      'early_microcode=no\nnofscks=yes\n'
-                                      'dracutmodules="systemd systemd-initrd dracut-systemd '
-                                      'udev-rules rootfs-block base"\n'
-                                      f'add_drivers+=" {" ".join(DRIVERS)} virtio_pci virtio_blk '
-                                      'ext4 "\n',
+        "etc/dracut.conf.d/lab.conf":
+            "hostonly=no\ncompress=cat\ndo_strip=no\ndo_hardlink=no\nearly_microcode=no\n"
+            f'nofscks=yes\nfw_dir=/lib/firmware\ndrivers+=" {IN_IMAGE} "\n',
     },
 }
+# The others are deleted. A list in dracut's settings would also keep out a module of p2pd's.
+DRACUT_MODULES = ["systemd", "systemd-initrd", "dracut-systemd", "kernel-modules", "udev-rules",
+                  "rootfs-block", "fs-lib", "base"]
 MAKE_IMAGE = {"initramfs-tools": "mkinitramfs -o", "dracut": "dracut -q --force"}
 
 
@@ -160,6 +161,10 @@ def make_initramfs(root: Path, series: str, tool: str) -> None:
     for name, text in TOOL_SETTINGS[tool].items():
         (root / name).write_text(text)
         (root / name).chmod(0o755 if text.startswith("#!") else 0o644)
+    (root / "usr/share/initramfs-tools/hooks/fsck").unlink(missing_ok=True)  # the guest has none
+    for module in root.glob("usr/lib/dracut/modules.d/*"):
+        if module.name[2:] not in DRACUT_MODULES:
+            shutil.rmtree(module)
     release = release_of(series)
     in_chroot(root, f"{MAKE_IMAGE[tool]} /boot/initrd.img-{release} {release}")
 
