@@ -1,6 +1,6 @@
 """Builds what stock.py boots: Linux 7, the lab's modules, and a tree for each initramfs tool.
 
-Run as a module, it builds all of them.
+Run as a module, it builds all of them, and all that `lab.py --prepare` does.
 """
 
 import hashlib
