@@ -3,11 +3,11 @@
 /* The journal: changes, not passes. Without a journal, the same lines go to standard error. */
 
 #include <stdio.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <systemd/sd-journal.h>
 
+#include "base/journal.h"
 #include "check/remedy.h"
 #include "log.h"
 
@@ -70,13 +70,8 @@ static void logger_done(struct logger *l)
 
 void log_init(struct log *log)
 {
-	struct stat st;
-
 	log->level = LOG_INFO;
-	log->to_journal =
-		fstat(STDERR_FILENO, &st) == 0 &&
-		streq(getenv("JOURNAL_STREAM"),
-		      p2p_label("%ju:%ju", (uintmax_t)st.st_dev, (uintmax_t)st.st_ino).text);
+	log->to_journal = p2p_stderr_is_journal();
 }
 
 void log_done(struct log *log)

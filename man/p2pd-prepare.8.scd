@@ -42,13 +42,17 @@ A screen on these cards is dark from then until their driver loads.
 
 It reads every endpoint's memory BARs back. If one is missing, it goes back to the
 old sizes. A function that still lacks one gets the driver_override *none*, which
-keeps every driver off it in this boot.
+keeps every driver off it in this boot. Cards that it leaves alone are not blocked.
 
 It leaves the cards below a root port alone if:
 
 - the host's window has no room. Two 32G cards need 112G in one piece, or 128G
   with padding. The step names the BIOS setting;
 - that port leads to anything but GPUs, their own functions and the switch's;
+- a driver there cannot be made to wait: that of a card's USB port, or mpt3sas on a
+  Broadcom switch if the machine has a Broadcom disk controller too;
+- the firmware's console is on a card there that has no Resizable BAR, or on any
+  before Linux 6.1;
 - a device there is a guest's or external, or has a driver; or a driver for the
   cards is loaded;
 - the kernel is locked down, and there are two or more cards; or
@@ -75,15 +79,16 @@ A driver in the initramfs binds before any unit starts. *fix --prepare* lists th
 images in _/boot_ of the running kernel and any later one. For an image of
 initramfs-tools or dracut that has a driver for the cards, it writes that tool's
 hook and makes the image again. It checks the new image, replaces the old one
-atomically, and keeps that under its name with _.p2pd-before_ added, until the undo.
+atomically, and keeps that under its name with _.p2pd-before_ added. The undo makes
+the images again too, so it leaves the old one, for you to delete after a good boot.
 
 In the initramfs, *p2pd-prepare* sets passthrough and opens the policy's ports before
-the driver loads. The daemon takes over their original values; if it is not enabled,
+the driver loads. The daemon takes over their original values; if it will not start,
 the ports are shut again before the initramfs ends. Where BARs are to grow, the
 drivers wait until the unit has done that.
 
 The image has a copy of the policy and the settings. After you change those, run
-*update-initramfs -u* or *dracut --force*.
+*fix --prepare* again.
 
 systemd-boot, kernelstub and proxmox-boot-tool boot a copy of the image. There
 *fix* and its undo change only the hook, and name the command that you must run.
@@ -92,7 +97,7 @@ For any other tool, such as mkinitcpio, take the driver out of the initramfs.
 # IF A BOOT FAILS
 
 - *p2pd.prepare=0* on the kernel command line skips it, in the initramfs too. So
-  does *Mode=audit*.
+  do *Mode=audit* and a kdump kernel.
 - The unit has 45 s, and the initramfs 20 s. If it is killed or runs out of time, the
   change under way is taken back before any driver loads. If even that fails, the
   cards' drivers stay blocked for this boot.

@@ -44,11 +44,12 @@ static int check_endpoint(struct machine *m, const struct p2p_resize_endpoint *e
 		return p2p_fail(err, -ENODEV, "%s has not come back", endpoint->label);
 	for (unsigned i = 0; i < P2P_BARS; i++) {
 		const struct p2p_bar *bar = &dev->fn->bar[i];
-		uint64_t decoded = dev->fn->regs.bar[i].bytes;
+		const struct p2p_bar_register *reg = &dev->fn->regs.bar[i];
 
 		if (!(endpoint->bars & 1U << i))
 			continue;
-		if (bar->assigned != P2P_YES || (decoded && decoded != bar->bytes))
+		if (bar->assigned != P2P_YES ||
+		    (reg->bytes && (reg->bytes != bar->bytes || !reg->address)))
 			return p2p_fail(err, -ENOSPC, "BAR %u of %s got no address", i, dev->label);
 	}
 	return 0;
@@ -76,13 +77,16 @@ static int read_back(const struct attempt *a)
  */
 static int resize_in_place(const struct attempt *a)
 {
-	EACH(endpoint, a->job->endpoints)
-		if (endpoint->changes)
-			machine_write_function(
-				a->m, endpoint->label,
-				p2p_label("resource%u_resize", endpoint->index).text,
-				p2p_label("%u", rebar_size_code(target_bytes(a, endpoint))).text,
-				a->err);
+	EACH(endpoint, a->job->endpoints) {
+		const struct p2p_device *dev = bars_find_endpoint(a->m, endpoint);
+		uint64_t bytes = target_bytes(a, endpoint);
+
+		if (dev && bytes && (endpoint->changes || dev->fn->boot_vga))
+			machine_write_function(a->m, dev->label,
+					       p2p_label("resource%u_resize", endpoint->index).text,
+					       p2p_label("%u", rebar_size_code(bytes)).text,
+					       a->err);
+	}
 
 	int r = machine_look(a->m, a->err);
 	return r < 0 ? r : read_back(a);
@@ -90,18 +94,19 @@ static int resize_in_place(const struct attempt *a)
 
 static int set_sizes(const struct attempt *a)
 {
+	const struct p2p_device *port = p2p_snapshot_find_label(a->m->now.snap, a->job->root_port);
+
+	/* A new size spoils the BAR's address, which only enumerating makes good. */
+	int r = port ? machine_check_driverless(a->m, port, a->err) : 0;
+	if (r < 0)
+		return r;
 	EACH(endpoint, a->job->endpoints) {
 		const struct p2p_device *dev = bars_find_endpoint(a->m, endpoint);
 		uint64_t bytes = target_bytes(a, endpoint);
 
 		if (!dev || !endpoint->changes || dev->fn->regs.bar[endpoint->index].bytes == bytes)
 			continue;
-		if (dev->fn->driver)
-			return p2p_fail(a->err, -EBUSY, "%s has got a driver meanwhile",
-					dev->label);
-
-		int r = rebar_set_size(&a->m->engine->root, dev->fn, endpoint->index, bytes,
-				       a->err);
+		r = rebar_set_size(&a->m->engine->root, dev->fn, endpoint->index, bytes, a->err);
 		if (r < 0)
 			return r;
 	}
@@ -270,7 +275,12 @@ static int begin(struct machine *m, struct work *work, struct p2p_error *err)
 		return p2p_fail_memory(err);
 
 	int r = work_save(root, work, err);
-	return r < 0 ? r : hold_begin(root, HOLD_FOR_RESIZE, modules, err);
+	if (r < 0)
+		return r;
+	r = hold_begin(root, HOLD_FOR_RESIZE, modules, err);
+	if (r < 0)
+		work_save(root, NULL, &(struct p2p_error){});
+	return r;
 }
 
 int bars_grow(struct machine *m, const struct p2p_resize *job, struct p2p_error *err)

@@ -5,6 +5,7 @@
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <systemd/sd-journal.h>
 
+#include "base/journal.h"
 #include "journal.h"
 
 /* It has an entry in p2pd.catalog. */
@@ -16,7 +17,7 @@ static void send_entry(struct p2p_arena *arena, int priority, const char *device
 	const char *message = device ? p2p_format(arena, "%s: %s", device, text) : text;
 
 	/* The list of fields ends at the first NULL. */
-	if (!getenv("JOURNAL_STREAM") ||
+	if (!p2p_stderr_is_journal() ||
 	    sd_journal_send("MESSAGE=%s", message, "PRIORITY=%d", priority,
 			    "MESSAGE_ID=" MESSAGE_ID, "P2PD_EVENT=prepare",
 			    "SYSLOG_IDENTIFIER=p2pd-prepare", device ? "P2PD_DEVICE=%s" : NULL,

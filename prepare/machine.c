@@ -47,13 +47,21 @@ int machine_write_function(struct machine *m, const char *address, const char *f
 			     text, err);
 }
 
-int machine_remove(struct machine *m, const struct p2p_device *dev, struct p2p_error *err)
+int machine_check_driverless(const struct machine *m, const struct p2p_device *dev,
+			     struct p2p_error *err)
 {
 	EACH(below, m->now.snap->devices)
 		if (below->fn->driver && !p2p_function_is_bridge(below->fn) &&
 		    p2p_device_leads_to(dev, below))
 			return p2p_fail(err, -EBUSY, "%s has got a driver meanwhile", below->label);
-	return machine_write_function(m, dev->label, "remove", "1", err);
+	return 0;
+}
+
+int machine_remove(struct machine *m, const struct p2p_device *dev, struct p2p_error *err)
+{
+	int r = machine_check_driverless(m, dev, err);
+
+	return r < 0 ? r : machine_write_function(m, dev->label, "remove", "1", err);
 }
 
 int machine_rescan(struct machine *m, const char *address, struct p2p_error *err)

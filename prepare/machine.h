@@ -24,7 +24,11 @@ int machine_write(struct machine *m, const char *path, const char *text, struct 
 int machine_write_function(struct machine *m, const char *address, const char *file,
 			   const char *text, struct p2p_error *err);
 
-/* Takes it and all below it from the kernel. Fails with EBUSY if an endpoint there has a driver. */
+/* Fails with EBUSY if an endpoint at or below it has a driver. */
+int machine_check_driverless(const struct machine *m, const struct p2p_device *dev,
+			     struct p2p_error *err);
+
+/* Takes it and all below it from the kernel, but never from a driver. */
 int machine_remove(struct machine *m, const struct p2p_device *dev, struct p2p_error *err);
 
 /* Finds what is missing on and below the bus of this address, and then looks. */

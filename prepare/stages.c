@@ -44,7 +44,9 @@ static int run_tasks(struct machine *m,
 		return r;
 	if (engine->config.frozen)
 		return p2p_fail(err, -EINVAL, "%s; nothing was changed", engine->config.error.text);
-	if (!p2p_policy_prepares(engine->config.policy))
+	/* After a crash the GPUs may still be writing, and only the dump matters. */
+	if (!p2p_policy_prepares(engine->config.policy) ||
+	    p2p_root_has(&engine->root, "/proc/vmcore"))
 		return 0;
 	r = p2p_store_lock(&engine->store, err);
 	if (r < 0)
@@ -119,12 +121,15 @@ int stage_restore(struct machine *m, struct p2p_error *err)
 
 int stage_boot(struct machine *m, struct p2p_error *err)
 {
-	struct p2p_preparation run;
+	struct p2p_preparation run = {};
 
 	int r = run_tasks(m, tasks_at_boot, &run, err);
-	if (r > 0)
-		journal_report(&run);
-	return r;
+	if (r <= 0)
+		return r;
+	journal_report(&run);
+
+	/* The initramfs has gone by its own copy of the settings, which may be older. */
+	return run.state == P2P_PREPARE_SKIPPED_IN_AUDIT ? stage_restore(m, err) : 0;
 }
 
 int stage_recover(struct machine *m, struct p2p_error *err)

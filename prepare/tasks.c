@@ -6,6 +6,7 @@
 #include "bars.h"
 #include "domain.h"
 #include "hold.h"
+#include "model/modules.h"
 #include "store/preparation.h"
 #include "tasks.h"
 
@@ -21,6 +22,23 @@ static void note(struct machine *m, struct p2p_preparation *run, struct p2p_prep
 	outcome.device = p2p_format(&m->arena, "%s", outcome.device);
 	outcome.text = p2p_format(&m->arena, "%s", outcome.text);
 	P2P_APPEND(&m->arena, run->outcomes, outcome);
+}
+
+static bool has_failed(const struct p2p_preparation *run, const struct p2p_prepare_outcome *like)
+{
+	EACH(earlier, run->outcomes)
+		if (earlier->task == like->task && streq(earlier->device, like->device))
+			return !earlier->done;
+	return false;
+}
+
+/* After a failure in the initramfs the driver has loaded, which would hide that failure's cause. */
+static void note_refusals(struct machine *m, struct p2p_preparation *run,
+			  struct p2p_prepare_outcomes refusals)
+{
+	EACH(refusal, refusals)
+		if (!has_failed(run, refusal))
+			note(m, run, *refusal);
 }
 
 static const char *describe_growth(struct machine *m, const struct p2p_resize_endpoint *card)
@@ -80,8 +98,7 @@ static int grow_bars(struct machine *m, struct p2p_preparation *run, struct p2p_
 {
 	const struct p2p_resize_plan plan = p2p_resize_plan_make(&m->now);
 
-	EACH(refusal, plan.refusals)
-		note(m, run, *refusal);
+	note_refusals(m, run, plan.refusals);
 	EACH(job, plan) {
 		struct p2p_error failure;
 		struct work left;
@@ -106,8 +123,7 @@ static int grow_bars(struct machine *m, struct p2p_preparation *run, struct p2p_
 static int set_passthrough(struct machine *m, struct p2p_preparation *run,
 			   const struct p2p_passthrough_plan *plan, struct p2p_error *err)
 {
-	EACH(refusal, plan->refusals)
-		note(m, run, *refusal);
+	note_refusals(m, run, plan->refusals);
 	EACH(job, *plan) {
 		struct p2p_error failure;
 		bool done = domain_set_passthrough(m, job, &failure) == 0;
@@ -143,17 +159,32 @@ int tasks_at_boot(struct machine *m, struct p2p_preparation *run, struct p2p_err
 	return set_passthrough(m, run, &plan, err);
 }
 
+static bool driver_waits(struct machine *m, const char *peer, struct p2p_strings held)
+{
+	const struct p2p_device *dev = p2p_snapshot_find_label(m->now.snap, peer);
+	struct p2p_strings own = {};
+
+	if (dev)
+		p2p_modules_add(&m->arena, dev->fn->vendor, dev->fn->device, &own);
+	return own.count && !p2p_strings_without(&m->arena, own, held).count;
+}
+
 int tasks_in_initramfs(struct machine *m, struct p2p_preparation *run, struct p2p_error *err)
 {
 	const struct p2p_resize_plan resizes = p2p_resize_plan_make(&m->now);
-	const struct p2p_passthrough_plan plan = p2p_passthrough_plan_make(&m->now);
-	struct p2p_strings modules = {};
+	const struct p2p_passthrough_plan all = p2p_passthrough_plan_make(&m->now);
+	struct p2p_passthrough_plan now = {};
+	struct p2p_strings held = {};
 
 	EACH(job, resizes)
-		p2p_resize_add_modules(&m->arena, job, &modules);
+		p2p_resize_add_modules(&m->arena, job, &held);
+	/* The unit decides for the rest, once their BARs have their new addresses. */
+	EACH(job, all)
+		if (!driver_waits(m, job->peer, held))
+			P2P_APPEND(&m->arena, now, *job);
 
-	int r = modules.count ? hold_begin(&m->engine->root, HOLD_IN_INITRAMFS, modules, err) : 0;
-	return r < 0 ? r : set_passthrough(m, run, &plan, err);
+	int r = held.count ? hold_begin(&m->engine->root, HOLD_IN_INITRAMFS, held, err) : 0;
+	return r < 0 ? r : set_passthrough(m, run, &now, err);
 }
 
 int tasks_recover(struct machine *m, struct p2p_preparation *run, struct p2p_error *err)

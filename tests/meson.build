@@ -20,7 +20,7 @@ if not get_option('tests').disabled()
   )
 
   # These are preloaded, which a sanitized library cannot be.
-  foreach name, folder : {'mishap': 'fix', 'no-resume-timer': 'daemon'}
+  foreach name, folder : {'mishap': 'fix', 'no-resume-timer': 'daemon', 'stop-after': 'prepare'}
     shared_library(name, folder / name + '.c', override_options: ['b_sanitize=none'])
   endforeach
 endif

@@ -74,7 +74,7 @@ static void print_initramfs_change(struct cli *cli, const struct p2p_initramfs_c
 
 		print_action("run", program_line(&cli->arena, image->command.argv));
 		print_action("change", path);
-		if (!change->is_undo)
+		if (image->keeps_backup)
 			print_action("keep", p2p_format(&cli->arena, "%s" P2P_IMAGE_BACKUP, path));
 	}
 }
@@ -132,10 +132,20 @@ static const char *remake_step(struct cli *cli, const struct p2p_initramfs_chang
 
 void print_rest_of_undo(struct cli *cli, const struct p2p_undo_plan *plan)
 {
+	const struct p2p_fix_context context = fix_context(cli);
+	const struct p2p_strings backups = p2p_initramfs_backups(&context);
+
 	if (plan->initramfs.owners_command)
 		print_folded(remake_step(cli, &plan->initramfs), 0, 0);
 	if (plan->record.enabled_prepare)
 		puts("The BARs and the IOMMU stay as they are until the next boot.");
+	if (backups.count)
+		print_folded(
+			p2p_format(
+				&cli->arena,
+				"Once the next boot has worked, delete the old initramfs:\n  sudo rm %s",
+				program_line(&cli->arena, backups)),
+			0, 0);
 }
 
 /* For the parameters that the plan leaves: all for most loaders, else those that it may not add. */

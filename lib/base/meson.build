@@ -3,6 +3,7 @@ lib_sources += files(
   'encoding.c',
   'error.c',
   'fields.c',
+  'journal.c',
   'json.c',
   'lines.c',
   'number.c',

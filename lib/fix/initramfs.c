@@ -69,6 +69,11 @@ static struct images find_images(const struct p2p_fix_context *context)
 	return images;
 }
 
+static bool is_for_older_kernel(const struct p2p_fix_context *context, const struct image *image)
+{
+	return p2p_version_compare(image->release, context->host->kernel ?: "") < 0;
+}
+
 /* The paths in an image, with underscores for hyphens, as modprobe sees a module's name. */
 static int list_image(const struct p2p_fix_context *context, const char *name, const char **ret,
 		      struct p2p_error *err)
@@ -122,7 +127,8 @@ static bool boots_image_itself(enum p2p_loader loader)
 }
 
 static void plan_image(const struct p2p_fix_context *context, const struct tool *tool,
-		       const struct image *image, struct p2p_initramfs_change *change)
+		       const struct image *image, bool keeps_backup,
+		       struct p2p_initramfs_change *change)
 {
 	struct p2p_arena *arena = context->arena;
 	const char *draft = p2p_format(arena, "%s" DRAFT_PATH, context->root->path);
@@ -131,10 +137,13 @@ static void plan_image(const struct p2p_fix_context *context, const struct tool 
 		change->owners_command = tool->usual_command;
 		return;
 	}
-	P2P_APPEND(arena, change->images,
-		   (struct p2p_initramfs_image){ image->name,
-						 P2P_COMMAND(arena, tool->program, tool->option,
-							     draft, image->release) });
+
+	const struct p2p_initramfs_image planned = {
+		.name = image->name,
+		.command = P2P_COMMAND(arena, tool->program, tool->option, draft, image->release),
+		.keeps_backup = keeps_backup,
+	};
+	P2P_APPEND(arena, change->images, planned);
 }
 
 static int plan_hook(const struct p2p_fix_context *context, const struct tool *tool,
@@ -153,9 +162,9 @@ static int plan_hook(const struct p2p_fix_context *context, const struct tool *t
 		err);
 }
 
-int p2p_initramfs_plan_fix(const struct p2p_fix_context *context,
-			   const struct p2p_initramfs_request *request,
-			   struct p2p_initramfs_change *ret, struct p2p_error *err)
+int p2p_initramfs_plan_fix(const struct p2p_fix_context *context, struct p2p_strings modules,
+			   const char *data_folder, struct p2p_initramfs_change *ret,
+			   struct p2p_error *err)
 {
 	const struct images images = find_images(context);
 	struct p2p_initramfs_change change = {};
@@ -164,7 +173,7 @@ int p2p_initramfs_plan_fix(const struct p2p_fix_context *context,
 		const char *listing = "";
 
 		/* An older kernel is what the owner falls back on, and stays as it is. */
-		if (p2p_version_compare(image->release, context->host->kernel ?: "") < 0)
+		if (is_for_older_kernel(context, image))
 			continue;
 
 		int r = list_image(context, image->name, &listing, err);
@@ -172,13 +181,12 @@ int p2p_initramfs_plan_fix(const struct p2p_fix_context *context,
 			return r;
 
 		const struct tool *tool = tool_of(listing);
-		if (!tool || !has_any_module(context->arena, listing, request->modules))
+		if (!tool || !has_any_module(context->arena, listing, modules))
 			continue;
-		r = plan_hook(context, tool, request->data_folder, &change.hooks, err);
+		r = plan_hook(context, tool, data_folder, &change.hooks, err);
 		if (r < 0)
 			return r;
-		if (!has_prepare(listing) || request->policy_changes)
-			plan_image(context, tool, image, &change);
+		plan_image(context, tool, image, !has_prepare(listing), &change);
 	}
 	*ret = change;
 	return 0;
@@ -200,13 +208,14 @@ int p2p_initramfs_plan_undo(const struct p2p_fix_context *context, struct p2p_fi
 	EACH(image, images) {
 		const char *listing = "";
 
+		/* A damaged image of an old kernel must not hold the undo up. */
 		int r = list_image(context, image->name, &listing, err);
-		if (r < 0)
+		if (r < 0 && !is_for_older_kernel(context, image))
 			return r;
 
 		const struct tool *tool = tool_of(listing);
 		if (tool && has_prepare(listing))
-			plan_image(context, tool, image, &change);
+			plan_image(context, tool, image, false, &change);
 	}
 	*ret = change;
 	return 0;
@@ -228,14 +237,15 @@ int p2p_initramfs_check_draft(const struct p2p_fix_context *context,
 	return 0;
 }
 
-void p2p_initramfs_remove_backups(const struct p2p_fix_context *context)
+struct p2p_strings p2p_initramfs_backups(const struct p2p_fix_context *context)
 {
-	struct p2p_strings names = {};
+	struct p2p_strings names = {}, paths = {};
 
 	p2p_root_list(context->root, P2P_IMAGE_FOLDER, context->arena, &names);
 	EACH(name, names)
 		if (streq(strrchr(*name, '.'), P2P_IMAGE_BACKUP))
-			p2p_file_replace(context->root,
-					 p2p_format(context->arena, P2P_IMAGE_FOLDER "/%s", *name),
-					 NULL, 0);
+			P2P_APPEND(context->arena, paths,
+				   p2p_format(context->arena, "%s" P2P_IMAGE_FOLDER "/%s",
+					      context->root->path, *name));
+	return paths;
 }

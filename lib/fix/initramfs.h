@@ -15,6 +15,7 @@
 struct p2p_initramfs_image {
 	const char *name;           /* in P2P_IMAGE_FOLDER; not safe to print */
 	struct p2p_command command; /* makes it anew, as the folder's draft */
+	bool keeps_backup;
 };
 
 struct p2p_initramfs_change {
@@ -24,15 +25,10 @@ struct p2p_initramfs_change {
 	const char *owners_command; /* where the loader boots copies of the images; or NULL */
 };
 
-struct p2p_initramfs_request {
-	struct p2p_strings modules; /* the cards' */
-	const char *data_folder;
-	bool policy_changes; /* so that an image's copy of it is out of date */
-};
-
-int p2p_initramfs_plan_fix(const struct p2p_fix_context *context,
-			   const struct p2p_initramfs_request *request,
-			   struct p2p_initramfs_change *ret, struct p2p_error *err);
+/* Each image that has one of the modules is made anew, so that it has the policy as it then is. */
+int p2p_initramfs_plan_fix(const struct p2p_fix_context *context, struct p2p_strings modules,
+			   const char *data_folder, struct p2p_initramfs_change *ret,
+			   struct p2p_error *err);
 
 /* `made` are the record's hooks. */
 int p2p_initramfs_plan_undo(const struct p2p_fix_context *context, struct p2p_file_changes made,
@@ -43,10 +39,6 @@ int p2p_initramfs_plan_undo(const struct p2p_fix_context *context, struct p2p_fi
 int p2p_initramfs_check_draft(const struct p2p_fix_context *context,
 			      const struct p2p_initramfs_change *change, struct p2p_error *err);
 
-/* Best effort. */
-void p2p_initramfs_remove_backups(const struct p2p_fix_context *context);
-
-static inline bool p2p_initramfs_change_is_empty(const struct p2p_initramfs_change *change)
-{
-	return !change->hooks.count && !change->images.count;
-}
+/* The paths of the old images. An undo leaves them: no boot has yet shown that its own images work.
+ */
+struct p2p_strings p2p_initramfs_backups(const struct p2p_fix_context *context);

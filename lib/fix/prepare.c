@@ -37,6 +37,31 @@ static bool has_given_up(const struct p2p_fix_context *context)
 	return p2p_preparation_load(context->root, context->arena).state == P2P_PREPARE_CUT_SHORT;
 }
 
+static struct p2p_strings modules_in_the_way(const struct p2p_prepare_inputs *in,
+					     const struct p2p_resize_plan *resizes)
+{
+	struct p2p_strings modules = {};
+
+	EACH(peer, in->peers.active)
+		if (peer->dev->class == P2P_CLASS_GPU)
+			p2p_modules_add(in->arena, peer->dev->fn->vendor, peer->dev->fn->device,
+					&modules);
+	EACH(job, *resizes)
+		p2p_resize_add_modules(in->arena, job, &modules);
+	return modules;
+}
+
+/* An image that is only brought up to date changes nothing for a machine that is cured. */
+static bool needs_reboot(const struct p2p_prepare_setup *setup)
+{
+	bool is_cured = !setup->resizes.count && !setup->passthrough.count;
+
+	if (setup->initramfs.images.count && !is_cured)
+		return true;
+	return setup->policy_files.count || setup->enables_unit || setup->tries_again ||
+	       setup->initramfs.hooks.count;
+}
+
 int p2p_prepare_setup_plan(const struct p2p_fix_context *context,
 			   const struct p2p_prepare_inputs *in, const char *data_folder,
 			   struct p2p_prepare_setup *ret, struct p2p_error *err)
@@ -44,7 +69,6 @@ int p2p_prepare_setup_plan(const struct p2p_fix_context *context,
 	struct p2p_arena *arena = context->arena;
 	const struct p2p_file_change drop_in = { DROP_IN, .after = drop_in_for(arena, in->policy),
 						 .mode = 0644 };
-	struct p2p_initramfs_request request = { .data_folder = data_folder };
 	struct p2p_prepare_setup setup = {
 		.resizes = p2p_resize_plan_make(in),
 		.passthrough = p2p_passthrough_plan_make(in),
@@ -59,13 +83,11 @@ int p2p_prepare_setup_plan(const struct p2p_fix_context *context,
 	int r = p2p_file_change_plan(context, drop_in, &setup.policy_files, err);
 	if (r < 0)
 		return r;
-	EACH(peer, in->peers.active)
-		if (peer->dev->class == P2P_CLASS_GPU)
-			p2p_card_modules_add(arena, peer->dev->fn->vendor, &request.modules);
-	request.policy_changes = setup.policy_files.count;
-	r = p2p_initramfs_plan_fix(context, &request, &setup.initramfs, err);
+	r = p2p_initramfs_plan_fix(context, modules_in_the_way(in, &setup.resizes), data_folder,
+				   &setup.initramfs, err);
 	if (r < 0)
 		return r;
+	setup.needs_reboot = needs_reboot(&setup);
 	if (arena->failed)
 		return p2p_fail_memory(err);
 	*ret = setup;
@@ -78,7 +100,7 @@ struct p2p_preparation p2p_prepare_setup_foresee(const struct p2p_prepare_setup 
 {
 	struct p2p_preparation next = { P2P_PREPARE_PENDING };
 
-	if (p2p_prepare_setup_is_empty(setup) && now.state != P2P_PREPARE_PENDING)
+	if (!setup->needs_reboot && now.state != P2P_PREPARE_PENDING)
 		return now;
 	EACH(refusal, setup->resizes.refusals)
 		P2P_APPEND(arena, next.outcomes, *refusal);

@@ -17,6 +17,7 @@ struct p2p_prepare_setup {
 	bool enables_unit;
 	bool tries_again; /* it forgets a boot that never finished, or a run that was cut short */
 	struct p2p_initramfs_change initramfs;
+	bool needs_reboot; /* the next boot may go otherwise than this one */
 };
 
 /* The policy as the drop-in will make it. It shares all else with `policy`. */
@@ -34,6 +35,5 @@ struct p2p_preparation p2p_prepare_setup_foresee(const struct p2p_prepare_setup 
 
 static inline bool p2p_prepare_setup_is_empty(const struct p2p_prepare_setup *setup)
 {
-	return !setup->policy_files.count && !setup->enables_unit && !setup->tries_again &&
-	       p2p_initramfs_change_is_empty(&setup->initramfs);
+	return !setup->needs_reboot && !setup->initramfs.images.count;
 }

@@ -77,14 +77,14 @@ static int set_up_prepare(struct p2p_transaction *t, const struct p2p_prepare_se
 {
 	const struct p2p_root *root = t->context->root;
 
-	if (!setup || p2p_prepare_setup_is_empty(setup))
+	if (!setup)
 		return 0;
 
 	int r = setup->enables_unit ? p2p_transaction_switch_prepare(t, "enable") : 0;
 	if (r < 0)
 		return r;
 	r = p2p_transaction_change_initramfs(t, &setup->initramfs);
-	if (r < 0)
+	if (r < 0 || !setup->needs_reboot)
 		return r;
 	r = p2p_prepared_boot_save(root, NULL, t->err);
 	if (r < 0)

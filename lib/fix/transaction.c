@@ -69,6 +69,7 @@ int p2p_transaction_begin(struct p2p_transaction *t, const struct p2p_fix_record
 	if (now.files.count != record->files.count || now.unfinished != record->unfinished)
 		return p2p_fail(t->err, -EBUSY, "another 'p2pctl fix' has run meanwhile");
 	drop_drafts(t->context, now.files);
+	drop_drafts(t->context, now.hooks);
 	return 0;
 }
 
@@ -173,7 +174,7 @@ static int replace_image(const struct p2p_transaction *t, const struct p2p_initr
 {
 	struct p2p_arena *arena = t->context->arena;
 	const char *backup =
-		change->is_undo ? NULL : p2p_format(arena, "%s" P2P_IMAGE_BACKUP, image->name);
+		image->keeps_backup ? p2p_format(arena, "%s" P2P_IMAGE_BACKUP, image->name) : NULL;
 
 	int r = run_tool(t, image->command);
 	if (r < 0)

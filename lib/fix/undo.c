@@ -79,7 +79,6 @@ static int undo_initramfs(struct p2p_transaction *t, const struct p2p_undo_plan 
 	if (r < 0)
 		return r;
 	p2p_transaction_remove_folders(t, left->hooks);
-	p2p_initramfs_remove_backups(t->context);
 	left->hooks = (struct p2p_file_changes){};
 	return 0;
 }

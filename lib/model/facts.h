@@ -71,6 +71,7 @@ struct p2p_function {
 	bool sriov;            /* it can make virtual functions */
 	bool virtual_function, removable;
 	bool asleep, busy;
+	bool boot_vga;    /* the firmware has drawn its console on it */
 	bool left_asleep; /* its registers were not read now, since that would have woken it */
 	enum p2p_power power;
 	uint64_t vram;

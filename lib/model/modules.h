@@ -2,10 +2,10 @@
 
 #pragma once
 
+/* The kernel modules that p2pd-prepare can make wait. Their names have underscores for hyphens. */
+
 #include "model/facts.h"
 
-/*
- * Adds the modules that may bind to this maker's cards, or that load one which does. Their names
- * have underscores, and no hyphens.
- */
-void p2p_card_modules_add(struct p2p_arena *arena, uint16_t vendor, struct p2p_strings *modules);
+/* Adds those that may bind to a function of a card or a switch, or that load one which does. */
+void p2p_modules_add(struct p2p_arena *arena, uint16_t vendor, uint16_t device,
+		     struct p2p_strings *modules);

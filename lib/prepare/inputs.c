@@ -9,28 +9,42 @@
 struct p2p_obstacle p2p_obstacle_of_endpoint(const struct p2p_prepare_inputs *in,
 					     const struct p2p_device *dev)
 {
-	struct p2p_strings modules = {};
+	struct p2p_obstacle obstacle = {};
 
 	if (p2p_function_is_guest(dev->fn))
-		return (struct p2p_obstacle){ p2p_format(in->arena, "%s is a guest's",
-							 dev->label) };
-	if (dev->external)
-		return (struct p2p_obstacle){ p2p_format(in->arena, "%s is an external device",
-							 dev->label) };
-	if (!dev->fn->driver || in->for_next_boot)
-		return (struct p2p_obstacle){};
+		obstacle.text = p2p_format(in->arena, "%s is a guest's", dev->label);
+	else if (dev->external)
+		obstacle.text = p2p_format(in->arena, "%s is an external device", dev->label);
+	return obstacle;
+}
 
-	/* The hook in the initramfs holds back only these. */
-	p2p_card_modules_add(in->arena, dev->fn->vendor, &modules);
+static struct p2p_strings modules_of(const struct p2p_prepare_inputs *in,
+				     const struct p2p_device *dev)
+{
+	struct p2p_strings modules = {};
+
+	p2p_modules_add(in->arena, dev->fn->vendor, dev->fn->device, &modules);
+	return modules;
+}
+
+struct p2p_obstacle p2p_obstacle_of_bound_driver(const struct p2p_prepare_inputs *in,
+						 const struct p2p_device *dev)
+{
+	const char *driver = dev->fn->driver;
+
+	if (!driver || in->for_next_boot)
+		return (struct p2p_obstacle){};
 	return (struct p2p_obstacle){
-		p2p_format(in->arena, "%s has its driver already, %s", dev->label, dev->fn->driver),
-		p2p_strings_have(modules, dev->fn->driver) ? ADVICE_EARLY_DRIVER : NULL,
+		p2p_format(in->arena, "%s has its driver already, %s", dev->label, driver),
+		p2p_strings_have(modules_of(in, dev), driver) ? ADVICE_EARLY_DRIVER : NULL,
 	};
 }
 
-struct p2p_obstacle p2p_obstacle_of_modules(const struct p2p_prepare_inputs *in,
-					    struct p2p_strings modules)
+struct p2p_obstacle p2p_obstacle_of_loaded_driver(const struct p2p_prepare_inputs *in,
+						  const struct p2p_device *dev)
 {
+	struct p2p_strings modules = modules_of(in, dev);
+
 	EACH(module, modules)
 		if (!in->for_next_boot && p2p_strings_have(in->loaded_drivers, *module))
 			return (struct p2p_obstacle){

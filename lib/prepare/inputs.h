@@ -23,13 +23,18 @@ struct p2p_obstacle {
 	const char *advice;
 };
 
-/* What rules out any change to this endpoint: a guest, an external port or a driver. */
+/* What rules out any change to this endpoint: a guest, or an external port. */
 struct p2p_obstacle p2p_obstacle_of_endpoint(const struct p2p_prepare_inputs *in,
 					     const struct p2p_device *dev);
 
-/* For a driver that came before p2pd-prepare, and would take the cards when they come back. */
-struct p2p_obstacle p2p_obstacle_of_modules(const struct p2p_prepare_inputs *in,
-					    struct p2p_strings modules);
+/*
+ * For a driver that has come before p2pd-prepare. Ask these two last: the initramfs lets the
+ * drivers load where something else is in the way, and that is then the true obstacle.
+ */
+struct p2p_obstacle p2p_obstacle_of_bound_driver(const struct p2p_prepare_inputs *in,
+						 const struct p2p_device *dev);
+struct p2p_obstacle p2p_obstacle_of_loaded_driver(const struct p2p_prepare_inputs *in,
+						  const struct p2p_device *dev);
 
 void p2p_refusals_add(const struct p2p_prepare_inputs *in, struct p2p_prepare_outcomes *refusals,
 		      enum p2p_prepare_task task, const char *device, struct p2p_obstacle obstacle);

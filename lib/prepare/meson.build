@@ -3,4 +3,5 @@ lib_sources += files(
   'passthrough.c',
   'resize.c',
   'room.c',
+  'subtree.c',
 )

@@ -47,27 +47,42 @@ static struct p2p_obstacle obstacle_of_member(const struct p2p_prepare_inputs *i
 	return obstacle.text ? obstacle : p2p_obstacle_of_endpoint(in, member);
 }
 
+static struct p2p_obstacle find_obstacle(const struct p2p_prepare_inputs *in,
+					 struct p2p_devices members)
+{
+	struct p2p_obstacle obstacle = {};
+
+	EACH(member, members)
+		if (!obstacle.text)
+			obstacle = obstacle_of_member(in, *member);
+	EACH(member, members)
+		if (!obstacle.text)
+			obstacle = p2p_obstacle_of_bound_driver(in, *member);
+	return obstacle;
+}
+
 static void plan_peer(const struct p2p_prepare_inputs *in, const struct p2p_device *peer,
 		      struct p2p_passthrough_plan *plan)
 {
 	struct p2p_passthrough job = { p2p_format(in->arena, "%s", peer->label) };
+	struct p2p_devices members = {};
 
-	EACH(member, in->snap->devices) {
-		if (member->fn->iommu_group != peer->fn->iommu_group ||
-		    p2p_function_is_bridge(member->fn))
+	EACH(dev, in->snap->devices) {
+		if (dev->fn->iommu_group != peer->fn->iommu_group ||
+		    p2p_function_is_bridge(dev->fn))
 			continue;
-
-		struct p2p_obstacle obstacle = obstacle_of_member(in, member);
-		if (obstacle.text) {
-			p2p_refusals_add(in, &plan->refusals, P2P_PREPARE_PASSTHROUGH, peer->label,
-					 obstacle);
-			return;
-		}
-		if (member != peer && member->address >> 3 == peer->address >> 3)
+		P2P_APPEND(in->arena, members, dev);
+		if (dev != peer && dev->address >> 3 == peer->address >> 3)
 			P2P_APPEND(in->arena, job.siblings,
-				   p2p_format(in->arena, "%s", member->label));
+				   p2p_format(in->arena, "%s", dev->label));
 	}
-	P2P_APPEND(in->arena, *plan, job);
+
+	struct p2p_obstacle obstacle = find_obstacle(in, members);
+	if (obstacle.text)
+		p2p_refusals_add(in, &plan->refusals, P2P_PREPARE_PASSTHROUGH, peer->label,
+				 obstacle);
+	else
+		P2P_APPEND(in->arena, *plan, job);
 }
 
 struct p2p_passthrough_plan p2p_passthrough_plan_make(const struct p2p_prepare_inputs *in)

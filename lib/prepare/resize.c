@@ -5,6 +5,7 @@
 #include "model/modules.h"
 #include "model/tree.h"
 #include "prepare/room.h"
+#include "prepare/subtree.h"
 
 struct planner {
 	const struct p2p_prepare_inputs *in;
@@ -78,45 +79,6 @@ static struct p2p_resize_endpoint describe_endpoint(const struct planner *p,
 	return endpoint;
 }
 
-static bool is_switch_function(const struct p2p_hardware *hw, const struct p2p_device *dev)
-{
-	const struct p2p_family *family = dev->parent->family;
-
-	return family && (p2p_function_in(dev->fn, family->ids) ||
-			  p2p_function_in(dev->fn, hw->switch_functions));
-}
-
-static bool is_part_of_a_gpu(const struct p2p_snapshot *snap, const struct p2p_device *dev)
-{
-	EACH(gpu, snap->devices)
-		if (gpu->class == P2P_CLASS_GPU && p2p_device_is_part_of(dev, gpu))
-			return true;
-	return false;
-}
-
-/* Enumerating again takes away every device below the root port. */
-static struct p2p_obstacle obstacle_below(const struct p2p_prepare_inputs *in,
-					  const struct p2p_device *top)
-{
-	struct p2p_obstacle first = {};
-
-	if (top->type != P2P_TYPE_ROOT)
-		return (struct p2p_obstacle){ "it is below no root port" };
-	EACH(dev, in->snap->devices) {
-		if (!p2p_device_leads_to(top, dev) || p2p_function_is_bridge(dev->fn))
-			continue;
-		/* This comes first, since it would remain once a driver was out of the way. */
-		if (!is_part_of_a_gpu(in->snap, dev) && !is_switch_function(in->hardware, dev))
-			return (struct p2p_obstacle){ p2p_format(
-				in->arena,
-				"%s is below the same root port, and would be taken away too",
-				dev->label) };
-		if (!first.text)
-			first = p2p_obstacle_of_endpoint(in, dev);
-	}
-	return first;
-}
-
 /* What the kernel takes for a GPU's window. */
 static uint64_t window_bytes(const struct p2p_device *gpu, uint64_t aperture, bool padded)
 {
@@ -154,8 +116,8 @@ static struct p2p_obstacle reserve_room(struct planner *p, const struct p2p_devi
 					const struct p2p_resize *job)
 {
 	const struct p2p_prepare_inputs *in = p->in;
-	bool padded = p2p_kernel_undersizes_windows(in->snap->host->kernel) &&
-		      p2p_device_count_gpus(in->snap, top) > 1;
+	bool is_shared = p2p_device_count_gpus(in->snap, top) > 1;
+	bool padded = is_shared && p2p_kernel_undersizes_windows(in->snap->host->kernel);
 	uint64_t needed = 0, largest = 0;
 
 	EACH(endpoint, job->endpoints) {
@@ -163,8 +125,8 @@ static struct p2p_obstacle reserve_room(struct planner *p, const struct p2p_devi
 				       endpoint->new_bytes, padded);
 		largest = MAX(largest, endpoint->new_bytes);
 	}
-	/* The bridges above the cards round up once more. */
-	if (!padded)
+	/* The window that the cards share is rounded up once more. */
+	if (is_shared && !padded)
 		needed += largest / 2;
 	if (p2p_room_reserve(&p->room, top, needed, largest))
 		return (struct p2p_obstacle){};
@@ -180,35 +142,45 @@ static struct p2p_obstacle reserve_room(struct planner *p, const struct p2p_devi
 }
 
 static struct p2p_obstacle find_obstacle(struct planner *p, const struct p2p_device *top,
-					 const struct p2p_resize *job)
+					 struct p2p_devices endpoints, const struct p2p_resize *job)
 {
 	const struct p2p_prepare_inputs *in = p->in;
-	struct p2p_obstacle obstacle = obstacle_below(in, top);
-	struct p2p_strings modules = {};
 
-	if (obstacle.text)
-		return obstacle;
+	if (top->type != P2P_TYPE_ROOT)
+		return (struct p2p_obstacle){ "it is below no root port" };
 	if (in->snap->host->lockdown && p2p_device_count_gpus(in->snap, top) > 1)
 		return (struct p2p_obstacle){
 			"under kernel lockdown only the kernel may resize, and it cannot grow a window that a second card holds"
 		};
-	p2p_resize_add_modules(in->arena, job, &modules);
-	obstacle = p2p_obstacle_of_modules(in, modules);
-	return obstacle.text ? obstacle : reserve_room(p, top, job);
+
+	struct p2p_obstacle obstacle = p2p_obstacle_of_subtree(in, endpoints);
+	if (!obstacle.text)
+		obstacle = reserve_room(p, top, job);
+	EACH(dev, endpoints)
+		if (!obstacle.text)
+			obstacle = p2p_obstacle_of_bound_driver(in, *dev);
+	EACH(dev, endpoints)
+		if (!obstacle.text)
+			obstacle = p2p_obstacle_of_loaded_driver(in, *dev);
+	return obstacle;
 }
 
 static void plan_root_port(struct planner *p, const struct p2p_device *top)
 {
 	struct p2p_arena *arena = p->in->arena;
 	struct p2p_resize job = { p2p_format(arena, "%s", top->label) };
+	struct p2p_devices endpoints = {};
 
-	EACH(dev, p->in->snap->devices)
-		if (p2p_device_leads_to(top, dev) && !p2p_function_is_bridge(dev->fn))
-			P2P_APPEND(arena, job.endpoints, describe_endpoint(p, dev));
+	EACH(dev, p->in->snap->devices) {
+		if (!p2p_device_leads_to(top, dev) || p2p_function_is_bridge(dev->fn))
+			continue;
+		P2P_APPEND(arena, endpoints, dev);
+		P2P_APPEND(arena, job.endpoints, describe_endpoint(p, dev));
+	}
 	if (arena->failed)
 		return;
 
-	struct p2p_obstacle obstacle = find_obstacle(p, top, &job);
+	struct p2p_obstacle obstacle = find_obstacle(p, top, endpoints, &job);
 	if (!obstacle.text) {
 		P2P_APPEND(arena, p->plan, job);
 		return;
@@ -249,5 +221,5 @@ void p2p_resize_add_modules(struct p2p_arena *arena, const struct p2p_resize *jo
 			    struct p2p_strings *modules)
 {
 	EACH(endpoint, job->endpoints)
-		p2p_card_modules_add(arena, endpoint->vendor, modules);
+		p2p_modules_add(arena, endpoint->vendor, endpoint->device, modules);
 }

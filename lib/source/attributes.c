@@ -274,6 +274,7 @@ void p2p_sysfs_read_peer(const struct p2p_root *root, int folder, const struct p
 		fn->numa = (uint32_t)(strtol(text, NULL, 10) + 1);
 	read_bars(folder, fn);
 	fn->iommu = read_iommu(root, folder, host, fn);
+	fn->boot_vga = read_number(folder, "boot_vga", 10);
 	fn->vram = read_number(folder, "mem_info_vram_total", 10);
 	/* Asking a sleeping amdgpu how busy it is wakes it. */
 	fn->busy = !fn->asleep && read_number(folder, "gpu_busy_percent", 10) >= 50;

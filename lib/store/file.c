@@ -117,7 +117,9 @@ int p2p_file_install(const struct p2p_root *root, const char *folder, const char
 	if (fstatat(at, name, &old, 0) < 0 || fchmod(draft, old.st_mode & ALLPERMS) < 0 ||
 	    fsync(draft) < 0)
 		return -errno;
-	if (backup && linkat(at, name, at, backup, 0) < 0 && errno != EEXIST)
+	if (backup)
+		unlinkat(at, backup, 0);
+	if (backup && linkat(at, name, at, backup, 0) < 0)
 		return -errno;
 	return renameat(at, P2P_DRAFT_NAME, at, name) < 0 || fsync(at) < 0 ? -errno : 0;
 }

@@ -24,7 +24,7 @@ int p2p_file_replace_keeping_time(const struct p2p_root *root, const char *path,
 
 /*
  * Puts the folder's draft in the place of `name`, with that file's mode. The old file stays as
- * `backup`, unless that is NULL or exists. On success the change is on the disk.
+ * `backup`, unless that is NULL. On success the change is on the disk.
  */
 int p2p_file_install(const struct p2p_root *root, const char *folder, const char *name,
 		     const char *backup);

@@ -257,6 +257,14 @@ def tests(scratch: Path) -> None:
           for pairs, total, _ in test_costs(scratch, 8, 500)])
 
 
+def nothing_to_prepare(scratch: Path) -> None:
+    for name, description in ("the workstation", harness.WORKSTATION), ("500 functions", server(5)):
+        machine = Machine(tempfile.mkdtemp(dir=scratch), description)
+        machine.policy("prepare: { passthrough: true, bars: true }")
+        taken, = milliseconds([BUILD / "p2pd-prepare", "--root", machine.root, "boot"])
+        show(f"`p2pd-prepare` with nothing to do, {name}", [f"{taken:.1f} ms"])
+
+
 def choice(scratch: Path) -> None:
     """Half of the GPUs is the count that leaves the most sets to choose from."""
     for gpus in 16, 80:
@@ -321,6 +329,7 @@ def main() -> None:
         repair_time("85 ports", large)
         tests(scratch)
         choice(scratch)
+        nothing_to_prepare(scratch)
         fleet(scratch)
         peak_memory(machines(scratch, harness.server(80)))
         many_passes(machines(scratch))
