@@ -141,7 +141,8 @@ _/etc/p2pd/prepared-boot.json_
 _/run/modprobe.d/00-p2pd-prepare.conf_
 	Blocks the cards' drivers during a resize.
 
-_/etc/initramfs-tools/hooks/p2pd_, _/usr/lib/dracut/modules.d/90p2pd/_
+_/etc/initramfs-tools/hooks/p2pd_, _/etc/initramfs-tools/scripts/\*/00-p2pd_,
+_/usr/lib/dracut/modules.d/90p2pd/_
 	The hooks. They do nothing once p2pd has been removed.
 
 # SEE ALSO

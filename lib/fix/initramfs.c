@@ -5,32 +5,38 @@
 
 #define DRAFT_PATH P2P_IMAGE_FOLDER "/" P2P_DRAFT_NAME
 
-/* A hook only calls p2pd's own script, and does nothing once p2pd has been removed. */
+#define SH_START "#!/bin/sh\n" P2P_WRITTEN_BY_FIX "[ \"$1\" != prereqs ] || exit 0\n"
+
+/* It only calls a script of p2pd's own, and so does nothing once p2pd has been removed. */
+struct hook {
+	const char *path, *start, *script;
+};
+
+/* A boot script with a prerequisite would run after udev, which loads the drivers. */
+static const struct hook initramfs_tools_hooks[] = {
+	{ "/etc/initramfs-tools/hooks/p2pd", SH_START, "initramfs-tools" },
+	{ "/etc/initramfs-tools/scripts/init-top/00-p2pd", SH_START "set -- start\n", "run" },
+	{ "/etc/initramfs-tools/scripts/init-bottom/00-p2pd",
+	  SH_START "set -- leave \"$rootmnt\"\n", "run" },
+	{},
+};
+
+static const struct hook dracut_hooks[] = {
+	{ "/usr/lib/dracut/modules.d/90p2pd/module-setup.sh",
+	  "#!/bin/bash\n" P2P_WRITTEN_BY_FIX "check() { return 1; }\n", "dracut" },
+	{},
+};
+
 static const struct tool {
-	const char *name;      /* of that script too */
 	const char *signature; /* a path in each of its images */
-	const char *hook, *hook_start;
+	const struct hook *hooks;
 	const char *program, *option; /* followed by the file and the kernel's release */
 	const char *usual_command;
 } tools[] = {
-	{
-		.name = "initramfs-tools",
-		.signature = "scripts/init_top/",
-		.hook = "/etc/initramfs-tools/hooks/p2pd",
-		.hook_start = "#!/bin/sh\n" P2P_WRITTEN_BY_FIX "[ \"$1\" != prereqs ] || exit 0\n",
-		.program = "mkinitramfs",
-		.option = "-o",
-		.usual_command = "sudo update-initramfs -u -k all",
-	},
-	{
-		.name = "dracut",
-		.signature = "lib/dracut/",
-		.hook = "/usr/lib/dracut/modules.d/90p2pd/module-setup.sh",
-		.hook_start = "#!/bin/bash\n" P2P_WRITTEN_BY_FIX "check() { return 1; }\n",
-		.program = "dracut",
-		.option = "--force",
-		.usual_command = "sudo dracut --force --regenerate-all",
-	},
+	{ "scripts/init_top/", initramfs_tools_hooks, "mkinitramfs", "-o",
+	  "sudo update-initramfs -u -k all" },
+	{ "lib/dracut/", dracut_hooks, "dracut", "--force",
+	  "sudo dracut --force --regenerate-all" },
 };
 
 /* Debian's, Fedora's and SUSE's names, around the kernel's release. */
@@ -146,19 +152,19 @@ static void plan_image(const struct p2p_fix_context *context, const struct tool 
 	P2P_APPEND(arena, change->images, planned);
 }
 
-static int plan_hook(const struct p2p_fix_context *context, const struct tool *tool,
-		     const char *data_folder, struct p2p_file_changes *hooks, struct p2p_error *err)
+static int plan_hook(const struct p2p_fix_context *context, const struct hook *hook,
+		     const char *data_folder, struct p2p_file_changes *files, struct p2p_error *err)
 {
 	struct p2p_arena *arena = context->arena;
 	const char *script = p2p_printable_argument(
-		arena, p2p_format(arena, "%s/initramfs/%s", data_folder, tool->name));
+		arena, p2p_format(arena, "%s/initramfs/%s", data_folder, hook->script));
 	const char *text =
-		p2p_format(arena, "%s[ ! -e %s ] || . %s\n", tool->hook_start, script, script);
+		p2p_format(arena, "%s[ ! -e %s ] || . %s\n", hook->start, script, script);
 
-	if (p2p_strings_have(p2p_file_changes_paths(arena, *hooks), tool->hook))
+	if (p2p_strings_have(p2p_file_changes_paths(arena, *files), hook->path))
 		return 0;
 	return p2p_file_change_plan(
-		context, (struct p2p_file_change){ tool->hook, .after = text, .mode = 0755 }, hooks,
+		context, (struct p2p_file_change){ hook->path, .after = text, .mode = 0755 }, files,
 		err);
 }
 
@@ -183,7 +189,8 @@ int p2p_initramfs_plan_fix(const struct p2p_fix_context *context, struct p2p_str
 		const struct tool *tool = tool_of(listing);
 		if (!tool || !has_any_module(context->arena, listing, modules))
 			continue;
-		r = plan_hook(context, tool, data_folder, &change.hooks, err);
+		for (const struct hook *hook = tool->hooks; r == 0 && hook->path; hook++)
+			r = plan_hook(context, hook, data_folder, &change.hooks, err);
 		if (r < 0)
 			return r;
 		plan_image(context, tool, image, !has_prepare(listing), &change);
