@@ -27,7 +27,7 @@ static int since_last_boot(struct cli *cli)
 	if (!result.path)
 		return complain(
 			EXIT_USAGE,
-			"no earlier boot has been kept; this works once p2pd.service has run in one, and the machine has rebooted");
+			"no earlier boot has been kept; this works once p2pd.service has run for two minutes of one, and the machine has rebooted");
 	if (cli->json)
 		return print_fleet_json(&(struct p2p_fleet){ .groups = { &group, 1 } }, status);
 	print_changes(&cli->arena, result.since, result.changes);

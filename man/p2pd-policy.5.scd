@@ -74,7 +74,8 @@ All are optional.
 *prepare*
 	What *p2pd-prepare*(8) does at boot, if its unit is enabled. A map of
 	*passthrough*, which takes the peers out of IOMMU translation, and *bars*,
-	which grows the GPUs' apertures. Each is true or false, and off by default.
+	which grows the GPUs' apertures. Each is true or false, and off by default:
+	*prepare: { passthrough: true, bars: true }*. A size goes in a peer's *bar*.
 	The last file to say wins, and *p2pctl fix --prepare* respects a false.
 
 *cmdline*

@@ -122,8 +122,8 @@ The units and the hooks run these. Exit status 1 means that one could not run, a
 
 # JOURNAL
 
-The unit logs an entry for each device, with *P2PD_DEVICE*, and one for the run. They
-cover the initramfs too.
+The unit logs an entry for each BAR and each peer, with *P2PD_DEVICE*, and one for the
+run. They cover the initramfs too, whose ports are only counted.
 
 ```
 journalctl -b P2PD_EVENT=prepare

@@ -32,10 +32,11 @@ static enum p2p_prepare_state first_state(struct machine *m)
 	return P2P_PREPARE_CUT_SHORT;
 }
 
-/* Adds to the record that the initramfs may have left. Returns 1 if the policy asks for a run. */
-static int run_tasks(struct machine *m,
-		     int (*tasks)(struct machine *, struct p2p_preparation *, struct p2p_error *),
-		     struct p2p_preparation *run, struct p2p_error *err)
+/*
+ * Takes up the record that the initramfs may have left. `run` stays empty if the policy asks for
+ * nothing, and is P2P_PREPARE_CUT_SHORT if there is work to be done.
+ */
+static int begin_run(struct machine *m, struct p2p_preparation *run, struct p2p_error *err)
 {
 	struct p2p_engine *engine = m->engine;
 
@@ -56,17 +57,15 @@ static int run_tasks(struct machine *m,
 	run->state = first_state(m);
 	r = p2p_preparation_save(&engine->root, run, err);
 	if (r < 0 || run->state != P2P_PREPARE_CUT_SHORT)
-		return r < 0 ? r : 1;
-
-	r = machine_look(m, err);
-	if (r == 0)
-		r = tasks(m, run, err);
-	if (r < 0)
 		return r;
+	return machine_look(m, err);
+}
+
+static int end_run(struct machine *m, struct p2p_preparation *run, struct p2p_error *err)
+{
 	run->state = P2P_PREPARE_FINISHED;
 	run->usec += p2p_now() - m->started;
-	r = p2p_preparation_save(&engine->root, run, err);
-	return r < 0 ? r : 1;
+	return p2p_preparation_save(&m->engine->root, run, err);
 }
 
 /* Returns how many ports it has written. The state that it saves is the daemon's. */
@@ -78,31 +77,32 @@ static int write_ports(struct machine *m, enum p2p_intent intent, struct p2p_err
 	p2p_store_load(&m->engine->store, &m->engine->state);
 
 	int r = p2p_engine_read(m->engine, &facts, err);
-	if (r == 0)
-		r = p2p_reconcile_once(m->engine, facts, (struct p2p_request){ intent }, p2p_now(),
-				       &pass, err);
+	if (r < 0)
+		return r;
+	r = p2p_reconcile_once(m->engine, facts, (struct p2p_request){ intent }, p2p_now(), &pass,
+			       err);
 	return r < 0 ? r : (int)pass->diagnosis.report.changes.count;
 }
 
-/* The ports come last, since the kernel groups a device by the ACS that it finds above it. */
-static int initramfs_tasks(struct machine *m, struct p2p_preparation *run, struct p2p_error *err)
+/* It logs nothing: the unit reports for both. */
+int stage_initramfs(struct machine *m, struct p2p_error *err)
 {
-	int r = tasks_in_initramfs(m, run, err);
+	struct p2p_preparation run = {};
+
+	int r = begin_run(m, &run, err);
+	if (r < 0 || run.state != P2P_PREPARE_CUT_SHORT)
+		return r;
+	r = tasks_in_initramfs(m, &run, err);
 	if (r < 0)
 		return r;
+
+	/* The ports come last, since the kernel groups a device by the ACS that it finds above it.
+	 */
 	r = write_ports(m, P2P_INTENT_APPLY, err);
 	if (r < 0)
 		return r;
-	run->ports_opened = (uint32_t)r;
-	return 0;
-}
-
-/* The unit reports for both. */
-int stage_initramfs(struct machine *m, struct p2p_error *err)
-{
-	struct p2p_preparation run;
-
-	return run_tasks(m, initramfs_tasks, &run, err);
+	run.ports_opened = (uint32_t)r;
+	return end_run(m, &run, err);
 }
 
 int stage_restore(struct machine *m, struct p2p_error *err)
@@ -123,9 +123,17 @@ int stage_boot(struct machine *m, struct p2p_error *err)
 {
 	struct p2p_preparation run = {};
 
-	int r = run_tasks(m, tasks_at_boot, &run, err);
-	if (r <= 0)
+	int r = begin_run(m, &run, err);
+	if (r < 0 || run.state == P2P_PREPARE_NOT_SEEN)
 		return r;
+	if (run.state == P2P_PREPARE_CUT_SHORT) {
+		r = tasks_at_boot(m, &run, err);
+		if (r < 0)
+			return r;
+		r = end_run(m, &run, err);
+		if (r < 0)
+			return r;
+	}
 	journal_report(&run);
 
 	/* The initramfs has gone by its own copy of the settings, which may be older. */

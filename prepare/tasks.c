@@ -101,19 +101,16 @@ static int grow_bars(struct machine *m, struct p2p_preparation *run, struct p2p_
 	note_refusals(m, run, plan.refusals);
 	EACH(job, plan) {
 		struct p2p_error failure;
-		struct work left;
 
 		int r = record_boot(m, &failure);
 		if (r == 0)
 			r = bars_grow(m, job, &failure);
 		note_resize(m, run, job, r < 0 ? failure.text : NULL);
 		r = p2p_preparation_save(&m->engine->root, run, err);
-		if (r == 0)
-			r = work_load(&m->engine->root, &m->arena, &left, err);
 		if (r < 0)
 			return r;
 		/* Further work would replace the record from which this can still be taken back. */
-		if (left.resize)
+		if (work_is_left(&m->engine->root))
 			return p2p_fail(err, -EIO, "the cards below %s are left half done",
 					job->root_port);
 	}

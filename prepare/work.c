@@ -51,6 +51,11 @@ static bool makes_sense(const struct work *work)
 	return is_address(work->resize->root_port);
 }
 
+bool work_is_left(const struct p2p_root *root)
+{
+	return p2p_root_has(root, PATH);
+}
+
 int work_load(const struct p2p_root *root, struct p2p_arena *arena, struct work *ret,
 	      struct p2p_error *err)
 {

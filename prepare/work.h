@@ -13,6 +13,8 @@ struct work {
 	const char *alignment; /* the owner's own resource_alignment, during a resize */
 };
 
+bool work_is_left(const struct p2p_root *root);
+
 /* With no record, it is empty. */
 int work_load(const struct p2p_root *root, struct p2p_arena *arena, struct work *ret,
 	      struct p2p_error *err);

@@ -86,6 +86,10 @@ static void print_prepare_setup(struct cli *cli, const struct p2p_prepare_setup 
 	if (setup->tries_again)
 		print_action("forget", "that p2pd-prepare has failed, so that it runs again");
 	print_initramfs_change(cli, &setup->initramfs);
+	if (setup->initramfs.hooks.count || setup->initramfs.images.count)
+		print_marked(
+			"  why",
+			"The initramfs loads a driver for these cards before any unit starts.");
 }
 
 void print_fix_plan(struct cli *cli, const struct p2p_fix_plan *plan)
@@ -233,8 +237,8 @@ struct p2p_strings left_to_owner(struct cli *cli, const struct p2p_fix_plan *pla
 	if (plan->prepare && plan->prepare->initramfs.images.count)
 		P2P_APPEND(
 			arena, rest,
-			"If the new initramfs does not boot, press e in GRUB's menu, add " P2P_IMAGE_BACKUP
-			" to its name on the line that begins with initrd, and press Ctrl-X.");
+			"If the new initramfs does not boot, edit the entry in the boot menu (in GRUB, press e), and add " P2P_IMAGE_BACKUP
+			" to its name on the line that begins with initrd.");
 	return rest;
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include "text/next-boot.h"
+#include "store/preparation.h"
 #include "text/terminal.h"
 
 static void print_resize(struct p2p_arena *arena, const struct p2p_resize *job)
@@ -39,17 +40,29 @@ static void print_refusals(struct p2p_arena *arena, struct p2p_prepare_outcomes 
 						 p2p_prepare_outcome_describe(arena, refusal)));
 }
 
+/* The plan is made from the machine as it now is, and so lacks what this boot's run has cured. */
+static void print_this_boot(struct cli *cli)
+{
+	const struct p2p_preparation run = p2p_preparation_load(&cli->engine->root, &cli->arena);
+
+	EACH(outcome, run.outcomes)
+		if (outcome->done)
+			print_marked(
+				"repeat",
+				p2p_format(&cli->arena, "%s: in this boot, %s", outcome->device,
+					   p2p_prepare_outcome_describe(&cli->arena, outcome)));
+}
+
 void print_next_boot(struct cli *cli, const struct p2p_prepare_setup *setup)
 {
 	const struct p2p_resize_plan *resizes = &setup->resizes;
 	const struct p2p_passthrough_plan *passthrough = &setup->passthrough;
 
 	putchar('\n');
+	print_this_boot(cli);
 	if (!resizes->count && !passthrough->count && !resizes->refusals.count &&
 	    !passthrough->refusals.count) {
-		print_folded(
-			"As the machine now is, no BAR needs to grow and no peer is translated.", 0,
-			0);
+		print_folded("No BAR is left to grow, and no peer is translated.", 0, 0);
 		return;
 	}
 	printf("%sAt each boot, before the GPUs' drivers load%s\n", bold(), plain());

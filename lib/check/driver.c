@@ -135,6 +135,14 @@ static bool asked_before_ports_opened(const struct p2p_inspection *in, const str
 	return false;
 }
 
+/* That is reason enough for amdgpu to make no link, whatever ACS was. */
+static bool has_small_aperture(const struct p2p_device *gpu)
+{
+	const struct p2p_aperture bar = p2p_aperture_of(gpu);
+
+	return bar.bytes && bar.bytes < (bar.vram ?: bar.max_bytes);
+}
+
 static bool refusal_is_logged(const struct p2p_inspection *in, const struct p2p_pair *pair)
 {
 	const struct p2p_facts *facts = in->snap->facts;
@@ -166,7 +174,8 @@ static void check_link(const struct p2p_inspection *in, struct p2p_findings *out
 		.remedy.text =
 			"amdgpu makes its links once, when it loads. Cure any other finding, then reboot with p2pd enabled. " P2P_ADVICE_REFUSED,
 		.remedy.needs_reboot = true);
-	if (asked_before_ports_opened(in, pair))
+	if (asked_before_ports_opened(in, pair) && !has_small_aperture(pair->a) &&
+	    !has_small_aperture(pair->b))
 		finding.remedy = p2p_remedy_acs_parameter(
 			in,
 			"amdgpu asked the kernel before p2pd could open the ports, as it does from the initramfs.");

@@ -48,7 +48,8 @@ struct p2p_remedy p2p_remedy_with_prepare(const struct p2p_inspection *in,
 			return (struct p2p_remedy){ .text = outcome->advice, .needs_reboot = true };
 		return usual;
 	}
-	if (run->state == P2P_PREPARE_PENDING || run->state == P2P_PREPARE_DISABLED)
+	if (run->state == P2P_PREPARE_PENDING || run->state == P2P_PREPARE_DISABLED ||
+	    run->state == P2P_PREPARE_SKIPPED_BY_PARAMETER)
 		return remedy_for_state(run->state);
 	return usual;
 }

@@ -77,8 +77,9 @@ int p2p_prepare_setup_plan(const struct p2p_fix_context *context,
 	};
 
 	if (!p2p_policy_prepares(in->policy))
-		return p2p_fail(err, -EINVAL,
-				"the policy's 'prepare' turns both passthrough and bars off");
+		return p2p_fail(
+			err, -EINVAL,
+			"the policy's 'prepare' turns both passthrough and bars off; 'p2pctl fix --undo' takes p2pd-prepare away, from the initramfs too");
 
 	int r = p2p_file_change_plan(context, drop_in, &setup.policy_files, err);
 	if (r < 0)

@@ -72,7 +72,6 @@ const char *p2p_prepare_outcome_describe(struct p2p_arena *arena,
 	if (outcome->done)
 		return p2p_format(arena, "p2pd-prepare %s", outcome->text);
 	return p2p_format(arena, "p2pd-prepare cannot %s: %s",
-			  outcome->task == P2P_PREPARE_BARS ? "grow its BAR"
-							    : "set passthrough for it",
+			  outcome->task == P2P_PREPARE_BARS ? "grow the BAR" : "set passthrough",
 			  outcome->text);
 }

@@ -136,7 +136,7 @@ static struct p2p_obstacle reserve_room(struct planner *p, const struct p2p_devi
 	if (window)
 		text = p2p_format(
 			in->arena,
-			"the cards need %s in one piece, which the host's window of %s does not have free",
+			"the cards need %s in one aligned piece, which the host's window of %s does not have free",
 			p2p_size_label(needed).text, p2p_size_label(window).text);
 	return (struct p2p_obstacle){ text, advise_on_window(in, window, needed) };
 }

@@ -56,10 +56,6 @@ static const char *describe_obstacle(const struct p2p_prepare_inputs *in,
 {
 	const struct p2p_device *disks = find_disks_of_its_driver(in, dev);
 
-	if (!is_part_of_a_gpu(in->snap, dev) && !is_switch_function(in->hardware, dev))
-		return p2p_format(in->arena,
-				  "%s is below the same root port, and would be taken away too",
-				  dev->label);
 	if (dev->fn->class_code >> 8 == CLASS_USB)
 		return p2p_format(in->arena,
 				  "%s is a USB controller, whose driver cannot be made to wait",
@@ -77,11 +73,29 @@ static const char *describe_obstacle(const struct p2p_prepare_inputs *in,
 	return p2p_obstacle_of_endpoint(in, dev).text;
 }
 
+static struct p2p_obstacle obstacle_of_bystander(const struct p2p_prepare_inputs *in,
+						 const struct p2p_device *dev)
+{
+	return (struct p2p_obstacle){
+		p2p_format(
+			in->arena,
+			"%s is below the same root port, and would have to be removed with the cards",
+			dev->label),
+		p2p_format(
+			in->arena,
+			"Move %s ('lspci -s %s' names it) to a slot that is not on this switch. Or turn Resizable BAR on in the BIOS.",
+			dev->label, dev->label),
+	};
+}
+
 struct p2p_obstacle p2p_obstacle_of_subtree(const struct p2p_prepare_inputs *in,
 					    struct p2p_devices endpoints)
 {
 	struct p2p_obstacle obstacle = {};
 
+	EACH(dev, endpoints)
+		if (!is_part_of_a_gpu(in->snap, *dev) && !is_switch_function(in->hardware, *dev))
+			return obstacle_of_bystander(in, *dev);
 	EACH(dev, endpoints)
 		if (!obstacle.text)
 			obstacle.text = describe_obstacle(in, *dev);

@@ -31,7 +31,8 @@ def test_a_slow_transfer_points_to_the_cables_and_costs_no_isolation(nvidia):
 
 def test_a_finding_that_explains_the_failure_is_cured_first(make_rig):
     rig = make_rig("nvidia 00.0", "nvidia 00.0", above="default iommu=DMA\n/proc/cmdline ro")
-    cure, again = steps_after(rig, lie="flip")
+    cure, without_loader, again = steps_after(rig, lie="flip")
+    assert without_loader["command"] == "sudo p2pctl fix --prepare"
     assert "iommu=pt" in cure["do"] and cure["codes"] == ["iommu.translated", "test.corrupt"]
     assert again["command"].startswith("sudo p2pctl test --force")
     assert "test.corrupt" in rig.check()["summary"]

@@ -193,6 +193,7 @@ def test_settings_keys():
 def test_policy_keys_and_words():
     page, source = read("man/p2pd-policy.5.scd"), "lib/config/policy.c"
     keys = c_strings(source, "keys")
+    keys |= c_strings("lib/model/preparation.c", "p2p_prepare_task_names")
     bits = c_strings("lib/model/registers.c", "p2p_acs_bit_names")
     families = {row["family"] for row in yaml.safe_load(read("conf/hardware.yaml"))["switches"]}
     words = c_strings(source, r"(?:\w*words|\w+_names|ports)")

@@ -68,8 +68,9 @@ def test_once_it_is_set_up_the_step_is_a_reboot(build):
 @pytest.mark.parametrize("description, advice", [
     (STOCK, "likely from the initramfs"),
     (STOCK + "/proc/iomem 4000000000-4fffffffff : PCI Bus 0000:00", "raise MMIO High Size"),
-    (STOCK.replace("id=1000:c010 class=018000", "id=1000:0097"), "add pci=realloc"),
-], ids=["driver", "window", "bystander"])
+    (STOCK.replace("id=1000:c010 class=018000", "id=1000:0097"), "Move 0000:"),
+    (STOCK + "/sys/kernel/security/lockdown none [integrity]", "add pci=realloc"),
+], ids=["driver", "window", "bystander", "lockdown"])
 def test_after_a_refusal_the_step_goes_on_from_its_reason(build, description, advice):
     machine = build(description + GRUB)
     machine.policy(BOTH)
@@ -77,6 +78,15 @@ def test_after_a_refusal_the_step_goes_on_from_its_reason(build, description, ad
     report = report_of(machine)
     assert advice in said(report) and offers(report) == []
     assert findings(report, "prepare.not-done")
+
+
+def test_a_boot_that_skips_it_has_one_step_for_all(build):
+    machine = build(STOCK + GRUB.replace(" ro", " ro p2pd.prepare=0"))
+    machine.policy(BOTH)
+    prepare(machine, "boot")
+    advice = said(report_of(machine))
+    assert "Boot without p2pd.prepare=0" in advice
+    assert "iommu=pt" not in advice and "BIOS" not in advice
 
 
 def second_card_without_bar(kernel):

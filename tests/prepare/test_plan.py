@@ -40,7 +40,7 @@ def test_the_workstation_gets_both_cures(build):
 
 
 def test_a_sound_machine_needs_nothing(machine):
-    assert "no BAR needs to grow and no peer is translated" in Plan(machine).text
+    assert "No BAR is left to grow, and no peer is translated" in Plan(machine).text
 
 
 @pytest.mark.parametrize("card, policy, size", [

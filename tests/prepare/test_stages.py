@@ -60,6 +60,7 @@ def test_it_says_what_it_did(early):
     assert domains(early) == ["identity", "identity", "DMA"]
     assert said[:2] == [f"{gpu}: p2pd-prepare set its IOMMU group to passthrough" for gpu in GPUS]
     assert news(early) == [("prepare.done", said[2])] and said[2].endswith(" ms")
+    assert f"repeat   {GPUS[0]}" in early.p2pctl("fix", "--prepare", "--dry-run").out
 
 
 def test_with_nothing_to_do_it_records_no_boot(machine):

@@ -67,7 +67,7 @@ def test_a_small_window_is_named_and_survived(kernel):
         assert_probed_once(guest, SMALL, translated=False)
         assert_usable(guest)
         assert "the host's window of 64G" in news(guest)[1][1]
-        assert "MMIO High Size" in steps(guest)
+        assert "MMIO High Size" in steps(guest) and "disable_acs_redir" not in steps(guest)
 
         # With a map that overstates the room, it tries, and has to go back.
         guest.power_on_state()
