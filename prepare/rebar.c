@@ -5,33 +5,24 @@
 #include <endian.h>
 #include <linux/pci_regs.h>
 
+#include "enforce/port.h"
 #include "rebar.h"
 #include "source/attributes.h"
 
 #define SIZE_MASK 0x3f00
 #define SIZE_SHIFT 8
 
-static int read_word(int config, unsigned offset, uint16_t *ret)
-{
-	uint16_t value;
-
-	if (pread(config, &value, sizeof(value), offset) != sizeof(value) || value == UINT16_MAX)
-		return -ENODEV;
-	*ret = le16toh(value);
-	return 0;
-}
-
 static int change_bits(int config, unsigned offset, uint16_t mask, uint16_t bits)
 {
 	uint16_t value = 0;
 
-	int r = read_word(config, offset, &value);
+	int r = p2p_config_word_read(config, offset, &value);
 	if (r < 0)
 		return r;
 	value = htole16((value & ~mask) | bits);
 	if (pwrite(config, &value, sizeof(value), offset) < 0)
 		return -errno;
-	r = read_word(config, offset, &value);
+	r = p2p_config_word_read(config, offset, &value);
 	if (r < 0)
 		return r;
 	return (value & mask) == bits ? 0 : -EIO;

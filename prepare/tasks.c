@@ -159,10 +159,11 @@ int tasks_at_boot(struct machine *m, struct p2p_preparation *run, struct p2p_err
 static bool driver_waits(struct machine *m, const char *peer, struct p2p_strings held)
 {
 	const struct p2p_device *dev = p2p_snapshot_find_label(m->now.snap, peer);
-	struct p2p_strings own = {};
 
-	if (dev)
-		p2p_modules_add(&m->arena, dev->fn->vendor, dev->fn->device, &own);
+	if (!dev)
+		return false;
+
+	const struct p2p_strings own = p2p_modules_of(&m->arena, dev->fn);
 	return own.count && !p2p_strings_without(&m->arena, own, held).count;
 }
 

@@ -133,7 +133,7 @@ static struct p2p_remedy remedy_passthrough(const struct p2p_inspection *in,
 			   p2p_how_to_turn_iommu_off(in));
 	if (!p2p_policy_peer_rule(in->policy, dev))
 		return remedy;
-	remedy.offers_prepare = p2p_loader_is_out_of_reach(in);
+	remedy.offers_prepare = p2p_loader_is_out_of_reach(in->host->loader);
 	return p2p_remedy_with_prepare(in, P2P_PREPARE_PASSTHROUGH, dev, remedy);
 }
 

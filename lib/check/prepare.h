@@ -12,9 +12,3 @@
 struct p2p_remedy p2p_remedy_with_prepare(const struct p2p_inspection *in,
 					  enum p2p_prepare_task task, const struct p2p_device *dev,
 					  struct p2p_remedy usual);
-
-/* Whether `p2pctl fix` is known to be unable to change this machine's kernel command line. */
-static inline bool p2p_loader_is_out_of_reach(const struct p2p_inspection *in)
-{
-	return in->host->loader && !p2p_loader_is_automatic(in->host->loader);
-}

@@ -89,7 +89,7 @@ static struct p2p_remedy remedy_for_room(const struct p2p_inspection *in,
 		by_bios ? TEXT(in, "%s %s", cause, bios_advice(in))
 			: TEXT(in, "The BAR may stay small all the same. %s", bios_advice(in));
 	remedy.firmware_first = by_bios;
-	remedy.offers_prepare = p2p_loader_is_out_of_reach(in);
+	remedy.offers_prepare = p2p_loader_is_out_of_reach(in->host->loader);
 	return remedy;
 }
 

@@ -6,7 +6,7 @@
 #include "enforce/port.h"
 #include "source/attributes.h"
 
-static int read_word(int config, unsigned offset, uint16_t *ret)
+int p2p_config_word_read(int config, unsigned offset, uint16_t *ret)
 {
 	uint16_t value;
 	ssize_t length = pread(config, &value, sizeof(value), offset);
@@ -22,7 +22,7 @@ static int read_word(int config, unsigned offset, uint16_t *ret)
 static int expect_word(int config, unsigned offset, uint16_t expected)
 {
 	uint16_t value = 0;
-	int r = read_word(config, offset, &value);
+	int r = p2p_config_word_read(config, offset, &value);
 
 	if (r < 0)
 		return r;
@@ -62,7 +62,7 @@ int p2p_port_open(const struct p2p_root *root, const struct p2p_function *port)
 
 int p2p_port_read_acs(int config, const struct p2p_function *port, uint16_t *ret)
 {
-	return read_word(config, control_offset(port), ret);
+	return p2p_config_word_read(config, control_offset(port), ret);
 }
 
 int p2p_port_write_acs(int config, const struct p2p_function *port, uint16_t control)

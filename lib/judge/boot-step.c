@@ -14,8 +14,7 @@ static bool awaits_reboot(const struct p2p_inspection *in, const char *parameter
 /* The edit that puts this parameter in force. A file shows no loader, so `fix` is worth a try. */
 static struct p2p_edit *edit_for(struct p2p_boot_steps *steps, const char *parameter)
 {
-	enum p2p_loader loader = steps->in->host->loader;
-	bool can_edit = !steps->was_lost && (!loader || p2p_loader_is_automatic(loader));
+	bool can_edit = !steps->was_lost && !p2p_loader_is_out_of_reach(steps->in->host->loader);
 
 	return can_edit && p2p_fix_may_add(steps->in, parameter) ? &steps->by_fix : &steps->by_hand;
 }

@@ -33,6 +33,12 @@ static inline bool p2p_loader_is_automatic(enum p2p_loader loader)
 	       loader == P2P_LOADER_PROXMOX_GRUB || loader == P2P_LOADER_PROXMOX_SYSTEMD_BOOT;
 }
 
+/* Whether `p2pctl fix` is known to be unable to change it. A file shows no loader. */
+static inline bool p2p_loader_is_out_of_reach(enum p2p_loader loader)
+{
+	return loader != P2P_LOADER_NOT_SEEN && !p2p_loader_is_automatic(loader);
+}
+
 struct p2p_fixed_parameter {
 	const char *text;
 	bool removed;

@@ -30,3 +30,11 @@ void p2p_modules_add(struct p2p_arena *arena, uint16_t vendor, uint16_t device,
 				P2P_APPEND(arena, *modules, *name);
 	}
 }
+
+struct p2p_strings p2p_modules_of(struct p2p_arena *arena, const struct p2p_function *fn)
+{
+	struct p2p_strings modules = {};
+
+	p2p_modules_add(arena, fn->vendor, fn->device, &modules);
+	return modules;
+}

@@ -9,3 +9,5 @@
 /* Adds those that may bind to a function of a card or a switch, or that load one which does. */
 void p2p_modules_add(struct p2p_arena *arena, uint16_t vendor, uint16_t device,
 		     struct p2p_strings *modules);
+
+struct p2p_strings p2p_modules_of(struct p2p_arena *arena, const struct p2p_function *fn);

@@ -18,15 +18,6 @@ struct p2p_obstacle p2p_obstacle_of_endpoint(const struct p2p_prepare_inputs *in
 	return obstacle;
 }
 
-static struct p2p_strings modules_of(const struct p2p_prepare_inputs *in,
-				     const struct p2p_device *dev)
-{
-	struct p2p_strings modules = {};
-
-	p2p_modules_add(in->arena, dev->fn->vendor, dev->fn->device, &modules);
-	return modules;
-}
-
 struct p2p_obstacle p2p_obstacle_of_bound_driver(const struct p2p_prepare_inputs *in,
 						 const struct p2p_device *dev)
 {
@@ -36,14 +27,15 @@ struct p2p_obstacle p2p_obstacle_of_bound_driver(const struct p2p_prepare_inputs
 		return (struct p2p_obstacle){};
 	return (struct p2p_obstacle){
 		p2p_format(in->arena, "%s has its driver already, %s", dev->label, driver),
-		p2p_strings_have(modules_of(in, dev), driver) ? ADVICE_EARLY_DRIVER : NULL,
+		p2p_strings_have(p2p_modules_of(in->arena, dev->fn), driver) ? ADVICE_EARLY_DRIVER
+									     : NULL,
 	};
 }
 
 struct p2p_obstacle p2p_obstacle_of_loaded_driver(const struct p2p_prepare_inputs *in,
 						  const struct p2p_device *dev)
 {
-	struct p2p_strings modules = modules_of(in, dev);
+	struct p2p_strings modules = p2p_modules_of(in->arena, dev->fn);
 
 	EACH(module, modules)
 		if (!in->for_next_boot && p2p_strings_have(in->loaded_drivers, *module))

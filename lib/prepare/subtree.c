@@ -28,10 +28,7 @@ static bool is_part_of_a_gpu(const struct p2p_snapshot *snap, const struct p2p_d
 static const struct p2p_device *find_disks_of_its_driver(const struct p2p_prepare_inputs *in,
 							 const struct p2p_device *dev)
 {
-	struct p2p_strings modules = {};
-
-	p2p_modules_add(in->arena, dev->fn->vendor, dev->fn->device, &modules);
-	if (!modules.count || !is_switch_function(in->hardware, dev))
+	if (!is_switch_function(in->hardware, dev) || !p2p_modules_of(in->arena, dev->fn).count)
 		return NULL;
 	EACH(other, in->snap->devices)
 		if (other->fn->vendor == dev->fn->vendor &&
